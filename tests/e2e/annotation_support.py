@@ -1,14 +1,10 @@
 """The program and the recording that the annotation's tests share."""
-import platform
 import re
-
-import pytest
 
 from support import build, line_of, recording, run
 
 SOURCE = "annotated.c"
 FLAGS = "-O2 -g -fno-optimize-sibling-calls"
-on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="reads x86 assembly")
 
 
 def program():

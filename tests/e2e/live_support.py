@@ -6,14 +6,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-import pytest
-
 from support import HOTLINE, build, process_state, started
-
-PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
-needs_perf = pytest.mark.skipif(os.geteuid() != 0 and PARANOID > 2,
-                                reason="this kernel refuses perf events to ordinary users")
 
 
 def busy(name=None):

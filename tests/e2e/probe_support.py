@@ -2,24 +2,16 @@
 at the definitions of the hotline that it started, and probes only its own copy of a program."""
 import json
 import os
-import re
 import shutil
 import subprocess
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-import pytest
+from machine import TRACEFS, need
+from support import HOTLINE, SANITIZER_STATUS, TIMEOUT, build, started, wait_until
 
-from support import HOTLINE, SANITIZER_STATUS, TIMEOUT, build, run, started, wait_until
-
-EVENTS = Path("/sys/kernel/tracing/uprobe_events")
-
-
-def need_uprobes():
-    listed = run(HOTLINE, "probe", "--list", status=None)
-    if listed.returncode or not os.access(EVENTS, os.W_OK):
-        pytest.skip(f"uprobes need root and tracefs: {listed.stderr.strip()}")
+EVENTS = TRACEFS / "uprobe_events"
 
 
 def own_copy(source, flags="-O2 -g -pthread", compiler=None, folder="."):
@@ -30,14 +22,10 @@ def own_copy(source, flags="-O2 -g -pthread", compiler=None, folder="."):
 @contextmanager
 def unprivileged():
     """(launcher, folder) for an ordinary user, who has hardware breakpoints but no tracefs."""
+    need("breakpoints without root")
     with tempfile.TemporaryDirectory(prefix="hotline-user-") as folder:
         os.chmod(folder, 0o755)
-        launcher = (build("refuse.c"), "--", shutil.copy(HOTLINE, folder))
-        tried = run(*launcher, "probe", "--watch", "main", "--",
-                    own_copy("watched.c", folder=folder), "items", status=None)
-        if re.search("perf_event_paranoid|seccomp|no hardware breakpoints", tried.stderr):
-            pytest.skip(f"an ordinary user has no breakpoints here: {tried.stderr.strip()}")
-        yield launcher, folder
+        yield (build("refuse.c"), "--", shutil.copy(HOTLINE, folder)), folder
 
 
 def events():

@@ -8,22 +8,12 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-import pytest
-
 ROOT = Path(__file__).resolve().parents[2]
 HOTLINE = Path(os.environ.get("HOTLINE", ROOT / "build/hotline"))
 PROGRAMS = ROOT / "tests/programs"
 CACHE = ROOT / "build/test-cache"
 SANITIZER_STATUS = 99
 TIMEOUT = 120
-
-
-def shared(relative):
-    """A path in the optional test material beside the checkout; skips the test without it."""
-    path = ROOT.parent / "shared" / relative
-    if not path.exists():
-        pytest.skip(f"the optional test material {path} is not there")
-    return path
 
 
 def run(*command, status=0, **options):

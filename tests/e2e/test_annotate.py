@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from annotation_support import FLAGS, SOURCE, line, objdump, on_x86, program, samples
+from annotation_support import FLAGS, SOURCE, line, objdump, program, samples
+from machine import needs
 from support import (PROGRAMS, build, cached, hotline, hotline_folded, hotline_json, perf_record,
                      recording, run)
 
@@ -107,7 +108,7 @@ def test_recursion_counts_a_stack_once():
     assert on_line(document, "bottom")["total"] > 0.8 * document["total"]
 
 
-@on_x86
+@needs("x86-64")
 def test_cold_parts_loops_and_names():
     document = bare(program(), "grid")
     expected = objdump(program(), "grid", "grid.cold")
@@ -124,7 +125,7 @@ def test_cold_parts_loops_and_names():
     assert "<printf@plt>" in hotline("annotate", "-x", program(), "complain").stdout
 
 
-@on_x86
+@needs("x86-64")
 def test_avx512_decodes_to_the_end():
     path = build("annotated_avx512.c", "-O2 -g -mavx512bw")
     document, expected = bare(path, "scan"), objdump(path, "scan")
@@ -201,7 +202,7 @@ def test_self_adds_up_without_children():
     assert sum(int(count) for _, count in rows) == sum(perf_leaves(samples(), "race").values())
 
 
-@on_x86
+@needs("x86-64")
 def test_text_flags():
     assert "sink ^= left" not in text("-s", "burn", "--no-source").split("Assembly\n")[1]
     source = text("race", "--no-asm")

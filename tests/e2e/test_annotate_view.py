@@ -6,7 +6,8 @@ import re
 import shutil
 from pathlib import Path
 
-from annotation_support import FLAGS, SOURCE, line, objdump, on_x86, program, samples
+from annotation_support import FLAGS, SOURCE, line, objdump, program, samples
+from machine import needs
 from screens import open_loaded, wait_selected
 from support import PROGRAMS, build, hotline_json, recording, run, wait_until
 
@@ -37,7 +38,7 @@ def back_edge(symbol):
     return edge
 
 
-@on_x86
+@needs("x86-64")
 def test_modes_heat_and_inlined_calls(terminal):
     screen = browse(terminal, "race")
     wait_selected(screen, rf"\d+\.\d% +{line('long lap')} .*lap\(3 \* n\)")
@@ -74,7 +75,7 @@ def test_modes_heat_and_inlined_calls(terminal):
     screen.wait_gone("> lap")
 
 
-@on_x86
+@needs("x86-64")
 def test_following_and_switches(terminal):
     screen = browse(terminal, "main", "--no-source")
     go_to(screen, line("through a pointer"))
@@ -116,7 +117,7 @@ def test_following_and_switches(terminal):
     wait_selected(screen, "<relay>")
 
 
-@on_x86
+@needs("x86-64")
 def test_side_by_side(terminal):
     screen = browse(terminal, "relay", size=(160, 50))
     heavy, light = line("heavy call"), line("light call")
@@ -195,7 +196,7 @@ def test_from_a_tree_only_those_stacks_count(terminal):
     assert 0 < float(screen.wait_for(r"([\d.]+)% of all")[1]) < 0.8 * everywhere
 
 
-@on_x86
+@needs("x86-64")
 def test_it_opens_with_the_hot_code_in_sight(terminal):
     hottest = max(hotline_json("annotate", "-i", samples(), "race")["instructions"],
                   key=lambda instruction: instruction["self"])["address"][2:]

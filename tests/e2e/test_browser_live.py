@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from live_support import needs_perf
+from machine import needs
 from screens import cell_of, click, in_order, open_loaded, place_of, selected, wait_selected
 from support import (HOTLINE, build, cached, hotline_json, line_of, perf_record, recording, run,
                      started, wait_until)
@@ -15,7 +15,7 @@ from support import (HOTLINE, build, cached, hotline_json, line_of, perf_record,
 TOP_ROW = r"Self .*\n.*"
 CLEAR_LEAD = r" [6-9]\d\.\d% █.*"  # one stray tick cannot undo it
 
-pytestmark = needs_perf
+pytestmark = needs("perf events")
 
 
 def order(letter):
@@ -291,7 +291,7 @@ def test_a_cut_recording_warns_without_blocking(terminal, workers):
     screen.wait_for("Total +Self")
 
 
-@pytest.mark.skipif(os.uname().machine != "x86_64", reason="the program is in x86-64 assembly")
+@needs("x86-64")
 def test_a_range_error_warns_once_without_blocking(terminal):
     program = build("long_symbol.c", "-O0 -g -fno-toplevel-reorder")
     screen = open_loaded(terminal, "report", recording(program), size=(300, 24))

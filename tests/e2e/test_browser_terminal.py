@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from cells import cells
-from live_support import needs_perf
+from machine import needs
 from screens import SELECTED, cell_of, in_order, open_loaded, wait_selected, write_folded
 from support import HOTLINE, ROOT, build, process_state, recording, run, started, wait_until
 
@@ -180,7 +180,7 @@ def test_every_view_at_every_size(terminal):
     screen.wait_until(lambda shown: shown == first, "the first screen")
 
 
-@needs_perf
+@needs("perf events")
 @pytest.mark.parametrize("source", ["recording", "live", "diff"])
 def test_keys_at_random(terminal, source):
     program = build("known_split.c", "-O2 -g -fno-omit-frame-pointer")

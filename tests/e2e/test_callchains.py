@@ -1,11 +1,11 @@
 """Callchains in recordings that are built byte by byte around real programs."""
-import os
 import random
 import re
 import struct
 
 import pytest
 
+from machine import needs
 from perfdata import (BRANCH_CALL_STACK, BRANCH_STACK, CALLCHAIN, KERNEL, MODE_KERNEL, PID,
                       REGS_USER, STACK_USER, USER, USUAL, Event, Recording)
 from support import build, hotline, hotline_folded, hotline_json, run
@@ -13,7 +13,6 @@ from support import build, hotline, hotline_folded, hotline_json, run
 BASE = 0x550000000000
 KERNEL_TEXT = 0xffffffff81000000
 WILD = 0x7777000
-x86_only = pytest.mark.skipif(os.uname().machine != "x86_64", reason="reads x86-64 instructions")
 
 
 class Program:
@@ -63,7 +62,7 @@ def default_program():
     return Program()
 
 
-@x86_only
+@needs("x86-64")
 @pytest.mark.parametrize("garbage", [0, 1, 4095, WILD])
 def test_garbage_ends_a_chain_and_cuts_it_unless_main_was_reached(program, garbage):
     leaf, caller = program.at("work", "cmp"), program.at("outer", "call", 1)
@@ -77,14 +76,14 @@ def test_garbage_ends_a_chain_and_cuts_it_unless_main_was_reached(program, garba
     assert with_chain(caller, main, garbage, caller) == {("main", *inner)}
 
 
-@x86_only
+@needs("x86-64")
 def test_a_chain_that_simply_ends_or_is_absent_is_not_marked(program):
     leaf, caller = program.at("work", "cmp"), program.at("outer", "call", 1)
     made = program.recording().sample(leaf, chain=[USER, leaf, caller]).sample(leaf)
     assert stacks(made) == {("outer", *program.names(leaf)), program.names(leaf)}
 
 
-@x86_only
+@needs("x86-64")
 def test_both_orders_show_the_same_frames(program):
     leaf, caller = program.at("work", "cmp"), program.at("outer", "call", 1)
     beyond = program.at("plain", "call", 1)
@@ -94,7 +93,7 @@ def test_both_orders_show_the_same_frames(program):
         assert "outer" in text and "[truncated]" in text and not re.search(r"\bplain\b", text)
 
 
-@x86_only
+@needs("x86-64")
 def test_a_low_address_inside_a_recorded_mapping_is_valid():
     program = Program(base=0)
     leaf, low = program.at("work", "cmp"), 0x100
@@ -109,7 +108,7 @@ def test_without_mappings_only_low_addresses_are_garbage():
     assert stacks(made) == {("[unknown]",) * 3, ("[truncated]", "[unknown]", "[unknown]")}
 
 
-@x86_only
+@needs("x86-64")
 def test_markers_choose_the_address_space_and_the_first_user_address_is_exact(program, tmp_path):
     (tmp_path / "kallsyms").write_text("".join(
         f"{KERNEL_TEXT + 0x100 * i:x} T {name}\n"
@@ -124,7 +123,7 @@ def test_markers_choose_the_address_space_and_the_first_user_address_is_exact(pr
         ("plain", "outer", "entry_[k]", "handle_[k]")}
 
 
-@x86_only
+@needs("x86-64")
 def test_lbr_call_stacks_have_the_samples_own_leaf_and_inline_frames(program):
     leaf = program.at("burn", "cmp")
     calls = [program.at("next_statement", "call"), program.at("main", r"call +\*")]
@@ -146,7 +145,7 @@ def test_lbr_call_stacks_have_the_samples_own_leaf_and_inline_frames(program):
     assert recorded(any_branch) == {("outer", *program.names(leaf))}
 
 
-@x86_only
+@needs("x86-64")
 def test_an_lbr_stack_that_fills_the_cpus_entries_is_cut(program):
     leaf, call = program.at("burn", "cmp"), program.at("next_statement", "call")
 
@@ -167,7 +166,7 @@ def test_an_lbr_stack_that_fills_the_cpus_entries_is_cut(program):
     assert cut([16], "16", outermost=program.at("main", r"call +\*")) == set()
 
 
-@x86_only
+@needs("x86-64")
 def test_a_replaced_mapping_is_not_remembered(program):
     leaf = program.at("work", "cmp")
     made = program.recording().sample(leaf).fork(PID + 1).mmap("/other", BASE, 0x8000)
@@ -176,7 +175,7 @@ def test_a_replaced_mapping_is_not_remembered(program):
     assert {row["dso"]: row["self"] for row in rows} == {"stacks": 101, "other": 10}
 
 
-@x86_only
+@needs("x86-64")
 def test_random_registers_and_stacks_lose_no_sample(program):
     chance = random.Random(4)
     top = 0x7ffc00000000
@@ -196,7 +195,7 @@ def test_random_registers_and_stacks_lose_no_sample(program):
         assert sum(hotline_folded("report", "-i", made.write()).values()) == 1500
 
 
-@x86_only
+@needs("x86-64")
 @pytest.mark.parametrize("compiler, flags", [
     ("gcc", "-O2"), ("gcc", "-O0 -fcf-protection -Wl,-z,ibtplt"),
     ("clang", "-O2 -fno-omit-frame-pointer -fuse-ld=lld")])

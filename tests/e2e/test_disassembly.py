@@ -1,5 +1,4 @@
 """The disassembler against objdump, over whole C libraries."""
-import platform
 import random
 import re
 from collections import namedtuple
@@ -7,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from machine import needs
 from support import HOTLINE, run
 
 Decoded = namedtuple("Decoded", "flow target data text")
-on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86 tools")
 
 
 def decode(arch, path, address=0, syntax="att"):
@@ -32,7 +31,7 @@ def decode_bytes(arch, code, syntax="att"):
     return decode(arch, "code", syntax=syntax)
 
 
-@on_x86
+@needs("x86-64")
 def test_all_of_libc_decodes_as_objdump_has_it():
     expected, ours = both("x86-64", run("gcc", "-print-file-name=libc.so.6").stdout.strip())
     assert len(expected) > 100_000 and ours.keys() == expected.keys()

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from machine import need, needs
 from support import (HOTLINE, PROGRAMS, TIMEOUT, build, hotline, hotline_folded, hotline_json,
                      perf_record, run, shares, started, wait_until)
 
@@ -205,11 +206,9 @@ def test_very_short_lived_processes():
 
 def contained(*command):
     """A command with its own root, which is ./box, and its own pids."""
+    need("namespaces", "mount", "pid")
     Path("box/tmp").mkdir(parents=True, exist_ok=True)
-    jail = ["unshare", "--mount", "--pid", "--fork", "--kill-child", "--root", "box"]
-    if run(*jail[:-2], "true", status=None).returncode:
-        pytest.skip("namespaces cannot be made here")
-    return [*jail, *command]
+    return ["unshare", "--mount", "--pid", "--fork", "--kill-child", "--root", "box", *command]
 
 
 def test_a_container_has_its_own_program_and_debug_file():
@@ -295,9 +294,8 @@ def client_settings(url, cache="cache"):
             "no_proxy=127.0.0.1"]
 
 
+@needs("namespaces", "net", "mount")
 def test_debuginfod_gives_debug_data_code_and_source():
-    if run("unshare", "--net", "true", status=None).returncode:
-        pytest.skip("a network namespace cannot be made here")
     place(PROGRAMS / "names/chain.c", "source/chain.c")
     place(PROGRAMS / "names/spin.h", "source/spin.h")
     os.mkdir("served")

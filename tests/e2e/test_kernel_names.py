@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from machine import needs
 from perfdata import MODE_KERNEL, Event, Recording
 from support import build, hotline_json, run
 
@@ -74,11 +75,10 @@ ffffffffc0880040 t other\t[ext4]
     assert outcome("--kallsyms", "kallsyms")[:2] == (dso, name)
 
 
+@needs("kernel addresses")
 def test_the_running_kernel_names_only_its_own_recordings():
     rows = [row.split() for row in Path("/proc/kallsyms").read_text().splitlines()]
     at = {row[2]: int(row[0], 16) for row in rows if row[2] in ("_text", "vfs_read")}
-    if not at.get("_text"):
-        pytest.skip("/proc/kallsyms shows no addresses")
     running = bytes.fromhex(run("perf", "buildid-list", "-k").stdout.strip())
     address = at["vfs_read"] + 1 - at["_text"] + LOADED_AT
     kernel_recording(running, address)
@@ -101,7 +101,7 @@ def test_a_module_is_laid_out_and_relocated(packer):
         assert outcome() == ("[tiny]", name, set())
 
 
-@pytest.mark.skipif(os.uname().machine != "x86_64", reason="only x86's vDSO is built this way")
+@needs("x86-64")
 def test_a_vdso_comes_from_perfs_cache_and_its_entries_name_what_they_jump_to():
     Path("v.c").write_text("""
         static __attribute__((noipa)) void inner(void) { for (volatile int i = 0; i < 9; i++); }

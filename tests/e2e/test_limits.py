@@ -6,15 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from annotation_support import on_x86
-from live_support import needs_perf
+from machine import IS_SANITIZED, needs
 from perfdata import CALLCHAIN, IP, TID, USER, USUAL, Event, Recording
-from support import HOTLINE, build, hotline, hotline_folded, hotline_json, run
+from support import build, hotline, hotline_folded, hotline_json, run
 
 
 def caps():
     resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
-    if "sanitized" not in str(HOTLINE):
+    if not IS_SANITIZED:
         resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
 
 
@@ -63,7 +62,7 @@ def test_mappings_past_the_limit_are_left_out_and_cost_little_even_with_forks():
     assert "too-many-mappings" in [finding["problem"] for finding in found["health"]]
 
 
-@needs_perf
+@needs("perf events")
 def test_more_than_64_events_are_refused():
     done = hotline("top", "-e", ",".join(["cpu-clock"] * 65), "--", "true", status=2)
     assert "64" in done.stderr
@@ -111,7 +110,7 @@ def test_a_probe_past_the_limits_on_members_and_scopes_says_so():
     assert "over 200 scopes" in complaint("-D", "wide.c:4 n")
 
 
-@on_x86
+@needs("x86-64")
 def test_a_probe_in_a_function_past_8_mib_says_so():
     Path("long.c").write_text('int main(int n) {\n'
                               'for (; n < 9; n++) asm(".fill 1100000, 8, 0x841f0f");\n'

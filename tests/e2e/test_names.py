@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from machine import need
 from support import (PROGRAMS, build, cached, hotline_folded, hotline_json, line_of, perf_record,
                      recording, run, shares)
 from symbolizers import (SYMBOLIZE, addresses_of, code_symbols, disagreements, llvm_symbolize,
@@ -247,8 +248,8 @@ def test_go_names_with_and_without_symbols():
 @pytest.mark.parametrize("flags", ["", "-fcf-protection -Wl,-z,ibtplt", "-fuse-ld=lld",
                                    "-fuse-ld=gold", "-fuse-ld=mold", "-Wl,-z,now", "-static"])
 def test_plt_stubs(flags):
-    if "ibtplt" in flags and os.uname().machine != "x86_64":
-        pytest.skip("IBT is x86's")
+    if "ibtplt" in flags:
+        need("x86-64")
     program = build("names/stubs.c", f"-O2 -fno-builtin {flags}")
     listing = run("objdump", "--disassemble=main", program).stdout
     targets = [int(at, 16) for at in re.findall(r"\t(?:call|bl)\s+([0-9a-f]+) ", listing)]

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from live_support import busy, needs_perf, problems, running, until_it_has_run
+from live_support import busy, problems, running, until_it_has_run
+from machine import needs
 from support import build, hotline, hotline_json, shares
 
-pytestmark = needs_perf
-two_cpus = pytest.mark.skipif(not {0, 1} <= os.sched_getaffinity(0), reason="needs CPUs 0 and 1")
+pytestmark = needs("perf events")
 
 
 def under(kernel, *arguments, **options):
@@ -59,7 +59,7 @@ def hybrid(tmp_path, monkeypatch):
             path.write_text(f"{text}\n")
 
 
-@two_cpus
+@needs("CPUs 0 and 1")
 @pytest.mark.parametrize("kernel, event, cpus", [
     ("intel", None, {0, 1}), ("arm", None, {0, 1}), ("intel", "mem-loads", {0, 1}),
     ("intel", "cpu_core/cycles/", {0}), ("arm", "cpu_atom/cycles/", {1}),
@@ -73,7 +73,7 @@ def test_each_kind_of_core_is_sampled_with_its_own_pmu(hybrid, kernel, event, cp
     assert ("some-cores-only" in problems(report)) == (len(cpus) == 1)
 
 
-@two_cpus
+@needs("CPUs 0 and 1")
 def test_an_event_that_some_cores_lack_is_refused_with_the_cure(hybrid):
     assert "cpu_core/r1cd/" in under("intel", "top", "-e", "r1cd", "true", status=1).stderr
     with running(busy(), "split") as process:

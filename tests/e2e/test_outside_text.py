@@ -8,11 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from live_support import needs_perf
-from probe_support import need_uprobes
+from machine import need, needs
 from support import HOTLINE, cached, hotline, parse_folded, run
 
-pytestmark = needs_perf
+pytestmark = needs("perf events")
 
 # A title, a newline, quotes, a C1 control in UTF-8, a right-to-left override and a stray byte.
 EVIL = b"\x1b]2;P\x07\n\"';$(x)\xc2\x9b\xe2\x80\xae\xff"
@@ -70,7 +69,7 @@ def test_in_probes(program):
         assert "spin" in harmless("probe", "-x", program, option, point)
     harmless("probe", "-x", program, "-L", "calls", status=1)
     assert harmless("probe", "-x", program, "-D", "spin", status=1) == ""
-    need_uprobes()
+    need("uprobes")
     assert "text" in harmless("probe", "--watch", "spin text", "--", program)
     hit = json.loads(harmless("probe", "--format", "json", "--watch", "spin text", "--", program))
     assert hit["values"]["text"].startswith(EVIL[:-1].decode())

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from machine import shared
 from recordings import parse_sample, perf_samples, tally
 from support import (build, hotline, hotline_folded, hotline_json, perf_record, recording, run,
-                     shared, started, wait_until)
+                     started, wait_until)
 
 EVERY_FIELD = "-d -R -W -I --transaction --all-cgroups --data-page-size --code-page-size"
 

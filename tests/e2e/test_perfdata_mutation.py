@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from machine import IS_SANITIZED
 from perfdata import varied_recordings
-from support import HOTLINE, build, hotline, recording
+from support import build, hotline, recording
 
 EDGES = [0, 1, 7, 8, 2**15, 2**16 - 1, 2**31, 2**32 - 1, 2**61, 2**63, 2**64 - 8, 2**64 - 1]
 
@@ -25,7 +26,7 @@ def mutated(rng, data):
 
 
 def cap_memory():
-    if "sanitized" not in str(HOTLINE):
+    if not IS_SANITIZED:
         resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
 
 

@@ -8,9 +8,10 @@ from pathlib import Path
 import pytest
 
 import perfdata as pd
+from machine import needs
 from perfdata import EVERY_FIELD, KERNEL, USER, USER_DEFERRED, USUAL, Event, Recording
 from recordings import DUMP, dump
-from support import HOTLINE, hotline, started, wait_until
+from support import hotline, started, wait_until
 
 
 def records(made, kind=None, **options):
@@ -279,7 +280,7 @@ def test_a_file_can_be_piped_or_redirected_in():
         assert dump("-", stdin=cat.stdout) == dump(path)
 
 
-@pytest.mark.skipif("sanitized" in str(HOTLINE), reason="the sanitizers need the address space")
+@needs("a build without sanitizers")
 def test_a_pipe_without_rounds_is_read_in_bounded_memory():
     made = Recording(Event(sample_type=USUAL | pd.STACK_USER))
     megabytes, limit = 600, (400 << 20,) * 2
@@ -319,7 +320,7 @@ def test_paths_that_are_no_recording_are_named():
     assert "stdin is empty" in hotline("report", "-i", "-", input="", status=1).stderr
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+@needs("root")
 def test_another_users_recording_needs_force():
     os.chown(many_samples(1).write(), 12345, 12345)
     assert "use -f" in hotline("report", status=1).stderr

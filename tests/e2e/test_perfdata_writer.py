@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import perfdata as pd
-from live_support import needs_perf
+from machine import needs
 from perfdata import USER, USUAL, Event, Recording
 from recordings import DUMP, dump, perf_samples
 from support import HOTLINE, hotline, run, started, wait_until
@@ -50,7 +50,7 @@ def test_records_survive_the_writer(level, to_pipe):
         assert listed.split() == [bytes(range(16)).hex(), "/lib/a.so"]
 
 
-@needs_perf
+@needs("perf events")
 def test_a_live_pipes_reader_need_not_wait_for_later_records():
     with started(HOTLINE, "record", "-o", "-", "-e", "emulation-faults", "cat",
                  stdin=subprocess.PIPE, stdout=subprocess.PIPE) as recorder:
@@ -102,8 +102,7 @@ def test_a_spool_without_a_home_says_so(monkeypatch):
     assert "TMPDIR" in run(DUMP, busy_recording(1), "spool", "out.data", 1 << 20, status=1).stderr
 
 
-@pytest.mark.skipif(not os.access("/sys/kernel/tracing/events/sched", os.R_OK),
-                    reason="tracefs cannot be read")
+@needs("tracepoints")
 @pytest.mark.parametrize("output", ["out.data", "-"])
 def test_perf_reads_our_tracepoints(output):
     hotline("record", "-o", "twice.data", "-e", "sched:sched_process_exec,sched:sched_process_exe?",

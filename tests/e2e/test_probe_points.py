@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from probe_support import need_uprobes, own_copy
+from machine import need
+from probe_support import own_copy
 from support import PROGRAMS, ROOT, build, hotline, hotline_json, line_of, run
 
 POINTS, MEMBERS = "probes/points.c", "probes/members.cpp"
@@ -67,7 +68,7 @@ def gdb_breakpoints(program, places):
 
 def watch(program, *definitions, options=()):
     """{probe: [the values of each hit]}"""
-    need_uprobes()
+    need("uprobes")
     watches = [word for definition in definitions for word in ("--watch", definition)]
     done = hotline("probe", "--all-hits", "--format", "json", *options, *watches, "--", program)
     hits = {}
@@ -179,8 +180,6 @@ def test_cpp_values(compiler, level):
 
 
 def test_rust_names_and_members():
-    if not shutil.which("rustc"):
-        pytest.skip("rustc is not installed")
     hits = watch(build("probes/grid.rs", "-g"), "w=geo::Grid::walk self.width steps")
     assert [list(hit.values()) for hit in hits["w"]] == [[3, 5], [4, 6]]
 
@@ -451,9 +450,13 @@ MERGED = "probes/merged.c"
 def test_a_hit_count_is_right_or_warned_of(compiler, doubtful):
     program = own_copy(MERGED, "-O2 -g", compiler)
     runs = dict(re.findall(r"/\* ([A-Z_]+) (\d+) \*/", (PROGRAMS / MERGED).read_text()))
-    tried = {mark: probe(program, "-D", at(mark, MERGED), status=None) for mark in runs}
-    marks = {mark for mark, done in tried.items() if "has no code;" not in done.stderr}
-    assert {mark for mark in marks if tried[mark].stderr} == doubtful
+    table = run("readelf", "-W", "--debug-dump=decodedline", program).stdout
+    with_code = {int(line) for line in re.findall(r"merged\.c +(\d+) ", table)}
+    marks = {mark for mark in runs if line_of(MERGED, mark) in with_code}
+    said = {mark: probe(program, "-D", at(mark, MERGED), status=0 if mark in marks else 1).stderr
+            for mark in runs}
+    assert all("has no code;" in said[mark] for mark in runs.keys() - marks)
+    assert {mark for mark in marks if said[mark]} == doubtful
     hits = watch(program, *(f"{mark}={at(mark, MERGED)}" for mark in marks - doubtful))
     assert {mark: len(hits[mark]) for mark in hits} == {
         mark: int(runs[mark]) for mark in marks - doubtful}

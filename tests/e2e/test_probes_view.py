@@ -2,7 +2,8 @@
 import re
 import shutil
 
-from probe_support import code_is_intact, definitions_of, need_uprobes, own_copy, unprivileged
+from machine import need
+from probe_support import code_is_intact, definitions_of, own_copy, unprivileged
 from support import PROGRAMS, line_of, run, wait_until
 
 WORDS = {"apple": 50, "pear": 33, "fig": 17}
@@ -19,7 +20,7 @@ def pick_hottest_line(screen):
 
 
 def watch_hottest_line(terminal, size):
-    need_uprobes()
+    need("uprobes")
     program = own_copy("hashing.c")
     screen = terminal("--", program, size=size)
     pick_hottest_line(screen)
@@ -104,7 +105,7 @@ def shows_every_round(text):
 
 
 def test_a_warning_stays_beside_the_values(terminal):
-    need_uprobes()
+    need("uprobes")
     screen = terminal("--", own_copy("rare_line.c"), size=(160, 50))
     screen.wait_for(r"Self.*\n.*% .* work ")
     screen.press("p")
@@ -116,7 +117,7 @@ def test_a_warning_stays_beside_the_values(terminal):
 
 
 def test_a_rare_line_has_a_rate_and_outlives_its_target(terminal):
-    need_uprobes()
+    need("uprobes")
     screen = terminal("--", own_copy("rare_line.c"))
     screen.wait_for(r"Self.*\n.*% .* work ")
     screen.press("p")

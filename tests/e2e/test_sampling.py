@@ -11,12 +11,12 @@ from pathlib import Path
 
 import pytest
 
-from live_support import (busy, needs_perf, needs_root, plugin, problems, running, state,
-                          until_it_has_run)
+from live_support import busy, plugin, problems, running, state, until_it_has_run
+from machine import needs
 from support import (HOTLINE, ROOT, TIMEOUT, build, hotline, hotline_folded, hotline_json, run,
                      shares, started, wait_until)
 
-pytestmark = needs_perf
+pytestmark = needs("perf events")
 CLOCK = ("-e", "cpu-clock")
 
 
@@ -129,7 +129,7 @@ def test_a_period_too_short_for_the_kernels_clock_is_raised():
     assert event["period"] == 10000 * event["samples"] > 0
 
 
-@needs_root
+@needs("root")
 def test_kernel_and_user_modifiers():
     def objects(event):
         return set(shares(top("-e", event, "-s", "dso", "--call-graph", "none", "--", "dd",
@@ -139,11 +139,9 @@ def test_kernel_and_user_modifiers():
     assert "[kernel.kallsyms]" not in objects("cpu-clock:u")
 
 
-@needs_root
+@needs("tracepoints")
 def test_tracepoints_count_every_occurrence():
-    mistake = hotline("top", "-e", "sched:sched_process_frok", "--", "true", status=None)
-    if "tracefs" in mistake.stderr:
-        pytest.skip(mistake.stderr)
+    mistake = hotline("top", "-e", "sched:sched_process_frok", "--", "true", status=2)
     assert "did you mean sched:sched_process_fork" in mistake.stderr
     report = top("-e", "sched:sched_process_for?", "--", busy(), "storm", 8)
     assert [(event["name"], event["samples"]) for event in report["events"]] == [

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from machine import needs, sysctl
 from stack_support import (FRAME_POINTERS, command, gdb_spinning, outline, problems, program,
                            record, spinning, user_stacks)
 from support import PROGRAMS, cached, hotline, hotline_folded, perf_record, run
@@ -75,10 +76,9 @@ def test_the_frame_pointer_chain_is_spliced_on_where_the_copy_ends():
     assert spinning(record(binary, "deep", options="--call-graph dwarf,4096")) == {DEEP}
 
 
+@needs("a limit on callchains", 300)
 def test_the_kernels_depth_limit_cuts_a_chain():
-    limit = int(open("/proc/sys/kernel/perf_event_max_stack").read())
-    if limit > 300:
-        pytest.skip("kernel.perf_event_max_stack is above the depth of the test program")
+    limit = sysctl("perf_event_max_stack")
     binary = program(f"-O2 {FRAME_POINTERS}")
     assert spinning(perf(binary, "fp", "tall")) == {
         ("[truncated]", *["climb"] * (limit - 1), "burn", "spin")}
@@ -139,7 +139,7 @@ def test_chains_are_whole_in_a_libc_without_symbols(tmp_path, monkeypatch):
     assert "libc.so.6" not in blamed
 
 
-@pytest.mark.skipif(os.uname().machine != "x86_64", reason="Go's frame sizes are used on x86-64")
+@needs("x86-64")
 @pytest.mark.parametrize("call_graph", ["dwarf", "fp"])
 def test_stripped_go_has_whole_stacks_also_from_the_system_stack(call_graph):
     source = PROGRAMS / "goroutines.go"

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from probe_support import (code_is_intact, definitions_of, events, finish, need_uprobes, own_copy,
-                           unprivileged, values, watch, watching)
-from support import (HOTLINE, hotline, hotline_json, line_of, perf_record, run, started,
-                     wait_until)
+from machine import need
+from probe_support import (code_is_intact, definitions_of, events, finish, own_copy, unprivileged,
+                           values, watch, watching)
+from support import HOTLINE, hotline, hotline_json, line_of, perf_record, run, started, wait_until
 
 NAMES = ["apple", "pear", "fig"]
 BUILDS = [(compiler, f"{level} -g -pthread") for compiler in ("gcc", "clang")
@@ -22,7 +22,7 @@ BUILDS = [(compiler, f"{level} -g -pthread") for compiler in ("gcc", "clang")
 
 @pytest.fixture
 def program():
-    need_uprobes()
+    need("uprobes")
     return own_copy("watched.c")
 
 
@@ -42,7 +42,7 @@ def wait_armed(process):
 
 @pytest.mark.parametrize("compiler, flags", BUILDS)
 def test_every_value_of_every_hit(compiler, flags):
-    need_uprobes()
+    need("uprobes")
     program = own_copy("watched.c", flags, compiler)
     members = "id flags delta colour fresh grade weight price big name code next->id".split()
     definition = "visit n name calls " + " ".join(f"item->{member}" for member in members)
@@ -60,7 +60,7 @@ def test_every_value_of_every_hit(compiler, flags):
 
 @pytest.mark.parametrize("compiler, flags", BUILDS)
 def test_inlined_sites_and_returns(compiler, flags):
-    need_uprobes()
+    need("uprobes")
     program = own_copy("watched.c", flags, compiler)
     hits, _ = watch("--all-hits", "--watch", f"line=watched.c:{line_of('watched.c', 'BUMP')} v",
                     "--watch", "relay%return $retval", "--", program, "calls", 20)
@@ -78,7 +78,7 @@ def test_inlined_sites_and_returns(compiler, flags):
 
 @pytest.mark.parametrize("compiler, level", [("g++", "-O2"), ("clang++", "-O0")])
 def test_members_and_references(compiler, level):
-    need_uprobes()
+    need("uprobes")
     hits, _ = watch("--watch", "shop::Cart::add this->total count=line.count", "--",
                     own_copy("watched_cart.cpp", f"{level} -g", compiler))
     assert values(hits) == [{"this->total": sum(range(n)), "count": n} for n in range(1, 6)]
@@ -136,8 +136,7 @@ def test_libraries(program):
 
 
 def test_a_deleted_file_with_an_odd_name_in_another_mount_namespace(program):
-    if run("unshare", "-m", "true", status=None).returncode:
-        pytest.skip("mount namespaces are not allowed here")
+    need("namespaces", "mount")
     Path("private").mkdir()
     script = f'mount -t tmpfs none private && cp {program} "$0" && exec "$0" prompted 3'
     with started("unshare", "-m", "sh", "-c", script, "private/a b#c", stdin=subprocess.PIPE,
@@ -217,7 +216,7 @@ def test_ctrl_z_disarms(program):
 
 
 def test_a_hot_line_is_taken_in_bursts():
-    need_uprobes()
+    need("uprobes")
     program = own_copy("hot_line.c")
     with watching("--watch", "step digit", "--if", "digit != 3", "--count", 500, "--", program,
                   100, 50) as process:
@@ -352,7 +351,7 @@ def user():
 
 def test_breakpoints_stand_in_for_an_ordinary_user(user):
     launcher, folder = user
-    program = Path(folder) / "watched"
+    program = own_copy("watched.c", folder=folder)
     hits, messages = watch("--all-hits", "--watch", "visit n name item->id item->code", "--",
                            program, "items", 30, launcher=launcher)
     assert "hardware breakpoints" in messages

@@ -2,7 +2,6 @@
 import errno
 import json
 import os
-import platform
 import resource
 import signal
 import subprocess
@@ -10,14 +9,12 @@ from pathlib import Path
 
 import pytest
 
-from live_support import (PARANOID, busy, needs_root, plugin, problems, running, state,
-                          unprivileged, until_it_has_run)
+from live_support import busy, plugin, problems, running, state, unprivileged, until_it_has_run
+from machine import needs
 from support import parse_folded, run, shares, started, wait_until
 
-YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
-can_attach = pytest.mark.skipif(YAMA.exists() and int(YAMA.read_text()) > 0,
-                                reason="Yama lets a user trace only descendants")
-user_only = pytest.mark.skipif(PARANOID != 2, reason="kernel.perf_event_paranoid is not 2")
+can_attach = needs("attaching without root")
+user_only = needs("user-only sampling without root")
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +51,7 @@ def test_buffers_shrink_to_the_locked_memory_that_there_is(user):
     assert shares(report)["heavy"] > 0.5
 
 
-@needs_root
+@needs("root")
 def test_another_users_process_is_refused_with_the_cure(user):
     with running(busy(), "split") as process:
         for sampler in ("perf", "ptrace"):
@@ -95,7 +92,7 @@ def test_ptrace_lets_no_thread_wait_behind_the_signals_of_others(user):
     assert int(done.stdout) < 100 * 1000  # taking strict turns, 17 threads would need 100 * 17
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 can restart every call")
+@needs("x86-64")
 def test_ptrace_keeps_signals_and_waits_as_they_are_and_blames_no_wait(user):
     done = run(*user.refused, "top", "--format", "json", "-F", 5000, "--",
                user.busy, "fidget", 2000)

@@ -19,6 +19,7 @@ from pathlib import Path
 
 import pytest
 
+from machine import need
 from support import HOTLINE, ROOT, SANITIZER_STATUS, build, cached, run
 
 HERE = Path(__file__).resolve().parent
@@ -119,8 +120,7 @@ class Guest:
 
     def mount_vmlinux(self):
         """The path of the kernel's own debug data; skips the test without it."""
-        if not VMLINUX.exists():
-            pytest.skip("'make build/kernel/vmlinux' has not fetched the 284 MB debug package")
+        need("optional material", VMLINUX)
         self.run("[ -e /debug/vmlinux ] || mount -t ext4 -o ro /dev/nvme0n1 /debug")
         return "/debug/vmlinux"
 

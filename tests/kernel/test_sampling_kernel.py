@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import pytest
 
 from guest import MODULE, MODULE_SOURCE, VMLINUX
+from machine import need
 from support import line_of, parse_folded, run, shares
 
 KERNEL = "[kernel.kallsyms]"
@@ -66,9 +67,7 @@ def test_a_process_that_starts_on_another_cpu_keeps_its_names(guest):
 
 
 def test_kernel_names_under_kaslr_join_the_users_stack(guest):
-    text = guest.run("grep -m1 ' _text$' /proc/kallsyms").stdout.split()[0]
-    if text == "ffffffff81000000":
-        pytest.skip("by chance, this boot left the kernel where it was linked")
+    need("a guest kernel that KASLR moved", guest)
     stacks = parse_folded(guest.hotline("top", "--format", "folded", "--", *READ_ZEROS).stdout)
     reading = [stack for stack in stacks if "read_zero_[k]" in stack]
     assert reading
