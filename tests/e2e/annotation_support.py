@@ -1,5 +1,6 @@
 """The program and the recording that the annotation's tests share."""
 import re
+from collections import Counter
 
 from support import build, line_of, recording, run
 
@@ -27,3 +28,10 @@ def objdump(path, *symbols, tool="objdump"):
         found.update({int(address, 16): text for address, text
                       in re.findall(r"^ *([0-9a-f]+):\t(.*)$", listing, re.M)})
     return found
+
+
+def perf_leaves(path, symbol, event="cpu-clock"):
+    """{offset into the symbol: samples}, as perf reads the recording."""
+    script = run("perf", "script", "-i", path, "-G", "--no-inline", "-Fevent,ip,sym,symoff").stdout
+    return Counter(int(offset, 16) for offset
+                   in re.findall(rf"{event}\S*: +\w+ {symbol}\+0x(\w+)", script))

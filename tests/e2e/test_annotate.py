@@ -3,12 +3,11 @@ import json
 import os
 import re
 import shutil
-from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from annotation_support import FLAGS, SOURCE, line, objdump, program, samples
+from annotation_support import FLAGS, SOURCE, line, objdump, perf_leaves, program, samples
 from machine import needs
 from support import (PROGRAMS, build, cached, hotline, hotline_folded, hotline_json, perf_record,
                      recording, run)
@@ -33,13 +32,6 @@ def addresses(document):
 def on_line(document, marker):
     [found] = [each for each in document["lines"] if each["line"] == line(marker)]
     return found
-
-
-def perf_leaves(path, symbol, event="cpu-clock"):
-    """{offset into the symbol: samples}, as perf reads the recording."""
-    script = run("perf", "script", "-i", path, "-G", "--no-inline", "-Fevent,ip,sym,symoff").stdout
-    return Counter(int(offset, 16) for offset
-                   in re.findall(rf"{event}\S*: +\w+ {symbol}\+0x(\w+)", script))
 
 
 @pytest.mark.parametrize("symbol", ["race", "burn"])

@@ -6,10 +6,10 @@ import re
 import shutil
 from pathlib import Path
 
-from annotation_support import FLAGS, SOURCE, line, objdump, program, samples
+from annotation_support import FLAGS, SOURCE, line, objdump, perf_leaves, program, samples
 from machine import needs
 from screens import open_loaded, wait_selected
-from support import PROGRAMS, build, hotline_json, recording, run, wait_until
+from support import PROGRAMS, build, recording, run, wait_until
 
 INSTRUCTION = r" [0-9a-f]{4,}: "
 THEME = ("[colors]\ncode = color101, default\naddr = color102, default\n"
@@ -198,8 +198,8 @@ def test_from_a_tree_only_those_stacks_count(terminal):
 
 @needs("x86-64")
 def test_it_opens_with_the_hot_code_in_sight(terminal):
-    hottest = max(hotline_json("annotate", "-i", samples(), "race")["instructions"],
-                  key=lambda instruction: instruction["self"])["address"][2:]
+    counts = perf_leaves(samples(), "race")
+    hottest = f"{min(objdump(program(), 'race')) + max(sorted(counts), key=counts.get):x}"
     browse(terminal, "race", size=(80, 18)).wait_for(rf"% .* {hottest}:")
     screen = browse(terminal, "race", "--no-source", size=(80, 14))
     wait_selected(screen, f"{hottest}:")
