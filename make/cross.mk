@@ -11,8 +11,8 @@ CROSS_EMULATOR := qemu-aarch64 -L $(SYSROOT)
 CROSS_MAKE = $(MAKE) --no-print-directory BUILD=$(CROSS) CC='$(CROSS_CC)' AR=aarch64-linux-gnu-ar \
 	EMULATOR='$(CROSS_EMULATOR)'
 CROSS_PROGRAMS := hotline tests/tools/dump_records
-RECORDING_TESTS := $(patsubst %,tests/e2e/test_%.py,perfdata_reader perfdata_writer \
-	perfdata_agreement report diff exports)
+RECORDING_TESTS := $(patsubst %,tests/e2e/capture/perfdata/test_perfdata_%.py,reader writer agreement) \
+	tests/e2e/export
 # These sample live, or cap the address space below what the emulator itself needs.
 EMULATED_TESTS := not live_ and not our_tracepoints and not bounded_memory
 

@@ -14,6 +14,9 @@ TEST_PACKAGES += linux-perf binutils llvm gdb protobuf-compiler golang-github-go
 PART_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 TEST_TOOLS = $(PART_TOOLS) $(MANUALS)
 
+THREAD_TESTS := tests/e2e/export/test_report.py \
+	$(patsubst %,tests/e2e/browser/test_%.py,browser_live probes_view annotate_view)
+
 .PHONY: test test-packages test-programs test-unit test-e2e test-sanitized test-threads
 
 test: test-packages
@@ -41,7 +44,6 @@ test-sanitized:
 # The tests in which threads share the most. Not part of CI, for the time of a third build.
 test-threads:
 	@$(MAKE) --no-print-directory $(PARALLEL) BUILD=$(BUILD)/threads CFLAGS='-O1 -g -fsanitize=thread' \
-		TESTS='$(addprefix tests/e2e/test_,report.py browser_live.py probes_view.py annotate_view.py)' \
-		TEST_TOOLS= test-e2e
+		TESTS='$(THREAD_TESTS)' TEST_TOOLS= test-e2e
 
 -include $(PART_TOOLS:=.d)

@@ -1,7 +1,7 @@
 """A test skips only for a fact about the machine. Any other skip or expected failure fails."""
 import pytest
 
-from machine import Lacking, need
+from support.machine import Lacking, need
 
 
 def pytest_runtest_setup(item):
@@ -11,7 +11,7 @@ def pytest_runtest_setup(item):
 
 def refuse_skip(report):
     report.outcome = "failed"
-    report.longrepr = f"a skip must come from a fact in machine.py: {report.longrepr}"
+    report.longrepr = f"a skip must come from a fact in support/machine.py: {report.longrepr}"
     vars(report).pop("wasxfail", None)
 
 

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from support import HOTLINE, SANITIZER_STATUS
-from tmux import Terminal
+from support.tmux import Terminal
 
 for name in ("DEBUGINFOD_URLS", "NO_COLOR", "XDG_CONFIG_HOME", "TMUX", "EDITOR", "VISUAL",
              "COLORTERM", "LC_ALL", "LC_CTYPE", "LINES", "COLUMNS"):

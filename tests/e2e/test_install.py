@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from live_support import unprivileged
 from support import HOTLINE, ROOT, build, hotline, run
+from support.live import unprivileged
 
 MANUAL = HOTLINE.parent / "manual"
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from machine import IS_SANITIZED, needs
-from perfdata import CALLCHAIN, IP, TID, USER, USUAL, Event, Recording
 from support import build, hotline, hotline_folded, hotline_json, run
+from support.machine import IS_SANITIZED, needs
+from support.perfdata import CALLCHAIN, IP, TID, USER, USUAL, Event, Recording
 
 
 def caps():

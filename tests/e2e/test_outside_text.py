@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from machine import need, needs
 from support import HOTLINE, cached, hotline, parse_folded, run
+from support.machine import need, needs
 
 pytestmark = needs("perf events")
 

@@ -28,7 +28,7 @@ def test_no_cases(case): pass
 def test_any_other_skip_fails():
     shutil.copy(ROOT / "tests/conftest.py", ".")
     Path("test_each.py").write_text("import pytest\nfrom pathlib import Path\n"
-                                    f"from machine import need, needs\n{TESTS}")
+                                    f"from support.machine import need, needs\n{TESTS}")
     Path("test_whole.py").write_text("import pytest\npytest.importorskip('absent')\n")
     output = run(sys.executable, "-m", "pytest", "-c", ROOT / "setup.cfg", "--rootdir", ".", "-rA",
                  "--continue-on-collection-errors", ".", status=1).stdout

@@ -9,14 +9,14 @@ from pathlib import Path
 TESTS = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(TESTS / "e2e"))
 
-import perfdata as pd  # noqa: E402
+import support.perfdata as pd  # noqa: E402
 from support import build  # noqa: E402
 
 
 def strings_of_tests(*topics):
     """The string literals of the tests whose file names contain one of `topics`."""
     found = set()
-    for path in TESTS.glob("*/test_*.*"):
+    for path in TESTS.rglob("test_*.*"):
         if not any(topic in path.name for topic in topics):
             continue
         if path.suffix == ".py":

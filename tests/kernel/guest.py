@@ -19,8 +19,8 @@ from pathlib import Path
 
 import pytest
 
-from machine import need
 from support import HOTLINE, ROOT, SANITIZER_STATUS, build, cached, run
+from support.machine import need
 
 HERE = Path(__file__).resolve().parent
 KERNEL = Path(os.environ.get("HOTLINE_KERNEL", ROOT / "build/kernel"))

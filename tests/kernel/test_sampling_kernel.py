@@ -6,8 +6,8 @@ from contextlib import contextmanager
 import pytest
 
 from guest import MODULE, MODULE_SOURCE, VMLINUX
-from machine import need
 from support import line_of, parse_folded, run, shares
+from support.machine import need
 
 KERNEL = "[kernel.kallsyms]"
 QUICK = ("-F", 200, "--call-graph", "fp")
