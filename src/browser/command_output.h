@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "capture/target.h"
+#include "capture/target/target.h"
 
 enum { COMMAND_OUTPUT_MAX = 4 << 20 }; /* bytes; past it the older half is dropped */
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/source.h"
-#include "capture/target.h"
+#include "capture/target/target.h"
 
 enum call_graph {
     CALL_GRAPH_BEST, /* stack copies for CFI, with the frame-pointer chain to splice on */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "capture/scope.h"
+#include "capture/target/scope.h"
 
 /* Whether an errno of perf_event_open means "not for you", as opposed to "not this event". */
 bool perf_was_refused(int code);

@@ -1,6 +1,6 @@
 /* One record, on the heap, where a read past its end shows as it cannot in a mapped file. Whatever
  * decodes must survive the encoder. The input is a byte for the order, an attr, and the record. */
-#include "capture/decode.h"
+#include "capture/perf/decode.h"
 #include "capture/perfdata/encode.h"
 #include "harness.h"
 

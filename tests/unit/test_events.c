@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
-#include "capture/events.h"
-#include "capture/governor.h"
-#include "capture/pmu.h"
+#include "capture/events/events.h"
+#include "capture/events/pmu.h"
+#include "capture/perf/governor.h"
 #include "capture/samplers.h"
 #include "unit.h"
 

@@ -2,7 +2,7 @@
 
 #include "base/intern.h"
 #include "base/text.h"
-#include "capture/scope.h"
+#include "capture/target/scope.h"
 
 static void add_word(struct buf *out, const char *option, const char *word)
 {

@@ -1,7 +1,7 @@
 /* The shell command that watches a probe outside the browser. */
 #pragma once
 
-#include "capture/target.h"
+#include "capture/target/target.h"
 #include "symbols/object.h"
 
 /* Without a `target`, the command runs the object itself, or watches all CPUs. */

@@ -4,7 +4,7 @@
 
 #include "base/map.h"
 #include "base/vec.h"
-#include "capture/decode.h"
+#include "capture/perf/decode.h"
 #include "capture/perfdata/format.h"
 
 /* The samples that one thread took during one stay in the kernel. */

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "base/intern.h"
-#include "capture/events.h"
-#include "capture/generic_events.h"
+#include "capture/events/events.h"
+#include "capture/events/generic_events.h"
 
 #define MODIFIERS "ukhpPGHSDIWebRX"
 

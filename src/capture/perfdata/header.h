@@ -4,7 +4,7 @@
 
 #include "base/buf.h"
 #include "base/map.h"
-#include "capture/decode.h"
+#include "capture/perf/decode.h"
 #include "capture/perfdata/build_ids.h"
 #include "capture/perfdata/format.h"
 #include "capture/perfdata/stream.h"

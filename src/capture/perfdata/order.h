@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/vec.h"
-#include "capture/decode.h"
+#include "capture/perf/decode.h"
 #include "capture/perfdata/stream.h"
 
 struct run {

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "capture/tracefs.h"
+#include "capture/events/tracefs.h"
 #include "version.h"
 
 enum { FORMAT_SIZE_MAX = 1 << 20 };

@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include "capture/decode.h"
+#include "capture/perf/decode.h"
 #include "capture/perfdata/encode.h"
 #include "capture/perfdata/scratch.h"
 #include "capture/perfdata/stream.h"

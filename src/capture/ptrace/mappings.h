@@ -2,7 +2,7 @@
  * Zero knows of none. One thread at a time. */
 #pragma once
 
-#include "capture/snapshot.h"
+#include "capture/target/snapshot.h"
 
 struct known_mapping {
     uint64_t start, length, offset, device, inode;

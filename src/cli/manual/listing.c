@@ -1,7 +1,7 @@
 #include <ctype.h>
 
 #include "base/intern.h"
-#include "capture/generic_events.h"
+#include "capture/events/generic_events.h"
 #include "cli/manual/manual.h"
 #include "export/export.h"
 #include "theme/theme.h"

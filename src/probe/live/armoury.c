@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/intern.h"
 #include "capture/samplers.h"
-#include "capture/snapshot.h"
+#include "capture/target/snapshot.h"
 #include "probe/live/breakpoints.h"
 #include "probe/live/bursts.h"
 #include "probe/live/probed_code.h"

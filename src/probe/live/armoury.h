@@ -3,7 +3,7 @@
 #pragma once
 
 #include "callchain/batcher.h"
-#include "capture/collector.h"
+#include "capture/perf/collector.h"
 #include "probe/live/budget.h"
 #include "probe/live/tracepoints.h"
 #include "probe/live/watch.h"

@@ -17,7 +17,7 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "base/vec.h"
-#include "capture/tracefs.h"
+#include "capture/events/tracefs.h"
 
 #define GROUP_FORMAT "hotline_%u_%08x"
 enum { LONGEST_LISTING = 64 << 20, DESCRIPTORS_SEARCHED = 1 << 20 };

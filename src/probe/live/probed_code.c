@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "capture/snapshot.h"
+#include "capture/target/snapshot.h"
 
 enum { BYTES_COMPARED = 4096 };
 

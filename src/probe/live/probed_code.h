@@ -2,7 +2,7 @@
  * in the middle of some other build's instruction would crash the target, or the machine. */
 #pragma once
 
-#include "capture/scope.h"
+#include "capture/target/scope.h"
 #include "probe/probe.h"
 
 /* Opens the very file that the scope's processes have mapped, even if it has been deleted or is in

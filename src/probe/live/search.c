@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "callchain/processes.h"
-#include "capture/snapshot.h"
+#include "capture/target/snapshot.h"
 
 static bool is_executable_of(pid_t pid, const char *path)
 {

@@ -1,7 +1,7 @@
 /* Resolving a definition in whichever of a target's files has it. Blocks; any thread. */
 #pragma once
 
-#include "capture/scope.h"
+#include "capture/target/scope.h"
 #include "probe/probe.h"
 
 typedef VEC(struct object *) object_vec;

@@ -2,7 +2,7 @@
  * but none of its own code has run. All calls come from the thread that forked it. */
 #pragma once
 
-#include "capture/target.h"
+#include "capture/target/target.h"
 
 /* Takes the place of target_release(). The error's code is EPERM if the system forbids ptrace, and
  * then the command is still waiting. */

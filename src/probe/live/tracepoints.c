@@ -8,8 +8,8 @@
 #include "base/file.h"
 #include "base/intern.h"
 #include "base/thread.h"
-#include "capture/ring.h"
-#include "capture/tracefs.h"
+#include "capture/events/tracefs.h"
+#include "capture/perf/ring.h"
 #include "probe/live/probed_code.h"
 #include "probe/tracefs_syntax.h"
 

@@ -2,7 +2,7 @@
  * form that a target's new threads and children inherit safely. One thread at a time. */
 #pragma once
 
-#include "capture/scope.h"
+#include "capture/target/scope.h"
 #include "probe/live/event_files.h"
 #include "probe/live/payload.h"
 

@@ -8,8 +8,8 @@
 
 #include "base/clock.h"
 #include "base/thread.h"
+#include "capture/perf/ring.h"
 #include "capture/refusal.h"
-#include "capture/ring.h"
 #include "probe/live/armoury.h"
 
 /* Hits wait this long, so that those which turn out to open a burst can be marked as sampled. */

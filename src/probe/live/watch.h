@@ -3,8 +3,8 @@
 #pragma once
 
 #include "callchain/batch.h"
-#include "capture/scope.h"
 #include "capture/source.h"
+#include "capture/target/scope.h"
 #include "probe/live/condition.h"
 
 /* Everything is borrowed until watch_free(). */

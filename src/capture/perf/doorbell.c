@@ -1,0 +1,71 @@
+#include "capture/perf/doorbell.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+void doorbell_open(struct doorbell *doorbell, const struct scope *scope, const ring_vec *rings)
+{
+    doorbell->counter.attr = (struct perf_event_attr){
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_DUMMY,
+        .mmap = 1,
+        .exclude_kernel = 1,
+        .exclude_hv = 1,
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC,
+    };
+    struct ring opened;
+    vec_each (ring, rings)
+        if (!ring_open(&opened, ring->cpu, (size_t)getpagesize(), 1))
+            vec_push(&doorbell->rings, opened);
+    if (counter_open(&doorbell->counter, scope, &doorbell->rings))
+        doorbell_close(doorbell);
+}
+
+void doorbell_close(struct doorbell *doorbell)
+{
+    if (doorbell->counter.decoder)
+        counter_close(&doorbell->counter);
+    vec_each (ring, &doorbell->rings)
+        ring_close(ring);
+    vec_free(&doorbell->rings);
+    *doorbell = (struct doorbell){0};
+}
+
+static bool has_rung(const struct ring *ring)
+{
+    return ring->head != ring->tail;
+}
+
+static void pause_for(long nanoseconds)
+{
+    nanosleep(&(struct timespec){.tv_nsec = nanoseconds}, NULL);
+}
+
+/* The first pause makes one round of a program and its libraries, and bounds what a storm of
+ * mappings can cost us. Each record also costs the target an interrupt, so meanwhile the rings that
+ * have rung take none. The second lets the kernel write the record that counts, which may come
+ * just after one that was dropped. */
+void doorbell_answer(struct doorbell *doorbell)
+{
+    bool is_silent = true;
+    vec_each (ring, &doorbell->rings) {
+        ring_refresh(ring);
+        if (has_rung(ring)) {
+            ioctl(ring->fd, PERF_EVENT_IOC_PAUSE_OUTPUT, 1UL);
+            is_silent = false;
+        }
+    }
+    if (is_silent)
+        return;
+    pause_for(NS_PER_MS);
+    vec_each (ring, &doorbell->rings) {
+        if (has_rung(ring)) {
+            ring_consume(ring, ring->head - ring->tail);
+            ioctl(ring->fd, PERF_EVENT_IOC_PAUSE_OUTPUT, 0UL);
+        }
+    }
+    pause_for(20 * NS_PER_US);
+}

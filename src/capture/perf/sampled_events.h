@@ -1,0 +1,31 @@
+/* Turns the sampling options into open events, settling for less, with a note, where the machine
+ * or the user's rights demand it. Private to the perf source. */
+#pragma once
+
+#include "capture/live.h"
+#include "capture/perf/collector.h"
+#include "capture/perf/governor.h"
+
+struct sampled_event {
+    struct counter *gears[GEARS_MAX]; /* only the first, unless it is sampled by frequency */
+};
+
+struct sampled_events {
+    struct collector *collector;
+    VEC(struct sampled_event) events; /* as in the source's info */
+    struct governor governor;
+    uint64_t frequency; /* in the first gear; 0 if by period */
+    bool sees_kernel;
+};
+
+/* Fills in the source's events and adds to its notes. Needs sampled_events_close() either way. */
+MUST_CHECK struct error *sampled_events_open(struct sampled_events *sampled, struct target *target,
+                                             const struct sampling_options *options,
+                                             struct source *source);
+void sampled_events_close(struct sampled_events *sampled);
+
+/* Leaves only that gear enabled. */
+void sampled_events_shift(struct sampled_events *sampled, unsigned from, unsigned to);
+void sampled_events_disable(struct sampled_events *sampled);
+/* See counter_lost(). */
+uint64_t sampled_events_lost(const struct sampled_events *sampled);

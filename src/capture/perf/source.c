@@ -1,0 +1,194 @@
+/* The live source that samples with perf events. */
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/intern.h"
+#include "base/thread.h"
+#include "capture/perf/sampled_events.h"
+#include "capture/samplers.h"
+#include "capture/target/snapshot.h"
+
+#define LOOK_AROUND_NS NS_PER_SECOND
+
+enum { ROUND_MS = 100, EXECVE_BYTES = 64 };
+
+struct perf_source {
+    struct source source;
+    struct sampled_events sampled;
+    const struct scope *scope;
+    struct snapshot snapshot;
+    int stop_fd;
+    atomic_bool should_stop;
+    _Atomic uint64_t frequency;
+    bool in_round, is_last_round;
+    bool before_exec, inside_exec; /* of a command, which is a copy of hotline until then */
+    uint64_t round_samples, lost, last_time;
+    uint64_t next_look;
+    struct scope first_online; /* only its CPUs */
+};
+
+static bool is_in_our_execve(const struct sample_record *sample)
+{
+    for (size_t i = 0; i + 1 < sample->chain.count; i++)
+        if (word_at(sample->chain.data, i) == PERF_CONTEXT_USER)
+            return word_at(sample->chain.data, i + 1) - (uintptr_t)execve < EXECVE_BYTES;
+    return false;
+}
+
+/* Events start in the middle of the exec, while the registers still point into hotline. */
+static bool is_of_our_own_child(struct perf_source *self, const struct record *record)
+{
+    if (record->kind == RECORD_COMM && record->comm.is_exec)
+        self->before_exec = false;
+    if (record->kind != RECORD_SAMPLE)
+        return false;
+    if (!self->before_exec && self->inside_exec)
+        self->inside_exec = is_in_our_execve(&record->sample);
+    return self->inside_exec;
+}
+
+static void govern(struct perf_source *self, uint64_t now)
+{
+    struct governor *governor = &self->sampled.governor;
+    unsigned before = governor->gear;
+    governor_update(governor, self->round_samples, now);
+    self->round_samples = 0;
+    if (governor->gear == before)
+        return;
+    sampled_events_shift(&self->sampled, before, governor->gear);
+    self->frequency = governor_frequency(self->sampled.frequency, governor->gear);
+    notes_add(&self->source.notes, "rate-lowered", NULL,
+              "shares are still right; for more samples raise --max-rate",
+              "the rate was lowered from %" PRIu64 " Hz while the busy CPUs gave over %" PRIu64
+              " samples a second",
+              self->sampled.frequency, governor->max_rate);
+}
+
+/* A CPU that goes offline takes its system-wide events with it for good. A task's events survive,
+ * but only on the CPUs that we opened them for. */
+static void check_cpus(struct perf_source *self)
+{
+    struct scope online = {0};
+    cpus_list_online(&online.cpus);
+    const char *advice = "start hotline again once the CPUs have settled";
+    vec_each (cpu, &online.cpus)
+        if (scope_has_cpu(self->scope, *cpu) && !scope_has_cpu(&self->first_online, *cpu))
+            notes_add(&self->source.notes, "cpu-online", NULL, advice,
+                      "CPU %u came online after the start, and is not sampled", *cpu);
+    vec_each (cpu, &self->first_online.cpus)
+        if (scope_is_system_wide(self->scope) && scope_has_cpu(self->scope, *cpu) &&
+            !scope_has_cpu(&online, *cpu))
+            notes_add(&self->source.notes, "cpu-offline", NULL, advice,
+                      "CPU %u went offline, and is no longer sampled", *cpu);
+    scope_free(&online);
+}
+
+static void start_round(struct perf_source *self)
+{
+    uint64_t now = clock_now();
+    self->is_last_round = self->should_stop;
+    if (self->is_last_round || now >= self->next_look) {
+        self->next_look = now + LOOK_AROUND_NS;
+        check_cpus(self);
+    }
+    if (self->is_last_round)
+        sampled_events_disable(&self->sampled);
+    else
+        govern(self, now);
+    collector_wait(self->sampled.collector, self->stop_fd, self->is_last_round ? 0 : ROUND_MS);
+    self->in_round = true;
+}
+
+/* The kernel reports a loss only ahead of a later record, and there will be none. Its own count
+ * can also rise by a few during an exec, with the rings empty, which no larger ring would cure. */
+static bool take_final_loss(struct perf_source *self, struct record *out)
+{
+    uint64_t lost = sampled_events_lost(&self->sampled);
+    if (lost <= self->lost || !collector_may_have_overflowed(self->sampled.collector))
+        return false;
+    *out = (struct record){.kind = RECORD_LOST,
+                           .time = self->last_time,
+                           .pid = -1,
+                           .tid = -1,
+                           .cpu = -1,
+                           .lost = lost - self->lost};
+    self->lost = lost;
+    return true;
+}
+
+static enum source_status perf_next(struct source *source, struct record *out)
+{
+    struct perf_source *self = (struct perf_source *)source;
+    if (snapshot_next(&self->snapshot, out))
+        return SOURCE_RECORD;
+    if (!self->in_round)
+        start_round(self);
+    while (collector_next(self->sampled.collector, out)) {
+        uint64_t lost = out->kind == RECORD_LOST ? out->lost : 0;
+        self->lost += lost;
+        self->round_samples += lost + (out->kind == RECORD_SAMPLE);
+        self->last_time = out->time;
+        if (!is_of_our_own_child(self, out))
+            return SOURCE_RECORD;
+    }
+    if (self->is_last_round)
+        return take_final_loss(self, out) ? SOURCE_RECORD : SOURCE_END;
+    self->in_round = false;
+    return SOURCE_IDLE;
+}
+
+static void perf_stop(struct source *source)
+{
+    struct perf_source *self = (struct perf_source *)source;
+    self->should_stop = true;
+    wakeup_signal(self->stop_fd);
+}
+
+static struct source_progress perf_progress(struct source *source)
+{
+    return (struct source_progress){.frequency = ((struct perf_source *)source)->frequency};
+}
+
+static void perf_close(struct source *source)
+{
+    struct perf_source *self = (struct perf_source *)source;
+    sampled_events_close(&self->sampled);
+    snapshot_free(&self->snapshot);
+    scope_free(&self->first_online);
+    close(self->stop_fd);
+    source_free_fields(source);
+    free(self);
+}
+
+struct error *perf_source_open(struct target *target, const struct sampling_options *options,
+                               struct source **out)
+{
+    static const struct source_ops ops = {
+        .next = perf_next, .stop = perf_stop, .progress = perf_progress, .close = perf_close};
+    struct perf_source *self = xcalloc(1, sizeof *self);
+    self->source = (struct source){.ops = &ops, .info.sampler = intern("perf")};
+    self->scope = target_scope(target);
+    self->stop_fd = wakeup_open();
+    self->before_exec = self->inside_exec = target_is_waiting(target);
+    self->snapshot.time = self->last_time = clock_now();
+    cpus_list_online(&self->first_online.cpus);
+    struct error *error = sampled_events_open(&self->sampled, target, options, &self->source);
+    if (error) {
+        perf_close(&self->source);
+        return error;
+    }
+    self->frequency = self->sampled.frequency;
+    /* These scopes hold processes that come and go, and have no threads to spend descriptors on. */
+    if (self->before_exec || scope_is_system_wide(self->scope))
+        collector_wake_on_mappings(self->sampled.collector);
+    if (self->sampled.sees_kernel && !snapshot_add_kernel(&self->snapshot))
+        notes_add(&self->source.notes, "kernel-hidden", NULL,
+                  "run with sudo, or 'sudo sysctl kernel.kptr_restrict=0'",
+                  "the kernel hides its addresses, so its functions have no names");
+    if (!self->before_exec)
+        snapshot_add_scope(&self->snapshot, self->scope);
+    *out = &self->source;
+    return NULL;
+}

@@ -1,0 +1,231 @@
+#include "capture/target/activity.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/intern.h"
+#include "base/map.h"
+#include "capture/clocks.h"
+
+/* In cores. The gap keeps the message from flickering. */
+#define STARTS_WAITING 0.25
+#define STOPS_WAITING 0.35
+#define WINDOW_MIN_NS (100 * NS_PER_MS)
+
+enum { THREADS_ASKED_MAX = 32, REST_PER_WORK = 400 };
+
+#define CALL(name)                                                                                 \
+    {                                                                                              \
+        SYS_##name, #name                                                                          \
+    }
+
+/* The system calls in which programs commonly wait. */
+static const struct {
+    long number;
+    const char *name;
+} waiting_calls[] = {
+    CALL(read),
+    CALL(readv),
+    CALL(pread64),
+    CALL(write),
+    CALL(writev),
+    CALL(pwrite64),
+    CALL(openat),
+    CALL(fsync),
+    CALL(fdatasync),
+    CALL(flock),
+    CALL(fcntl),
+    CALL(ioctl),
+    CALL(splice),
+    CALL(sendfile),
+    CALL(accept),
+    CALL(accept4),
+    CALL(connect),
+    CALL(recvfrom),
+    CALL(recvmsg),
+    CALL(recvmmsg),
+    CALL(sendto),
+    CALL(sendmsg),
+    CALL(futex),
+    CALL(nanosleep),
+    CALL(clock_nanosleep),
+    CALL(ppoll),
+    CALL(pselect6),
+    CALL(epoll_pwait),
+    CALL(wait4),
+    CALL(waitid),
+    CALL(rt_sigsuspend),
+    CALL(rt_sigtimedwait),
+    CALL(semop),
+    CALL(semtimedop),
+    CALL(msgrcv),
+    CALL(mq_timedreceive),
+    CALL(io_getevents),
+    CALL(io_uring_enter),
+#ifdef SYS_poll
+    CALL(poll),
+    CALL(select),
+    CALL(epoll_wait),
+    CALL(pause),
+#endif
+};
+
+static uint64_t system_cpu_time(const struct scope *scope)
+{
+    struct buf text = {0};
+    char *rest = procfs_read(&text, "/proc/stat") ? text.data : NULL;
+    uint64_t ticks = 0;
+    for (char *line; (line = strsep(&rest, "\n"));) {
+        uint64_t user, nice, system, irq, softirq;
+        uint32_t cpu;
+        if (sscanf(line,
+                   "cpu%" SCNu32 " %" SCNu64 " %" SCNu64 " %" SCNu64 " %*u %*u %" SCNu64
+                   " %" SCNu64,
+                   &cpu, &user, &nice, &system, &irq, &softirq) == 6 &&
+            isdigit((unsigned char)line[3]) && scope_has_cpu(scope, cpu))
+            ticks += user + nice + system + irq + softirq;
+    }
+    buf_free(&text);
+    return ticks * (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
+/* A child's time moves to its parent when it is reaped, so the sum keeps short-lived ones. */
+static uint64_t tasks_cpu_time(const pid_vec *pids, const pid_vec *tids)
+{
+    uint64_t sum = 0;
+    for (size_t i = 0; i < pids->count; i++) {
+        pid_t pid = pids->items[i];
+        clockid_t clock;
+        struct task_status status;
+        if (procfs_status(pid, pid, &status) && clock_getcpuclockid(pid, &clock) == 0)
+            sum += status.reaped_time + clock_read(clock);
+    }
+    for (size_t i = 0; i < tids->count; i++)
+        sum += procfs_thread_usage(tids->items[i]).time;
+    return sum;
+}
+
+/* Interned; NULL if the kernel does not say. */
+static const char *waiting_place(pid_t tid)
+{
+    struct buf text = {0};
+    const char *place = NULL;
+    if (procfs_read(&text, "/proc/%d/syscall", tid) && isdigit((unsigned char)*buf_text(&text)))
+        for (size_t i = 0; i < COUNT_OF(waiting_calls); i++)
+            if (waiting_calls[i].number == strtol(text.data, NULL, 10))
+                place = waiting_calls[i].name;
+    if (!place && procfs_read(&text, "/proc/%d/wchan", tid) && text.length > 1)
+        place = text.data;
+    place = place ? intern(place) : NULL;
+    buf_free(&text);
+    return place;
+}
+
+/* Interned; NULL for a thread that runs or has ended. */
+static const char *wait_state(pid_t tid, char state)
+{
+    if (!strchr("SDITt", state))
+        return NULL;
+    if (state == 'T' || state == 't')
+        return intern("stopped");
+    const char *place = waiting_place(tid);
+    char text[sizeof((struct target_activity *)NULL)->wait_state];
+    snprintf(text, sizeof text, "%s%s%s", state == 'D' ? "blocked" : "sleeping",
+             place ? " in " : "", place ? place : "");
+    return intern(text);
+}
+
+MAP_DEFINE(vote_map, const char *, unsigned);
+
+/* NULL if no thread waits. */
+static const char *commonest_wait(const pid_vec *pids, const pid_vec *own_tids, bool *any_runs)
+{
+    pid_vec tids = {0};
+    vec_each (tid, own_tids)
+        vec_push(&tids, *tid);
+    for (size_t i = 0; i < pids->count; i++)
+        procfs_list_threads(pids->items[i], &tids);
+
+    struct vote_map votes = {0};
+    const char *best = NULL;
+    unsigned best_votes = 0;
+    for (size_t i = 0; i < tids.count; i += 1 + tids.count / THREADS_ASKED_MAX) {
+        struct task_status status;
+        if (!procfs_status(tids.items[i], tids.items[i], &status))
+            continue;
+        *any_runs |= status.state == 'R';
+        const char *state = wait_state(tids.items[i], status.state);
+        if (!state)
+            continue;
+        /* A parent that waits for its child says less than the child does. */
+        unsigned *count = vote_map_insert(&votes, state, NULL);
+        *count += strstr(state, " in wait") ? 1 : THREADS_ASKED_MAX;
+        if (*count > best_votes) {
+            best = state;
+            best_votes = *count;
+        }
+    }
+    vote_map_free(&votes);
+    vec_free(&tids);
+    return best;
+}
+
+static void add_reading(struct activity_meter *meter, uint64_t cpu_time)
+{
+    memmove(meter->readings + 1, meter->readings, sizeof meter->readings - sizeof *meter->readings);
+    meter->readings[0].time = clock_now();
+    meter->readings[0].cpu_time = cpu_time;
+    /* The sum falls when a process leaves unreaped, and then the older readings mean nothing. */
+    if (meter->count && cpu_time + 20 * NS_PER_MS < meter->readings[1].cpu_time)
+        meter->count = 0;
+    meter->count = MIN(meter->count + 1, ACTIVITY_READINGS);
+
+    uint64_t window = meter->readings[0].time - meter->readings[meter->count - 1].time;
+    uint64_t before = meter->readings[meter->count - 1].cpu_time;
+    if (window >= WINDOW_MIN_NS)
+        meter->last = (struct target_activity){
+            .is_known = true,
+            .cpus_busy = (double)(MAX(cpu_time, before) - before) / (double)window};
+}
+
+struct target_activity activity_measure(struct activity_meter *meter)
+{
+    if (clock_now() < meter->rest_until)
+        return meter->last;
+    uint64_t began = clock_thread_time();
+    const struct scope *scope = meter->scope;
+    if (scope_is_system_wide(scope)) {
+        add_reading(meter, system_cpu_time(scope));
+    } else {
+        pid_vec pids = {0};
+        vec_each (pid, &scope->pids)
+            vec_push(&pids, *pid);
+        procfs_add_descendants(&pids, meter->since);
+        double threshold = *meter->last.wait_state ? STOPS_WAITING : STARTS_WAITING;
+        add_reading(meter, tasks_cpu_time(&pids, &scope->tids));
+        bool waits = meter->last.is_known && meter->last.cpus_busy < threshold;
+        bool any_runs = false;
+        const char *state = waits ? commonest_wait(&pids, &scope->tids, &any_runs) : NULL;
+        /* Always runnable, yet with little CPU time: it is not idle, the machine is busy. */
+        if (any_runs && meter->had_runnable)
+            state = NULL;
+        meter->had_runnable = any_runs;
+        snprintf(meter->last.wait_state, sizeof meter->last.wait_state, "%s", state ? state : "");
+        vec_free(&pids);
+    }
+    uint64_t work = clock_thread_time() - began;
+    meter->rest_until =
+        clock_now() + MIN(MAX(work * REST_PER_WORK, WINDOW_MIN_NS), 4 * NS_PER_SECOND);
+    return meter->last;
+}
+
+void activity_start(struct activity_meter *meter, const struct scope *scope)
+{
+    *meter = (struct activity_meter){.scope = scope,
+                                     .since = scope->is_command ? 0 : clock_read(CLOCK_BOOTTIME)};
+    activity_measure(meter);
+    meter->rest_until = 0;
+}

@@ -1,0 +1,225 @@
+#include "capture/target/procfs.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/map.h"
+
+enum { PROC_FILE_MAX = 256 << 20, CPUS_MAX = 8192 };
+
+/* Fields of /proc/PID/stat, numbered as in proc(5). */
+enum {
+    STAT_PARENT = 4,
+    STAT_USER_TIME = 14,
+    STAT_SYSTEM_TIME = 15,
+    STAT_REAPED_USER_TIME = 16,
+    STAT_REAPED_SYSTEM_TIME = 17,
+    STAT_THREADS = 20,
+    STAT_STARTED = 22,
+    STAT_MAPPED_BYTES = 23,
+    STAT_CPU = 39,
+};
+
+bool pids_contain(const pid_vec *pids, pid_t pid)
+{
+    vec_each (each, pids)
+        if (*each == pid)
+            return true;
+    return false;
+}
+
+bool procfs_read(struct buf *out, const char *format, ...)
+{
+    char path[PATH_MAX];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(path, sizeof path, format, args);
+    va_end(args);
+    buf_truncate(out, 0);
+    struct error *error = file_read(path, PROC_FILE_MAX, out);
+    bool was_read = !error;
+    error_free(error);
+    return was_read;
+}
+
+static bool parse_status(const char *text, struct task_status *out)
+{
+    /* The name may hold spaces and parentheses, but nothing after it does. */
+    const char *open = strchr(text, '('), *close = strrchr(text, ')');
+    if (!open || !close || close < open || strlen(close) < 4)
+        return false;
+    uint64_t fields[STAT_CPU + 1];
+    char *at = (char *)close + 3;
+    for (size_t i = STAT_PARENT; i <= STAT_CPU; i++)
+        fields[i] = strtoull(at, &at, 10);
+    uint64_t step = NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+    *out = (struct task_status){
+        .state = close[2],
+        .parent = (pid_t)fields[STAT_PARENT],
+        .threads = (uint32_t)fields[STAT_THREADS],
+        .cpu = (int32_t)fields[STAT_CPU],
+        .started = fields[STAT_STARTED] * step,
+        .mapped_bytes = fields[STAT_MAPPED_BYTES],
+        .own_time = (fields[STAT_USER_TIME] + fields[STAT_SYSTEM_TIME]) * step,
+        .system_time = fields[STAT_SYSTEM_TIME] * step,
+        .reaped_time = (fields[STAT_REAPED_USER_TIME] + fields[STAT_REAPED_SYSTEM_TIME]) * step,
+    };
+    snprintf(out->name, sizeof out->name, "%.*s", (int)(close - open - 1), open + 1);
+    return true;
+}
+
+bool procfs_status(pid_t pid, pid_t tid, struct task_status *out)
+{
+    struct buf text = {0};
+    bool found =
+        procfs_read(&text, "/proc/%d/task/%d/stat", pid, tid) && parse_status(buf_text(&text), out);
+    buf_free(&text);
+    return found;
+}
+
+long procfs_status_field(pid_t tid, const char *field)
+{
+    struct buf text = {0};
+    char label[32];
+    snprintf(label, sizeof label, "\n%s:", field);
+    const char *line =
+        procfs_read(&text, "/proc/%d/status", tid) ? strstr(buf_text(&text), label) : NULL;
+    long value = line ? strtol(line + strlen(label), NULL, 10) : -1;
+    buf_free(&text);
+    return value;
+}
+
+pid_t procfs_process_of(pid_t tid)
+{
+    return (pid_t)procfs_status_field(tid, "Tgid");
+}
+
+struct thread_usage procfs_thread_usage(pid_t tid)
+{
+    struct thread_usage usage = {0};
+    struct buf text = {0};
+    struct task_status status;
+    if (procfs_read(&text, "/proc/%d/schedstat", tid))
+        sscanf(buf_text(&text), "%" SCNu64 " %*u %" SCNu64, &usage.time, &usage.turns);
+    if (!usage.turns && procfs_status(tid, tid, &status))
+        usage.time = status.own_time;
+    buf_free(&text);
+    return usage;
+}
+
+static void list_numbered(const char *path, pid_vec *out)
+{
+    DIR *folder = opendir(path);
+    if (!folder)
+        return;
+    for (struct dirent *entry; (entry = readdir(folder));)
+        if (isdigit((unsigned char)entry->d_name[0]))
+            vec_push(out, (pid_t)strtol(entry->d_name, NULL, 10));
+    closedir(folder);
+}
+
+void procfs_list_processes(pid_vec *out)
+{
+    list_numbered("/proc", out);
+}
+
+void procfs_list_threads(pid_t pid, pid_vec *out)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    list_numbered(path, out);
+}
+
+static void list_children(pid_t pid, pid_vec *out)
+{
+    pid_vec threads = {0};
+    struct buf text = {0};
+    procfs_list_threads(pid, &threads);
+    vec_each (tid, &threads) {
+        if (!procfs_read(&text, "/proc/%d/task/%d/children", pid, *tid))
+            continue;
+        char *at = (char *)buf_text(&text);
+        for (long child; (child = strtol(at, &at, 10)) > 0;)
+            vec_push(out, (pid_t)child);
+    }
+    buf_free(&text);
+    vec_free(&threads);
+}
+
+void procfs_add_descendants(pid_vec *pids, uint64_t since)
+{
+    /* Not every kernel lists children. Without that, any process is a candidate. */
+    bool lists_children = access("/proc/thread-self/children", R_OK) == 0;
+    struct index_map known = {0};
+    pid_vec candidates = {0};
+    vec_each (pid, pids)
+        index_map_insert(&known, *pid, NULL);
+    for (size_t asked = 0; asked < pids->count;) {
+        candidates.count = 0;
+        if (lists_children) {
+            list_children(pids->items[asked++], &candidates);
+        } else {
+            procfs_list_processes(&candidates);
+            asked = pids->count;
+        }
+        vec_each (pid, &candidates) {
+            struct task_status status;
+            if (!index_map_find(&known, *pid) && procfs_status(*pid, *pid, &status) &&
+                index_map_find(&known, status.parent) && status.started >= since) {
+                index_map_insert(&known, *pid, NULL);
+                vec_push(pids, *pid);
+            }
+        }
+    }
+    vec_free(&candidates);
+    index_map_free(&known);
+}
+
+static bool take_cpu(const char **text, unsigned long *out)
+{
+    if (!isdigit((unsigned char)**text))
+        return false;
+    *out = strtoul(*text, (char **)text, 10);
+    return *out < CPUS_MAX;
+}
+
+bool cpus_parse(const char *text, u32_vec *out)
+{
+    bool listed[CPUS_MAX] = {0};
+    for (;; text++) {
+        unsigned long first, last;
+        if (!take_cpu(&text, &first))
+            return false;
+        last = first;
+        if (*text == '-') {
+            text++;
+            if (!take_cpu(&text, &last) || last < first)
+                return false;
+        }
+        while (first <= last)
+            listed[first++] = true;
+        if (*text != ',')
+            break;
+    }
+    if (*text && strcmp(text, "\n"))
+        return false;
+    for (uint32_t cpu = 0; cpu < CPUS_MAX; cpu++)
+        if (listed[cpu])
+            vec_push(out, cpu);
+    return true;
+}
+
+void cpus_list_online(u32_vec *out)
+{
+    struct buf text = {0};
+    if (!procfs_read(&text, "/sys/devices/system/cpu/online") || !cpus_parse(buf_text(&text), out))
+        for (long cpu = 0, count = sysconf(_SC_NPROCESSORS_ONLN); cpu < count; cpu++)
+            vec_push(out, (uint32_t)cpu);
+    buf_free(&text);
+}

@@ -1,0 +1,289 @@
+#include "capture/target/target.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/intern.h"
+#include "base/nearest.h"
+#include "base/text.h"
+#include "capture/target/activity.h"
+#include "capture/target/command.h"
+#include "capture/target/watcher.h"
+
+enum { COMM_LENGTH_MAX = 15, DESCRIPTORS_MIN = 32 };
+
+struct target {
+    struct scope scope;
+    const char *title;
+    bool has_command;
+    struct command_process command;
+    struct watcher *watcher; /* NULL if it never ends */
+    struct activity_meter meter;
+};
+
+static void add_once(pid_vec *pids, pid_t pid)
+{
+    if (!pids_contain(pids, pid))
+        vec_push(pids, pid);
+}
+
+/* The kernel cuts names short, so a long one is checked against the command line. */
+static bool is_named(pid_t pid, const char *comm, const char *name)
+{
+    if (strlen(name) <= COMM_LENGTH_MAX)
+        return !strcmp(comm, name);
+    struct buf words = {0};
+    bool matches = !strncmp(comm, name, COMM_LENGTH_MAX) &&
+                   procfs_read(&words, "/proc/%d/cmdline", pid) &&
+                   memmem(buf_text(&words), words.length + 1, name, strlen(name) + 1);
+    buf_free(&words);
+    return matches;
+}
+
+static struct error *add_named(pid_vec *pids, const char *name)
+{
+    pid_vec all = {0};
+    procfs_list_processes(&all);
+    struct nearest nearest = {.wanted = name};
+    bool found = false;
+    vec_each (pid, &all) {
+        struct task_status status;
+        if (*pid == getpid() || !procfs_status(*pid, *pid, &status) ||
+            (status.state == 'Z' && status.threads <= 1))
+            continue;
+        nearest_offer(&nearest, intern(status.name));
+        if (is_named(*pid, status.name, name)) {
+            add_once(pids, *pid);
+            found = true;
+        }
+    }
+    vec_free(&all);
+    return found ? NULL
+                 : nearest_advise(&nearest, error_new("no process is named '%s'", name),
+                                  "'ps -e' lists those that run");
+}
+
+static struct error *add_task(struct scope *scope, const char *word, bool is_thread)
+{
+    uint64_t id;
+    if (!text_to_u64(word, &id))
+        return is_thread || !*word
+                   ? error_usage("'%s' is not a %s; give %s, with commas between them", word,
+                                 is_thread ? "thread id" : "process",
+                                 is_thread ? "numbers" : "numbers or names")
+                   : add_named(&scope->pids, word);
+    pid_t pid = id <= INT_MAX ? procfs_process_of((pid_t)id) : -1;
+    if (pid <= 0)
+        return error_new("no such %s: %s; '%s' lists those that run",
+                         is_thread ? "thread" : "process", word, is_thread ? "ps -eL" : "ps -e");
+    if (!is_thread && pid != (pid_t)id)
+        return error_new("%s is a thread of process %d; use -t %s, or -p %d", word, pid, word, pid);
+    if (!is_thread || !pids_contain(&scope->pids, pid))
+        add_once(is_thread ? &scope->tids : &scope->pids, (pid_t)id);
+    return NULL;
+}
+
+static struct error *add_tasks(struct scope *scope, const char *list, bool are_threads)
+{
+    struct error *error = NULL;
+    char *copy = list ? xstrdup(list) : NULL, *rest = copy;
+    for (char *word; !error && (word = strsep(&rest, ","));)
+        error = add_task(scope, word, are_threads);
+    free(copy);
+    return error;
+}
+
+static struct error *add_cpus(struct scope *scope, const char *list)
+{
+    if (!cpus_parse(list, &scope->cpus))
+        return error_usage("'%s' is not a list of CPUs; write it like 0,2-3", list);
+    struct scope online = {0};
+    cpus_list_online(&online.cpus);
+    struct error *error = NULL;
+    vec_each (cpu, &scope->cpus)
+        if (!error && !scope_has_cpu(&online, *cpu))
+            error =
+                error_new("CPU %u is offline or does not exist; 'lscpu' lists those online", *cpu);
+    scope_free(&online);
+    return error;
+}
+
+static struct error *resolve(struct scope *scope, const struct target_spec *spec)
+{
+    if (access("/proc/self/stat", R_OK))
+        return error_new("live targets need /proc; mount it with 'mount -t proc proc /proc'");
+    if (spec->all_cpus && (spec->pids || spec->tids))
+        return error_usage("-a means every process, so it cannot go with -p or -t; choose one");
+    struct error *error = add_tasks(scope, spec->pids, false);
+    if (!error)
+        error = add_tasks(scope, spec->tids, true);
+    return error || !spec->cpus ? error : add_cpus(scope, spec->cpus);
+}
+
+static pid_t first_task(const struct scope *scope)
+{
+    return scope->pids.count ? scope->pids.items[0] : scope->tids.items[0];
+}
+
+static const char *make_title(const struct target *target, const char *cpus)
+{
+    const struct scope *scope = &target->scope;
+    struct buf text = {0};
+    if (scope->is_command) {
+        buf_printf(&text, "%s (%d)", path_base_name(target->command.path), target->command.pid);
+    } else if (!scope_is_system_wide(scope)) {
+        pid_t first = first_task(scope);
+        size_t others = scope->pids.count + scope->tids.count - 1;
+        struct task_status status = {0};
+        procfs_status(first, first, &status);
+        buf_printf(&text, "%s (%s%d)", status.name, scope->pids.count ? "" : "thread ", first);
+        if (others)
+            buf_printf(&text, " and %zu more", others);
+    }
+    if (cpus)
+        buf_printf(&text, "%sCPU%s %s", text.length ? " on " : "", scope->cpus.count > 1 ? "s" : "",
+                   cpus);
+    const char *title = intern(text.length ? text.data : "all CPUs");
+    buf_free(&text);
+    return title;
+}
+
+static rlim_t raise_limit(int resource)
+{
+    struct rlimit limit = {0};
+    getrlimit(resource, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(resource, &limit);
+    return limit.rlim_max;
+}
+
+/* Only after the fork, so that a command keeps the limits that it was given. */
+static struct error *raise_limits(void)
+{
+    raise_limit(RLIMIT_MEMLOCK);
+    if (raise_limit(RLIMIT_NOFILE) < DESCRIPTORS_MIN)
+        return error_new(
+            "too few file descriptors: at least %d are needed; raise the limit (ulimit -n)",
+            DESCRIPTORS_MIN);
+    return NULL;
+}
+
+struct error *target_open(const struct target_spec *spec, struct target **out)
+{
+    struct target *target = xcalloc(1, sizeof *target);
+    struct scope *scope = &target->scope;
+    struct error *error = resolve(scope, spec);
+    if (!error && spec->command && spec->command[0]) {
+        target->has_command = true;
+        error = command_start(&target->command, spec->command, spec->output);
+    }
+    if (!error)
+        error = raise_limits();
+    if (error) {
+        target_close(target);
+        return error;
+    }
+
+    /* Beside another target, a command only says how long to sample. */
+    if (target->has_command) {
+        pid_vec command = {.items = &target->command.pid, .count = 1};
+        target->watcher = watcher_start(&command, &(pid_vec){0});
+        scope->is_command = scope_is_system_wide(scope) && !spec->all_cpus && !spec->cpus;
+        if (scope->is_command)
+            vec_push(&scope->pids, target->command.pid);
+    } else if (!scope_is_system_wide(scope)) {
+        target->watcher = watcher_start(&scope->pids, &scope->tids);
+    }
+    target->title = make_title(target, spec->cpus);
+    activity_start(&target->meter, scope);
+    *out = target;
+    return NULL;
+}
+
+struct error *target_release(struct target *target)
+{
+    bool is_held = target->has_command && target->command.gate >= 0;
+    return is_held ? command_release(&target->command) : NULL;
+}
+
+const struct scope *target_scope(const struct target *target)
+{
+    return &target->scope;
+}
+
+const char *target_title(const struct target *target)
+{
+    return target->title;
+}
+
+const char *target_executable(const struct target *target)
+{
+    if (target->scope.is_command)
+        return target->command.path;
+    if (scope_is_system_wide(&target->scope))
+        return NULL;
+    char link[32], path[PATH_MAX];
+    snprintf(link, sizeof link, "/proc/%d/exe", first_task(&target->scope));
+    struct stat running, named;
+    if (stat(link, &running))
+        return NULL;
+    /* Its own name is no good once it is deleted or replaced, or from outside its container. */
+    bool is_same = realpath(link, path) && stat(path, &named) == 0 &&
+                   named.st_dev == running.st_dev && named.st_ino == running.st_ino;
+    return intern(is_same ? path : link);
+}
+
+bool target_is_waiting(const struct target *target)
+{
+    return target->scope.is_command && target->command.gate >= 0;
+}
+
+int target_exit_fd(const struct target *target)
+{
+    return target->watcher ? watcher_fd(target->watcher) : -1;
+}
+
+bool target_has_ended(struct target *target, int *status)
+{
+    /* The watcher's thread may learn of a command's end a moment after we do. */
+    int found = 0;
+    bool has_fired = target->watcher && watcher_has_fired(target->watcher);
+    bool has_ended =
+        (target->has_command && command_has_ended(&target->command, &found)) || has_fired;
+    if (has_ended && status)
+        *status = found;
+    return has_ended;
+}
+
+int target_output_fd(const struct target *target)
+{
+    return target->has_command ? target->command.output : -1;
+}
+
+struct target_activity target_measure(struct target *target)
+{
+    return target_has_ended(target, NULL) ? (struct target_activity){0}
+                                          : activity_measure(&target->meter);
+}
+
+void target_terminate(struct target *target)
+{
+    if (target->has_command)
+        command_terminate(&target->command);
+}
+
+void target_close(struct target *target)
+{
+    if (!target)
+        return;
+    target_terminate(target);
+    if (target->watcher)
+        watcher_free(target->watcher);
+    if (target->has_command)
+        command_close(&target->command);
+    scope_free(&target->scope);
+    free(target);
+}
