@@ -1,6 +1,6 @@
 #include "annotate/layout.h"
 
-#include "symbols/source_file.h"
+#include "symbols/dwarf/source_file.h"
 
 enum {
     CODELESS_LINES_MAX = 200, /* a longer stretch of source without code is left out */

@@ -2,7 +2,7 @@
 #include "annotate/listing_steps.h"
 
 #include "base/map.h"
-#include "symbols/source_file.h"
+#include "symbols/dwarf/source_file.h"
 
 struct site_key {
     const struct function *function;

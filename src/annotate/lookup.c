@@ -6,7 +6,7 @@
 #include "base/map.h"
 #include "base/nearest.h"
 #include "base/text.h"
-#include "symbols/source_file.h"
+#include "symbols/dwarf/source_file.h"
 
 enum { CANDIDATES_SHOWN = 20 };
 

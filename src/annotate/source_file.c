@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/intern.h"
 #include "base/text.h"
-#include "symbols/source_file.h"
+#include "symbols/dwarf/source_file.h"
 
 /* In libiberty, whose header for it Debian does not ship. */
 void *md5_buffer(const char *bytes, size_t size, void *digest);

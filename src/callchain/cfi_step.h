@@ -5,7 +5,7 @@
 
 #include "callchain/batch.h"
 #include "capture/record.h"
-#include "symbols/cfi.h"
+#include "symbols/cfi/cfi.h"
 
 struct step_frame {
     uint64_t pc, sp, fp;

@@ -7,7 +7,7 @@
 #include "callchain/batcher.h"
 #include "callchain/transcript.h"
 #include "capture/perfdata/spool.h"
-#include "symbols/perf_cache.h"
+#include "symbols/find/perf_cache.h"
 
 enum {
     /* Batches start small, for a quick first screen, and double up to a size that stays in cache.

@@ -5,7 +5,7 @@
 #include "base/map.h"
 #include "callchain/batch.h"
 #include "callchain/processes.h"
-#include "symbols/cfi.h"
+#include "symbols/cfi/cfi.h"
 
 #define SITE_NONE UINT32_MAX
 

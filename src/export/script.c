@@ -9,7 +9,7 @@
 #include "capture/perfdata/reader.h"
 #include "capture/perfdata/scratch.h"
 #include "profile/text_input.h"
-#include "symbols/cfi_roots.h"
+#include "symbols/cfi/roots.h"
 
 /* A location of the feed, looked up when a sample first needs it. */
 struct place {

@@ -10,7 +10,7 @@
 #include "probe/sites/kernel_names.h"
 #include "probe/sites/traps.h"
 #include "probe/values/variables.h"
-#include "symbols/source_file.h"
+#include "symbols/dwarf/source_file.h"
 
 /* One probe in the making. */
 struct resolver {

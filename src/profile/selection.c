@@ -1,7 +1,7 @@
 #include "profile/selection.h"
 
 #include "profile/chooser.h"
-#include "symbols/cfi_roots.h"
+#include "symbols/cfi/roots.h"
 
 /* A node before it has its place in preorder. Callers come before their callees, and the first
  * ones are the roots of the groups, which get no place. */

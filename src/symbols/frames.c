@@ -1,7 +1,7 @@
 /* From an address to its frames. */
-#include "symbols/download.h"
 #include "symbols/dwarf/lines.h"
-#include "symbols/jit_map.h"
+#include "symbols/find/download.h"
+#include "symbols/jit/jit_map.h"
 #include "symbols/object_private.h"
 
 enum { INLINE_DEPTH_MAX = 256 };

@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "symbols/demangle.h"
 #include "symbols/dwarf/index.h"
 #include "symbols/dwarf/names.h"
+#include "symbols/names/demangle.h"
 #include "symbols/object_private.h"
 
 static const struct function *recall(struct object_private *object, const void *origin)

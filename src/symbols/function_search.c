@@ -3,8 +3,8 @@
 
 #include "base/nearest.h"
 #include "base/text.h"
-#include "symbols/demangle.h"
 #include "symbols/dwarf/index.h"
+#include "symbols/names/demangle.h"
 #include "symbols/object_private.h"
 
 struct function_set {

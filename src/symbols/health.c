@@ -1,7 +1,7 @@
 /* What is missing or wrong with an object, and the cure. */
 #include "base/text.h"
-#include "symbols/jit_map.h"
-#include "symbols/live_file.h"
+#include "symbols/find/live_file.h"
+#include "symbols/jit/jit_map.h"
 #include "symbols/object_private.h"
 
 void object_set_origin(struct object_private *object, const char **field, const char *text)

@@ -1,8 +1,8 @@
 /* An object's addresses, bytes, symbols and DWARF. */
 #include "base/text.h"
-#include "symbols/download.h"
 #include "symbols/elf/symbols.h"
-#include "symbols/jit_map.h"
+#include "symbols/find/download.h"
+#include "symbols/jit/jit_map.h"
 #include "symbols/object_private.h"
 
 static const char *intern_joined(const char *first, const char *second)

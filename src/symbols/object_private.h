@@ -7,9 +7,9 @@
 
 #include "base/intern.h"
 #include "symbols/dwarf/scopes.h"
+#include "symbols/dwarf/source_file.h"
 #include "symbols/function.h"
-#include "symbols/source_file.h"
-#include "symbols/symbol_table.h"
+#include "symbols/names/symbol_table.h"
 
 /* What makes two mappings one object. */
 struct object_identity {

@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "symbols/download.h"
-#include "symbols/jit_map.h"
-#include "symbols/kallsyms.h"
-#include "symbols/live_file.h"
+#include "symbols/find/download.h"
+#include "symbols/find/live_file.h"
+#include "symbols/jit/jit_map.h"
+#include "symbols/kernel/kallsyms.h"
 #include "symbols/object_private.h"
 
 /* Each stays mapped, though most are never sampled. Of further ones only the build id is kept. */

@@ -1,6 +1,6 @@
 /* DWARF expressions as the unwinder evaluates them. Each operation is a code and two operands. */
 #include "harness.h"
-#include "symbols/expression.h"
+#include "symbols/cfi/expression.h"
 
 static bool read_register(void *argument, unsigned number, uint64_t *out)
 {

@@ -1,6 +1,6 @@
 /* An ELF file: its symbols, DWARF and CFI, and the location expressions of its variables. */
 #include "harness.h"
-#include "symbols/cfi.h"
+#include "symbols/cfi/cfi.h"
 
 static void probe_variables(struct object *object, const char *text)
 {

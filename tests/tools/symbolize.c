@@ -9,7 +9,7 @@
 #include <stdio.h>
 
 #include "base/crash.h"
-#include "symbols/debug_info.h"
+#include "symbols/dwarf/debug_info.h"
 
 static void print_frames(struct object *object, elf_addr address)
 {

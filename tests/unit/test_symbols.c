@@ -8,13 +8,13 @@
 
 #include "base/buf.h"
 #include "base/text.h"
-#include "symbols/demangle.h"
+#include "symbols/dwarf/source_file.h"
 #include "symbols/elf/file.h"
 #include "symbols/elf/inflate.h"
-#include "symbols/jit_map.h"
+#include "symbols/jit/jit_map.h"
+#include "symbols/names/demangle.h"
+#include "symbols/names/range_index.h"
 #include "symbols/object_private.h"
-#include "symbols/range_index.h"
-#include "symbols/source_file.h"
 
 static void check_lookups(const range_index *index, uint64_t address)
 {

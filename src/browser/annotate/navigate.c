@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "browser/widgets/dialogs.h"
-#include "symbols/source_file.h"
+#include "symbols/dwarf/source_file.h"
 
 enum { SCROLL_STEP = 8, SCROLL_MAX = SOURCE_LINE_MAX };
 

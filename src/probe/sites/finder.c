@@ -6,8 +6,8 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "probe/sites/scopes.h"
+#include "symbols/dwarf/source_file.h"
 #include "symbols/elf/handles.h"
-#include "symbols/source_file.h"
 
 bool die_flag(Dwarf_Die *die, unsigned name)
 {

@@ -9,7 +9,7 @@
 #include "base/map.h"
 #include "probe/probe.h"
 #include "probe/registers.h"
-#include "symbols/debug_info.h"
+#include "symbols/dwarf/debug_info.h"
 
 enum { MAX_DIE_DEPTH = 200 };
 

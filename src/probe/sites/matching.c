@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "probe/sites/dynamic.h"
-#include "symbols/source_file.h"
+#include "symbols/dwarf/source_file.h"
 
 void name_add_stem(struct buf *out, const char *name)
 {

@@ -1,6 +1,6 @@
 #include "probe/sites/regions.h"
 
-#include "symbols/source_file.h"
+#include "symbols/dwarf/source_file.h"
 
 static void add_unit(struct region *region, struct unit *unit)
 {

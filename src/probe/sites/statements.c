@@ -1,7 +1,7 @@
 #include "probe/sites/statements.h"
 
 #include "probe/sites/exits.h"
-#include "symbols/source_file.h"
+#include "symbols/dwarf/source_file.h"
 
 /* Telling copies from continuations walks the function once for each row. */
 enum { MAX_WEIGHED_ROWS = 2000 };

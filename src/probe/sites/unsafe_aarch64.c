@@ -3,7 +3,7 @@
  * try again for ever. */
 #include "base/alloc.h"
 #include "probe/sites/unsafe_code.h"
-#include "symbols/encoding.h"
+#include "symbols/dwarf/encoding.h"
 
 enum { WIDTH = 4, LONGEST_EXCLUSIVE = 32 /* instructions */ };
 

@@ -2,7 +2,7 @@
 
 #include "probe/sites/recursion.h"
 #include "probe/sites/scopes.h"
-#include "symbols/encoding.h"
+#include "symbols/dwarf/encoding.h"
 
 /* From (start, start_view) up to, but not including, (end, end_view). */
 struct list_entry {

@@ -2,7 +2,7 @@
  * skeleton's table. Any thread. */
 #pragma once
 
-#include "symbols/debug_row.h"
+#include "symbols/dwarf/debug_row.h"
 #include "symbols/dwarf/reader.h"
 
 struct dw_source {

@@ -1,7 +1,7 @@
 #include "symbols/dwarf/names.h"
 
 #include "base/buf.h"
-#include "symbols/demangle.h"
+#include "symbols/names/demangle.h"
 
 /* Real chains are short; damaged ones may be circles. */
 enum { LINKS_MAX = 8, NESTING_MAX = 64 };

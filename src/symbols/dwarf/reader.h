@@ -8,8 +8,8 @@
 #include <dwarf.h>
 
 #include "base/map.h"
+#include "symbols/dwarf/encoding.h"
 #include "symbols/elf/file.h"
-#include "symbols/encoding.h"
 
 enum dw_section {
     SECTION_INFO,

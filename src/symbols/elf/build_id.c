@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/intern.h"
-#include "symbols/encoding.h"
+#include "symbols/dwarf/encoding.h"
 
 struct build_id build_id_from_bytes(const uint8_t *bytes, size_t size)
 {

@@ -7,10 +7,10 @@
 
 #include "base/intern.h"
 #include "base/text.h"
+#include "symbols/dwarf/encoding.h"
 #include "symbols/elf/handles.h"
 #include "symbols/elf/inflate.h"
 #include "symbols/elf/tables.h"
-#include "symbols/encoding.h"
 
 enum { SECTION_COMPRESSED_BY_ZSTD = 2, SECTION_NAME_MAX = 256 };
 

@@ -7,7 +7,7 @@
 #include "base/file_map.h"
 #include "symbols/elf/build_id.h"
 #include "symbols/lazy.h"
-#include "symbols/range_index.h"
+#include "symbols/names/range_index.h"
 
 struct elf_section {
     const char *name; /* interned */

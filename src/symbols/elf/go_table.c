@@ -1,6 +1,6 @@
 #include "symbols/elf/go_table.h"
 
-#include "symbols/encoding.h"
+#include "symbols/dwarf/encoding.h"
 
 #define MAGIC_OF_1_18 0xfffffff0
 #define MAGIC_OF_1_20 0xfffffff1

@@ -1,9 +1,9 @@
 /* Names for code that only jumps elsewhere. A PLT stub is named after the GOT slot that it jumps
  * through, so the linker's choice of layout does not matter. */
 #include "base/text.h"
+#include "symbols/dwarf/encoding.h"
 #include "symbols/elf/symbols.h"
 #include "symbols/elf/tables.h"
-#include "symbols/encoding.h"
 
 MAP_DEFINE(name_by_address, uint64_t, const char *);
 

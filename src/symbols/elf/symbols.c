@@ -1,10 +1,10 @@
 #include "symbols/elf/symbols.h"
 
 #include "base/text.h"
+#include "symbols/dwarf/encoding.h"
 #include "symbols/elf/go_table.h"
 #include "symbols/elf/inflate.h"
 #include "symbols/elf/tables.h"
-#include "symbols/encoding.h"
 
 enum { VERSION_IS_HIDDEN = 0x8000 };
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "symbols/elf/file.h"
-#include "symbols/symbol_table.h"
+#include "symbols/names/symbol_table.h"
 
 /* From the file's SHT_SYMTAB or SHT_DYNSYM section. False if it has none. `file` may be NULL. */
 bool elf_add_symbols(struct symbol_table *table, const struct elf_file *file, uint32_t type);

@@ -1,7 +1,7 @@
 #include "symbols/elf/tables.h"
 
 #include "base/text.h"
-#include "symbols/encoding.h"
+#include "symbols/dwarf/encoding.h"
 
 bool elf_read_symbol(const struct elf_section *table, size_t number, struct elf_symbol *out)
 {

@@ -1,8 +1,8 @@
 /* The address ranges that .eh_frame describes: one for each function, even in stripped code. */
 #include <dwarf.h>
 
+#include "symbols/dwarf/encoding.h"
 #include "symbols/elf/symbols.h"
-#include "symbols/encoding.h"
 
 static uint64_t read_encoded(struct cursor *cursor, uint8_t encoding, const struct elf_file *file)
 {

@@ -1,4 +1,4 @@
-#include "symbols/debug_info.h"
+#include "symbols/dwarf/debug_info.h"
 
 #include "base/text.h"
 #include "symbols/dwarf/index.h"

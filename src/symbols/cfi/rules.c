@@ -1,8 +1,8 @@
-#include "symbols/cfi_rules.h"
+#include "symbols/cfi/rules.h"
 
 #include <dwarf.h>
 
-#include "symbols/expression.h"
+#include "symbols/cfi/expression.h"
 
 const struct cfi_rule cfi_unknown_rule = {.kind = CFI_UNKNOWN};
 const struct cfi_rule cfi_outermost_rule = {.kind = CFI_OUTERMOST};

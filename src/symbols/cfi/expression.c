@@ -1,4 +1,4 @@
-#include "symbols/expression.h"
+#include "symbols/cfi/expression.h"
 
 #include <dwarf.h>
 

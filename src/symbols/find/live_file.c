@@ -1,4 +1,4 @@
-#include "symbols/live_file.h"
+#include "symbols/find/live_file.h"
 
 #include <inttypes.h>
 

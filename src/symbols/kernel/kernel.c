@@ -5,9 +5,9 @@
 
 #include "base/text.h"
 #include "symbols/elf/symbols.h"
-#include "symbols/kallsyms.h"
+#include "symbols/find/perf_cache.h"
+#include "symbols/kernel/kallsyms.h"
 #include "symbols/object_private.h"
-#include "symbols/perf_cache.h"
 
 enum {
     NOTES_SIZE_MAX = 1 << 16,

@@ -2,9 +2,9 @@
 #include <libdeflate.h>
 
 #include "base/text.h"
-#include "symbols/download.h"
+#include "symbols/find/download.h"
+#include "symbols/find/perf_cache.h"
 #include "symbols/object_private.h"
-#include "symbols/perf_cache.h"
 
 static bool has_dwarf(const struct elf_file *file)
 {

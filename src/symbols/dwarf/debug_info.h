@@ -8,7 +8,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "symbols/debug_row.h"
+#include "symbols/dwarf/debug_row.h"
 #include "symbols/function.h"
 
 struct debug_info;

@@ -1,9 +1,9 @@
-#include "symbols/cfi.h"
+#include "symbols/cfi/cfi.h"
 
 #include "base/buf.h"
 #include "base/text.h"
-#include "symbols/cfi_roots.h"
-#include "symbols/cfi_rules.h"
+#include "symbols/cfi/roots.h"
+#include "symbols/cfi/rules.h"
 #include "symbols/elf/go_table.h"
 #include "symbols/elf/handles.h"
 #include "symbols/object_private.h"

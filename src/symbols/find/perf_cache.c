@@ -1,6 +1,6 @@
 /* As perf lays it out: FOLDER/PATH/ID/elf, and a link FOLDER/.build-id/xx/REST to that directory.
  */
-#include "symbols/perf_cache.h"
+#include "symbols/find/perf_cache.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "symbols/live_file.h"
+#include "symbols/find/live_file.h"
 #include "symbols/object_private.h"
 
 enum { COPY_BYTES_MAX = 1 << 30 };

@@ -1,4 +1,4 @@
-#include "symbols/cfi_roots.h"
+#include "symbols/cfi/roots.h"
 
 #include <dwarf.h>
 

@@ -1,4 +1,4 @@
-#include "symbols/jit_map.h"
+#include "symbols/jit/jit_map.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -5,7 +5,7 @@
 #include "base/arena.h"
 #include "base/map.h"
 #include "symbols/lazy.h"
-#include "symbols/range_index.h"
+#include "symbols/names/range_index.h"
 
 /* Symbols may share their text, so a small file can spell far more than it holds. */
 enum { SYMBOL_NAMES_SIZE_MAX = 256 << 20 };

@@ -1,4 +1,4 @@
-#include "symbols/download.h"
+#include "symbols/find/download.h"
 
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>

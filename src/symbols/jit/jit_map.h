@@ -4,7 +4,7 @@
 #include <sys/types.h>
 
 #include "base/note.h"
-#include "symbols/range_index.h"
+#include "symbols/names/range_index.h"
 
 struct jit_map;
 

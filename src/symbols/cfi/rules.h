@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "symbols/cfi.h"
+#include "symbols/cfi/cfi.h"
 
 extern const struct cfi_rule cfi_unknown_rule, cfi_outermost_rule, cfi_other_stack_rule;
 

@@ -1,4 +1,4 @@
-#include "symbols/cfi.h"
+#include "symbols/cfi/cfi.h"
 
 /* mov $15, %rax; syscall */
 static const uint8_t x86_64_sigreturn[] = {0x48, 0xc7, 0xc0, 0x0f, 0x00, 0x00, 0x00, 0x0f, 0x05};

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "symbols/symbol_table.h"
+#include "symbols/names/symbol_table.h"
 
 struct kallsyms;
 

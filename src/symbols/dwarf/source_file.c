@@ -1,4 +1,4 @@
-#include "symbols/source_file.h"
+#include "symbols/dwarf/source_file.h"
 
 #include "base/text.h"
 #include "symbols/dwarf/lines.h"

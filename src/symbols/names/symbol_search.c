@@ -1,5 +1,5 @@
 /* An object's symbols, by address and by linkage name. */
-#include "symbols/demangle.h"
+#include "symbols/names/demangle.h"
 #include "symbols/object_private.h"
 
 static struct symbol describe(const struct symbol_entry *entry)

@@ -4,10 +4,10 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "symbols/download.h"
-#include "symbols/live_file.h"
+#include "symbols/find/download.h"
+#include "symbols/find/live_file.h"
+#include "symbols/find/perf_cache.h"
 #include "symbols/object_private.h"
-#include "symbols/perf_cache.h"
 
 static struct elf_file *copy_own_vdso(void)
 {

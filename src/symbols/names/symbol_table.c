@@ -1,7 +1,7 @@
-#include "symbols/symbol_table.h"
+#include "symbols/names/symbol_table.h"
 
 #include "base/text.h"
-#include "symbols/demangle.h"
+#include "symbols/names/demangle.h"
 
 struct symbol_table *symbol_table_new(void)
 {
