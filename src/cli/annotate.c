@@ -4,7 +4,7 @@
 #include "cli/perf_options.h"
 #include "cli/source_options.h"
 #include "cli/view.h"
-#include "export/annotation.h"
+#include "export/annotation/annotation.h"
 
 struct annotate_settings {
     struct view_settings view;

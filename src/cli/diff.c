@@ -5,7 +5,7 @@
 #include "cli/perf_options.h"
 #include "cli/source_options.h"
 #include "cli/view.h"
-#include "export/diff_report.h"
+#include "export/diff/report.h"
 
 struct fail_over {
     bool is_given;

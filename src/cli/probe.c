@@ -8,7 +8,7 @@
 #include "cli/source_options.h"
 #include "cli/view.h"
 #include "export/output.h"
-#include "export/probe_listing.h"
+#include "export/probes/listing.h"
 
 #define AT(field) offsetof(struct probe_settings, field)
 

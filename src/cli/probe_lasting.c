@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "cli/probe.h"
 #include "cli/view.h"
-#include "export/json.h"
+#include "export/json/json.h"
 #include "probe/live/kernel_version.h"
 #include "probe/live/lasting.h"
 

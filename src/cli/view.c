@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/time_option.h"
-#include "export/annotation.h"
+#include "export/annotation/annotation.h"
 #include "profile/health.h"
 
 static bool is_colour_refused(const struct view_settings *view)

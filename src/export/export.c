@@ -1,12 +1,12 @@
 #include "export/export.h"
 
 #include "base/nearest.h"
-#include "export/folded.h"
-#include "export/json_report.h"
-#include "export/pprof.h"
-#include "export/script.h"
-#include "export/svg.h"
-#include "export/text_report.h"
+#include "export/flame/folded.h"
+#include "export/flame/svg.h"
+#include "export/json/report.h"
+#include "export/pprof/pprof.h"
+#include "export/script/script.h"
+#include "export/text/report.h"
 
 static const char *const format_names[] = {
     [FORMAT_TEXT] = "text",     [FORMAT_JSON] = "json",   [FORMAT_FOLDED] = "folded",

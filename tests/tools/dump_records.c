@@ -14,7 +14,7 @@
 #include "capture/perfdata/reader.h"
 #include "capture/perfdata/spool.h"
 #include "capture/perfdata/writer.h"
-#include "export/json.h"
+#include "export/json/json.h"
 
 static void check(struct error *error)
 {

@@ -16,7 +16,7 @@
 #include "base/thread.h"
 #include "base/utf16.h"
 #include "base/vec.h"
-#include "export/json.h"
+#include "export/json/json.h"
 #include "unit.h"
 
 static void a_map_agrees_with_an_array(void **state)

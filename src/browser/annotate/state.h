@@ -5,8 +5,8 @@
 #include "base/map.h"
 #include "browser/places.h"
 #include "browser/widgets/list.h"
-#include "export/annotation.h"
-#include "export/entry_painter.h"
+#include "export/annotation/annotation.h"
+#include "export/annotation/entry_painter.h"
 
 enum annotate_mode { MODE_SOURCE, MODE_BOTH, MODE_ASSEMBLY, MODE_COUNT };
 

@@ -1,4 +1,4 @@
-#include "export/pprof.h"
+#include "export/pprof/pprof.h"
 
 #include <math.h>
 #define ZLIB_CONST

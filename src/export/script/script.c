@@ -1,4 +1,4 @@
-#include "export/script.h"
+#include "export/script/script.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
-#include "export/diff_report.h"
+#include "export/diff/report.h"
 
 #include "base/text.h"
-#include "export/columns.h"
-#include "export/json_report.h"
+#include "export/json/report.h"
+#include "export/text/columns.h"
 #include "theme/theme.h"
 
 static double rise_in_points(const struct diff_row *row)

@@ -1,11 +1,11 @@
-#include "export/svg.h"
+#include "export/flame/svg.h"
 
 #include <math.h>
 
 #include "base/map.h"
 #include "base/shorten.h"
 #include "base/text.h"
-#include "export/name_tree.h"
+#include "export/flame/name_tree.h"
 
 enum { ROW_HEIGHT = 17, HEADER_HEIGHT = 72, FOOTER_HEIGHT = 30 };
 

@@ -1,4 +1,4 @@
-#include "export/json_report.h"
+#include "export/json/report.h"
 
 #include <math.h>
 

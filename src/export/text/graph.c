@@ -1,11 +1,11 @@
-#include "export/text_graph.h"
+#include "export/text/graph.h"
 
 #include <inttypes.h>
 
 #include "base/arena.h"
 #include "base/map.h"
 #include "base/text.h"
-#include "export/columns.h"
+#include "export/text/columns.h"
 #include "theme/theme.h"
 
 #define DEFAULT_THRESHOLD_PERCENT 0.5

@@ -1,11 +1,11 @@
-#include "export/hits.h"
+#include "export/probes/hits.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "export/json.h"
+#include "export/json/json.h"
 
 /* Past this, a reader that keeps numbers as doubles would round them. */
 #define LARGEST_EXACT 0x1p53L

@@ -1,4 +1,4 @@
-#include "export/name_tree.h"
+#include "export/flame/name_tree.h"
 
 #include "base/intern.h"
 #include "base/map.h"

@@ -1,7 +1,7 @@
 /* The JSON form of top and report. */
 #pragma once
 
-#include "export/json.h"
+#include "export/json/json.h"
 #include "export/output.h"
 #include "profile/rows.h"
 

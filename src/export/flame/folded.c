@@ -1,6 +1,6 @@
-#include "export/folded.h"
+#include "export/flame/folded.h"
 
-#include "export/name_tree.h"
+#include "export/flame/name_tree.h"
 
 static void add_line(struct output *output, const struct buf *stack, double period)
 {

@@ -1,9 +1,9 @@
-#include "export/probe_listing.h"
+#include "export/probes/listing.h"
 
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "export/json.h"
+#include "export/json/json.h"
 #include "probe/tracefs_syntax.h"
 
 static struct json begin_document(struct buf *out, int line_depth)

@@ -1,8 +1,8 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "export/annotation_formats.h"
-#include "export/entry_painter.h"
+#include "export/annotation/entry_painter.h"
+#include "export/annotation/formats.h"
 
 enum {
     SUMMARY_LINES = 8,

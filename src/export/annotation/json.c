@@ -1,5 +1,5 @@
-#include "export/annotation_formats.h"
-#include "export/json_report.h"
+#include "export/annotation/formats.h"
+#include "export/json/report.h"
 
 static void add_figures(struct json *json, struct weight self, struct weight total)
 {

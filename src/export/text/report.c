@@ -1,8 +1,8 @@
-#include "export/text_report.h"
+#include "export/text/report.h"
 
 #include "base/text.h"
-#include "export/columns.h"
-#include "export/text_graph.h"
+#include "export/text/columns.h"
+#include "export/text/graph.h"
 #include "profile/health.h"
 #include "theme/theme.h"
 

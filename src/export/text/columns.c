@@ -1,4 +1,4 @@
-#include "export/columns.h"
+#include "export/text/columns.h"
 
 #include "base/shorten.h"
 #include "base/text.h"

@@ -1,4 +1,4 @@
-#include "export/entry_painter.h"
+#include "export/annotation/entry_painter.h"
 
 #include <inttypes.h>
 #include <stdio.h>

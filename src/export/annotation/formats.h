@@ -1,8 +1,8 @@
 /* The writers behind export/annotation.h. */
 #pragma once
 
-#include "export/annotation.h"
-#include "export/json.h"
+#include "export/annotation/annotation.h"
+#include "export/json/json.h"
 
 void annotation_write_text(struct output *output, const struct annotation *annotation,
                            const struct annotate_options *options,

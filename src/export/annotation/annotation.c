@@ -1,8 +1,8 @@
-#include "export/annotation.h"
+#include "export/annotation/annotation.h"
 
 #include "annotate/lookup.h"
 #include "base/intern.h"
-#include "export/annotation_formats.h"
+#include "export/annotation/formats.h"
 #include "theme/theme.h"
 
 /* Without a symbol, this many functions at most, and past the first only those with this share. */
