@@ -1,9 +1,9 @@
 /* Everything that a key can do, named once. Help, hints and key bindings come from these lists. */
 #pragma once
 
-#include "browser/annotate/actions.h"
-#include "browser/picker/actions.h"
-#include "browser/probes/actions.h"
+#include "browser/views/annotate/actions.h"
+#include "browser/views/picker/actions.h"
+#include "browser/views/probes/actions.h"
 
 /* Where an action applies. A key tries the actions of the view's scopes in the order of the
  * list, and then those of IN_ALL, until one is taken. */

@@ -5,7 +5,7 @@
 #include <poll.h>
 
 #include "browser/browser.h"
-#include "browser/canvas.h"
+#include "browser/draw/canvas.h"
 #include "browser/keys.h"
 
 struct view;

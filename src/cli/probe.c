@@ -4,7 +4,7 @@
 
 #include "base/intern.h"
 #include "base/text.h"
-#include "browser/picker/search.h"
+#include "browser/views/picker/search.h"
 #include "cli/source_options.h"
 #include "cli/view.h"
 #include "export/output.h"

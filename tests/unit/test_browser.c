@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "browser/input.h"
+#include "browser/terminal/input.h"
 #include "browser/widgets/field.h"
 #include "unit.h"
 

@@ -1,5 +1,5 @@
 /* What the views of the profile say alike. */
-#include "browser/shell.h"
+#include "browser/shell/shell.h"
 #include "browser/views/views.h"
 
 bool selection_is_blank(const struct browser *browser)

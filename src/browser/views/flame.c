@@ -3,9 +3,9 @@
 
 #include "base/map.h"
 #include "base/text.h"
-#include "browser/figures.h"
-#include "browser/forest.h"
+#include "browser/draw/figures.h"
 #include "browser/views/views.h"
+#include "browser/widgets/forest.h"
 #include "browser/widgets/list.h"
 
 #define TRUNK_SHARE 0.9

@@ -1,7 +1,7 @@
 /* The Health view: what limits the profile, the cure, and where each object's names came from. */
 #include "base/text.h"
-#include "browser/figures.h"
-#include "browser/shell.h"
+#include "browser/draw/figures.h"
+#include "browser/shell/shell.h"
 #include "browser/views/views.h"
 #include "browser/widgets/page.h"
 

@@ -1,7 +1,7 @@
 /* The Output view: what the command has written, as plain text. */
 #include "base/clock.h"
 #include "base/text.h"
-#include "browser/shell.h"
+#include "browser/shell/shell.h"
 #include "browser/views/views.h"
 #include "browser/widgets/list.h"
 

@@ -1,9 +1,9 @@
 /* The views that are one outline: Functions, Lines, Tree, and the callers of one row. */
 #include "browser/places.h"
-#include "browser/query.h"
+#include "browser/query/query.h"
 #include "browser/views/views.h"
 #include "browser/widgets/dialogs.h"
-#include "browser/widgets/outline.h"
+#include "browser/widgets/outline/outline.h"
 
 static const struct grouping {
     const char *name;

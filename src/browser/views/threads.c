@@ -1,6 +1,6 @@
 /* The panel of processes and threads, each with its own timeline. */
 #include "base/map.h"
-#include "browser/query.h"
+#include "browser/query/query.h"
 #include "browser/views/views.h"
 #include "browser/widgets/list.h"
 #include "profile/timeline.h"

@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 
 #include "base/intern.h"
-#include "browser/shell.h"
+#include "browser/shell/shell.h"
 #include "browser/views/views.h"
 #include "browser/widgets/dialogs.h"
 

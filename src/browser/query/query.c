@@ -1,0 +1,202 @@
+#include "browser/query/query.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "browser/shell/shell.h"
+
+/* Until there is something to show, and while a file loads, results come sooner than a tick. */
+#define EAGER_INTERVAL (20 * NS_PER_MS)
+#define LOADING_INTERVAL (100 * NS_PER_MS)
+#define SLOWEST_INTERVAL (2 * NS_PER_SECOND)
+#define QUICK_QUERY (6 * NS_PER_MS)
+#define HEALTH_INTERVAL NS_PER_SECOND
+
+enum {
+    QUICK_SAMPLES = 100000,
+    /* A query waits this many times what the last one cost, so that it cannot hog a core. */
+    LOADING_PATIENCE = 6,
+    LIVE_PATIENCE = 120,
+};
+
+bool query_is_slow(const struct browser *browser)
+{
+    uint64_t samples = 0;
+    vec_each (event, &browser->session->profile->events)
+        samples += event->samples;
+    return shell_of(browser)->query.cost > QUICK_QUERY ||
+           (samples > QUICK_SAMPLES && !browser->filter.decay_from);
+}
+
+bool query_is_live(const struct browser *browser)
+{
+    return browser->session->target && !browser->session->has_ended;
+}
+
+static uint64_t version_of(const struct session *session)
+{
+    return session ? session->profile->version + session->profile->locations->version +
+                         session->profile->notes.count
+                   : 0;
+}
+
+static uint64_t data_version(const struct browser *browser)
+{
+    return version_of(browser->session) + version_of(browser->options->baseline);
+}
+
+static bool is_complete(const struct browser *browser)
+{
+    const struct session *baseline = browser->options->baseline;
+    return session_is_complete(browser->session) && (!baseline || session_is_complete(baseline));
+}
+
+static struct filter make_filter(const struct browser *browser)
+{
+    const struct query *query = &shell_of(browser)->query;
+    struct filter filter = {.event = query->event,
+                            .no_inline = query->no_inline,
+                            .max_stack = browser->options->filter.max_stack};
+    zooms_to_filter(browser, &filter);
+    if (filter.range.end)
+        return filter;
+    if (browser->is_frozen || query->baseline_taken)
+        filter.range = (struct time_range){query->baseline_taken,
+                                           browser->is_frozen ? query->frozen_at : UINT64_MAX};
+    if ((browser->is_frozen || query_is_live(browser)) && !query->is_whole_run)
+        filter.decay_from = browser->is_frozen ? query->frozen_at : clock_now();
+    return filter;
+}
+
+static void select_baseline(struct browser *browser)
+{
+    const struct query *query = &shell_of(browser)->query;
+    const struct session *other = browser->options->baseline;
+    struct filter filter = browser->filter;
+    if (!other && query->has_own_baseline && browser->baseline && !query->is_changed)
+        return;
+    selection_free(browser->baseline);
+    browser->baseline = NULL;
+    if (other) {
+        filter.event = profile_counterpart(other->profile, browser->session->profile, filter.event);
+        filter.range = (struct time_range){0};
+        browser->baseline = profile_select(other->profile, &filter);
+    } else if (query->has_own_baseline) {
+        filter.range = query->baseline_range;
+        filter.decay_from = filter.decay_from && query->baseline_taken ? filter.range.end : 0;
+        browser->baseline = profile_select(browser->session->profile, &filter);
+    }
+}
+
+static uint64_t count_samples(const struct browser *browser)
+{
+    const struct query *query = &shell_of(browser)->query;
+    struct profile *profile = browser->session->profile;
+    struct filter filter = browser->filter;
+    if (!query->zooms.count && !filter.range.end)
+        return filter.event < profile->events.count ? profile->events.items[filter.event].samples
+                                                    : 0;
+    filter.decay_from = 0;
+    struct weight sum =
+        browser->selection->is_decayed ? profile_sum(profile, &filter) : browser->selection->total;
+    return llround(sum.samples);
+}
+
+void query_run(struct browser *browser)
+{
+    struct shell *shell = shell_of(browser);
+    struct query *query = &shell->query;
+    uint64_t start = clock_now();
+    if (!query->has_chosen_event)
+        query->event = profile_default_event(browser->session->profile);
+    query->is_changed |= query->was_complete != is_complete(browser);
+    query->was_complete = is_complete(browser);
+    query->data_version = data_version(browser);
+
+    browser->filter = make_filter(browser);
+    selection_free(browser->selection);
+    browser->selection = profile_select(browser->session->profile, &browser->filter);
+    select_baseline(browser);
+    query->samples = count_samples(browser);
+    if (query->is_changed || query->was_complete || start - query->assessed_at >= HEALTH_INTERVAL ||
+        !query->health.objects.count) {
+        health_free(&query->health);
+        health_assess(browser->selection, &query->health);
+        query->assessed_at = start;
+    }
+    query->selection_number++;
+    query->change_number += query->is_changed;
+    query->is_changed = false;
+    shell_refresh_views(shell);
+    query->made_at = start;
+    query->cost = clock_now() - start;
+    shell->needs_paint = true;
+}
+
+uint64_t query_due(const struct browser *browser)
+{
+    const struct query *query = &shell_of(browser)->query;
+    const struct selection *selection = browser->selection;
+    if (query->is_changed)
+        return 0;
+    if (browser->is_frozen)
+        return UINT64_MAX;
+    if (is_complete(browser) && !query->was_complete)
+        return 0;
+    bool is_fading = selection->is_decayed && selection->total.samples >= FADED_SAMPLES;
+    bool has_news = query->data_version != data_version(browser) ||
+                    (selection->is_decayed && !query_is_live(browser));
+    if (!has_news && !is_fading)
+        return query->assessed_at < query->made_at ? query->assessed_at + HEALTH_INTERVAL
+                                                   : UINT64_MAX;
+    bool is_live = query_is_live(browser);
+    bool is_first =
+        !selection->nodes.count || selection->pending.samples > selection->total.samples;
+    bool is_young = query->made_at - browser->session->started < 2 * TICK_NS;
+    uint64_t interval = is_first && (is_young || !is_live) ? EAGER_INTERVAL
+                        : is_young || !is_live             ? LOADING_INTERVAL
+                                                           : TICK_NS;
+    uint64_t patience = query->cost * (is_live && !is_young ? LIVE_PATIENCE : LOADING_PATIENCE);
+    return query->made_at + MAX(interval, MIN(patience, MAX(SLOWEST_INTERVAL, 2 * query->cost)));
+}
+
+void query_changed(struct browser *browser)
+{
+    shell_of(browser)->query.is_changed = true;
+}
+
+struct time_range query_trend_range(const struct browser *browser, int columns)
+{
+    const struct query *query = &shell_of(browser)->query;
+    const struct profile *profile = browser->session->profile;
+    const struct zoom *zoom = zoom_find(browser, ZOOM_TIME);
+    if (zoom)
+        return browser->filter.range;
+    if (!browser->filter.decay_from)
+        return (struct time_range){profile->span.start,
+                                   browser->is_frozen ? query->frozen_at : profile->span.end};
+    /* Whole columns alone, and late enough for their samples to have arrived. */
+    uint64_t step = 2 * TICK_NS, end = (browser->filter.decay_from - TICK_NS) / step * step;
+    return (struct time_range){end - MIN(step * columns, end), end};
+}
+
+void query_start(struct browser *browser)
+{
+    struct query *query = &shell_of(browser)->query;
+    const struct filter *filter = &browser->options->filter;
+    query->event = filter->event;
+    query->has_chosen_event = filter->event != 0 || browser->options->has_chosen_event;
+    query->no_inline = filter->no_inline;
+    zooms_from_filter(browser, filter);
+    query_run(browser);
+}
+
+void query_end(struct browser *browser)
+{
+    struct query *query = &shell_of(browser)->query;
+    selection_free(browser->selection);
+    selection_free(browser->baseline);
+    health_free(&query->health);
+    vec_free(&query->zooms);
+    arena_free(&query->lists);
+}

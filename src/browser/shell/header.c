@@ -1,0 +1,298 @@
+/* The top of the screen: what is profiled, its timeline, the views, and the filters in force. */
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "browser/shell/shell.h"
+
+enum {
+    GAP = 2,
+    STRIP_MAX = 48,
+    TITLE_MIN = 16,
+};
+
+/* In the order shown. */
+enum fact { NAME, TITLE, EVENT, RATE, SAMPLER, STATE, SAMPLES, CPU, TROUBLE, FACTS };
+
+struct facts {
+    struct buf texts[FACTS];
+    enum colour_set sets[FACTS];
+};
+
+/* From 0 to 1, or negative if that is not known. */
+static double loaded_part(const struct session *session)
+{
+    if (session->has_ended || !session->source)
+        return 1;
+    struct source_progress progress = session->source->ops->progress(session->source);
+    if (!progress.bytes_total)
+        return -1;
+    double part = MIN((double)progress.bytes_done / (double)progress.bytes_total, 1);
+    return ((double)session->next_path - 1 + part) / (double)session->paths.count;
+}
+
+static const struct session *loading_session(const struct browser *browser)
+{
+    const struct session *session = browser->session, *baseline = browser->options->baseline;
+    if (!session->target && !session->has_ended)
+        return session;
+    return baseline && !baseline->has_ended ? baseline : NULL;
+}
+
+static enum colour_set describe_state(const struct browser *browser, struct buf *out)
+{
+    const struct session *session = browser->session;
+    if (browser->is_frozen) {
+        buf_puts(out, "■ frozen");
+        return SET_MATCH;
+    }
+    if (query_is_live(browser)) {
+        buf_puts(out, "● live");
+        return SET_LIVE;
+    }
+    if (loading_session(browser))
+        buf_puts(out, "loading");
+    else if (session->error)
+        buf_puts(out, "failed");
+    else if (session->was_stopped)
+        buf_puts(out, session->target ? "stopped" : "partly loaded");
+    else if (session->timed_out)
+        buf_puts(out, "ended");
+    else if (session->target && session->exit_status > 0)
+        buf_printf(out, "exited (%d)", session->exit_status);
+    else if (session->target)
+        buf_puts(out, "exited");
+    else if (!shell_of(browser)->query.was_complete)
+        buf_puts(out, "loading names");
+    return SET_HEADER;
+}
+
+static void gather_facts(const struct shell *shell, struct facts *facts)
+{
+    const struct browser *browser = &shell->browser;
+    const struct session *session = browser->session;
+    const struct profile *profile = session->profile;
+    struct buf *texts = facts->texts;
+    for (enum fact fact = 0; fact < FACTS; fact++)
+        facts->sets[fact] = SET_HEADER;
+    buf_puts(&texts[NAME], "hotline");
+    buf_puts(&texts[TITLE], session->title);
+    if (browser->filter.event >= profile->events.count)
+        return;
+    const struct profile_event *event = &profile->events.items[browser->filter.event];
+    buf_puts(&texts[EVENT], event->name);
+    if (profile->events.count > 1)
+        buf_printf(&texts[EVENT], " (%u/%zu)", browser->filter.event + 1, profile->events.count);
+    if (session->target) {
+        uint64_t frequency = session->source->ops->progress(session->source).frequency;
+        const char *sampler = session->source->info.sampler;
+        if (frequency)
+            buf_printf(&texts[RATE], "%llu Hz", (unsigned long long)frequency);
+        if (sampler && strcmp(sampler, "perf"))
+            buf_puts(&texts[SAMPLER], sampler);
+    }
+    facts->sets[STATE] = describe_state(browser, &texts[STATE]);
+    text_add_grouped(&texts[SAMPLES], shell->query.samples);
+    buf_puts(&texts[SAMPLES], shell->query.samples == 1 ? " sample" : " samples");
+    if (query_is_live(browser) && shell->activity.is_known && !browser->is_frozen) {
+        double percent = round(100 * shell->activity.cpus_busy);
+        /* Padded, since it keeps crossing 100 and what follows it should not move. */
+        buf_printf(&texts[CPU], "CPU %.0f%%%s", percent, percent < 100 ? " " : "");
+    }
+    facts->sets[TROUBLE] = SET_MATCH;
+    if (event->lost) {
+        buf_puts(&texts[TROUBLE], shell->query.health.needs_attention ? "! " : "");
+        text_add_grouped(&texts[TROUBLE], event->lost);
+        buf_puts(&texts[TROUBLE], " lost");
+    } else if (shell->query.health.needs_attention) {
+        buf_puts(&texts[TROUBLE], "! health");
+    }
+}
+
+static int fact_width(const struct facts *facts, enum fact fact)
+{
+    return facts->texts[fact].length ? (int)text_width(facts->texts[fact].data) + GAP : 0;
+}
+
+/* Drops the least useful facts until the rest fit, and returns how wide the title may be. */
+static int fit_facts(struct facts *facts, int room, int strip)
+{
+    static const enum fact expendable[] = {NAME, RATE, EVENT, SAMPLES, CPU, SAMPLER};
+    int title = fact_width(facts, TITLE), others = -title;
+    for (enum fact fact = 0; fact < FACTS; fact++)
+        others += fact_width(facts, fact);
+    for (size_t i = 0; i < COUNT_OF(expendable); i++) {
+        /* Only the first two give way to the strip, and only the first to a long title. */
+        if (others + (i < 1 ? title : MIN(title, TITLE_MIN)) + (i < 2 ? strip : 0) <= room)
+            break;
+        others -= fact_width(facts, expendable[i]);
+        buf_truncate(&facts->texts[expendable[i]], 0);
+    }
+    return MIN(title, MAX(room - others - strip, MIN(room - others, TITLE_MIN))) - GAP;
+}
+
+static void draw_facts(struct shell *shell, struct canvas row)
+{
+    struct facts facts = {0};
+    gather_facts(shell, &facts);
+    struct pen pen = canvas_pen(canvas_fill(row, SET_HEADER), 0);
+    int title_width = fit_facts(&facts, row.width - 1, STRIP_MIN + 1);
+    pen.x = 1;
+    for (enum fact fact = 0; fact < FACTS; fact++) {
+        const char *text = buf_text(&facts.texts[fact]);
+        if (fact == TITLE && (int)text_width(text) > title_width && !shell->browser.session->target)
+            text = path_base_name(text);
+        pen_fitted(&pen, facts.sets[fact], fact == TITLE ? title_width : pen_room(&pen), text,
+                   NULL);
+        pen.x += !*text ? 0 : fact == EVENT && facts.texts[RATE].length ? 1 : GAP;
+        buf_free(&facts.texts[fact]);
+    }
+    /* In whole steps, so that a growing count does not keep changing its scale. */
+    int width = MIN((pen_room(&pen) - 1) / STRIP_MIN * STRIP_MIN, STRIP_MAX);
+    pen.x = row.width - 1 - width;
+    if (!zoom_find(&shell->browser, ZOOM_TIME))
+        strip_draw(shell, pen_column(&pen, width));
+}
+
+void header_draw_tabs(struct shell *shell)
+{
+    static const char *const names[NUMBERED_VIEWS] = {"Functions", "Lines",  "Tree",  "Flame",
+                                                      "Probes",    "Health", "Output"};
+    enum { FULL_WIDTH = 68 };
+    const struct browser *browser = &shell->browser;
+    struct canvas row = canvas_fill(shell->tab_row, SET_NORMAL);
+    struct pen pen = canvas_pen(row, 0);
+    pen.x = 1;
+    for (size_t i = 0; i < NUMBERED_VIEWS; i++) {
+        bool is_current = i == shell->current;
+        bool calls = ACT_FUNCTIONS + i == ACT_HEALTH && shell->query.health.needs_attention;
+        enum colour_set set = is_current ? SET_TAB_ACTIVE : calls ? SET_WARNING : SET_TAB;
+        int start = pen.x;
+        pen_text(&pen, set, keymap_key_name(&browser->keymap, ACT_FUNCTIONS + i));
+        if (is_current || row.width >= FULL_WIDTH)
+            pen_printf(&pen, set, " %s", names[i]);
+        shell->tab_areas[i] = canvas_part(row, start, 0, pen.x - start, 1);
+        pen.x += GAP;
+    }
+    const char *window = !browser->session->target || zoom_find(browser, ZOOM_TIME) ? ""
+                         : browser->filter.decay_from                               ? "recent"
+                                                                                    : "whole run";
+    pen.x--;
+    if ((int)strlen(window) < pen_room(&pen))
+        pen_right(&pen, SET_DIM, pen_room(&pen) - 1, window);
+}
+
+static void add_chip(struct pen *pen, const char *label, const char *detail)
+{
+    pen->x++;
+    pen_printf(pen, SET_FILTER, " %s%s ", label, detail);
+}
+
+static void describe_baseline(const struct shell *shell, struct buf *out)
+{
+    const struct browser *browser = &shell->browser;
+    struct time_range range = shell->query.baseline_range;
+    uint64_t start = browser->session->profile->span.start;
+    if (browser->options->baseline)
+        buf_puts(out, browser->options->baseline->title);
+    else if (browser->baseline->is_decayed)
+        buf_printf(out, "at %.1f s", (double)(range.end - start) / NS_PER_SECOND);
+    else
+        time_range_describe(out, browser->session->profile, range);
+}
+
+static void draw_filters(struct shell *shell, struct canvas *canvas)
+{
+    const struct browser *browser = &shell->browser;
+    const struct profile *profile = browser->session->profile;
+    const struct view *base = shell_base(shell);
+    const char *search = base ? base->search : "";
+    bool can_escape = shell->query.zooms.count || *search;
+    if (!can_escape && !shell->query.no_inline && !browser->baseline)
+        return;
+    struct pen pen = canvas_pen(canvas_take_top(canvas, 1), 0);
+    struct buf text = {0};
+    if (browser->baseline) {
+        describe_baseline(shell, &text);
+        add_chip(&pen, "baseline ", buf_text(&text));
+    }
+    if (shell->query.no_inline)
+        add_chip(&pen, "no inlines", "");
+    vec_each (zoom, &shell->query.zooms) {
+        buf_truncate(&text, 0);
+        if (zoom->kind == ZOOM_TIME) {
+            buf_putc(&text, ' ');
+            time_range_describe(&text, profile, time_range_snap(profile, zoom->range));
+        }
+        add_chip(&pen, zoom->label, buf_text(&text));
+    }
+    if (*search)
+        add_chip(&pen, "/", search);
+    buf_truncate(&text, 0);
+    buf_printf(&text, "  %s removes the last", keymap_key_name(&browser->keymap, ACT_ESCAPE));
+    if (can_escape && (int)text.length <= pen_room(&pen))
+        pen_text(&pen, SET_DIM, text.data);
+    buf_free(&text);
+}
+
+static void draw_progress(const struct shell *shell, const struct session *session,
+                          struct canvas row)
+{
+    enum { BAR_WIDTH = 30 };
+    struct pen pen = canvas_pen(row, 0);
+    double part = loaded_part(session);
+    pen_text(&pen, SET_NORMAL, " Loading ");
+    if (part >= 0) {
+        pen_printf(&pen, SET_NORMAL, "%3.0f%% ", floor(100 * part));
+        struct pen track = pen;
+        pen_bar(&pen, SET_BAR, BAR_WIDTH, part);
+        int filled = (int)ceil(part * BAR_WIDTH);
+        track.x += filled;
+        pen_repeat(&track, SET_DIM, "·", BAR_WIDTH - filled);
+    } else {
+        pen_printf(&pen, SET_NORMAL, "%.1f MB so far",
+                   (double)session->source->ops->progress(session->source).bytes_done / 1e6);
+    }
+    pen_printf(&pen, SET_HINT_KEY, "  %s", keymap_key_name(&shell->browser.keymap, ACT_STOP));
+    pen_text(&pen, SET_HINT, " stops");
+}
+
+bool shell_describe_waiting(const struct shell *shell, struct buf *out)
+{
+    const struct target_activity *activity = &shell->activity;
+    if (!query_is_live(&shell->browser) || shell->browser.is_frozen || !activity->is_known ||
+        !*activity->wait_state)
+        return false;
+    buf_printf(out, "The target is mostly waiting: %s", activity->wait_state);
+    return true;
+}
+
+void header_draw(struct shell *shell, struct canvas *canvas)
+{
+    enum { ROWS_FOR_FACTS = 2, ROWS_FOR_TABS = 5, ROWS_FOR_ALL = 8 };
+    const struct browser *browser = &shell->browser;
+    int rows = canvas->height;
+    memset(shell->tab_areas, 0, sizeof shell->tab_areas);
+    shell->strip.area = shell->tab_row = (struct canvas){0};
+    if (rows >= ROWS_FOR_FACTS)
+        draw_facts(shell, canvas_take_top(canvas, 1));
+    if (rows < ROWS_FOR_TABS)
+        return;
+    if (rows >= ROWS_FOR_ALL && zoom_find(browser, ZOOM_TIME)) {
+        struct canvas row = canvas_take_top(canvas, 1);
+        strip_draw(shell, canvas_pen(canvas_part(row, 1, 0, row.width - 2, 1), 0));
+    }
+    shell->tab_row = canvas_take_top(canvas, !browser->options->is_standalone);
+    header_draw_tabs(shell);
+    draw_filters(shell, canvas);
+
+    /* What comes and goes by itself stands at the bottom, so that the rows do not jump. */
+    struct buf waiting = {0};
+    if (loading_session(browser)) {
+        draw_progress(shell, loading_session(browser), canvas_take_bottom(canvas, 1));
+    } else if (shell_describe_waiting(shell, &waiting)) {
+        struct pen pen = canvas_pen(canvas_take_bottom(canvas, 1), 0);
+        pen_printf(&pen, SET_WARNING, " %s", waiting.data);
+    }
+    buf_free(&waiting);
+}

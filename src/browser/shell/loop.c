@@ -1,0 +1,313 @@
+/* The one loop: it waits for keys, samples and signals, and paints what they change. */
+#include "browser/browser.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/thread.h"
+#include "browser/places.h"
+#include "browser/shell/shell.h"
+#include "browser/terminal/signals.h"
+#include "browser/views/views.h"
+
+/* Taking in samples stops after this long, to look for keys. */
+#define PUMP_SLICE (4 * NS_PER_MS)
+#define MEASURE_INTERVAL NS_PER_SECOND
+#define REPAIR_INTERVAL NS_PER_SECOND
+#define PROGRAM_POLL_INTERVAL (50 * NS_PER_MS)
+
+static int ending_signal;
+
+/* Whatever feeds us through a pipe may write on our screen too, until just after the pipe ends. */
+static void repair_screen(struct shell *shell, uint64_t now)
+{
+    if (now < shell->next_repair)
+        return;
+    terminal_forget(shell->terminal);
+    shell->needs_paint = true;
+    shell->next_repair = shell->is_last_repair ? UINT64_MAX : now + REPAIR_INTERVAL;
+    shell->is_last_repair = shell->browser.session->has_ended;
+}
+
+static bool reads_a_stream(const struct session *session)
+{
+    vec_each (path, &session->paths)
+        if (file_is_stream(*path))
+            return true;
+    return false;
+}
+
+static void pump(struct shell *shell)
+{
+    struct browser *browser = &shell->browser;
+    struct session *session = browser->session;
+    uint64_t now = clock_now();
+    session_pump(session, now + PUMP_SLICE);
+    if (browser->options->baseline)
+        session_pump(browser->options->baseline, clock_now() + PUMP_SLICE);
+    command_output_read(&shell->output, session->target);
+    if (now >= shell->next_measure && query_is_live(browser)) {
+        shell->activity = target_measure(session->target);
+        shell->next_measure = now + (shell->activity.is_known ? MEASURE_INTERVAL : 2 * TICK_NS);
+        shell->needs_paint = true;
+    }
+    if (shell->status.text.length && now >= shell->status.until) {
+        buf_truncate(&shell->status.text, 0);
+        shell->needs_paint = true;
+    }
+    repair_screen(shell, now);
+    shell_pump_views(shell);
+}
+
+static void watch_session(const struct session *session, pollfd_vec *fds)
+{
+    vec_resize(fds, fds->count + SESSION_FDS);
+    session_poll_fds(session, fds->items + fds->count - SESSION_FDS);
+}
+
+/* Sleeps until there is work, or until `deadline`. Returns whether `keyboard` needs reading. */
+static bool wait_for_work(struct shell *shell, int keyboard, uint64_t deadline)
+{
+    const struct browser *browser = &shell->browser;
+    const int own[] = {keyboard, shell->signal_fd,
+                       command_output_fd(&shell->output, browser->session->target)};
+    pollfd_vec fds = {0};
+    for (size_t i = 0; i < COUNT_OF(own); i++)
+        vec_push(&fds, (struct pollfd){.fd = own[i], .events = POLLIN});
+    watch_session(browser->session, &fds);
+    if (browser->options->baseline)
+        watch_session(browser->options->baseline, &fds);
+    shell_watch_views(shell, &fds);
+    poll(fds.items, fds.count,
+         clock_ms_until(MIN(deadline, session_next_deadline(browser->session))));
+    bool has_keys = fds.items[0].revents;
+    if (fds.items[1].revents)
+        wakeup_clear(shell->signal_fd);
+    vec_free(&fds);
+    return has_keys;
+}
+
+static bool quit_on(struct shell *shell, enum signal_request request)
+{
+    int number = signals_take(request);
+    if (number) {
+        ending_signal = number;
+        shell->is_quitting = true;
+    }
+    return number;
+}
+
+int browser_ending_signal(void)
+{
+    return ending_signal;
+}
+
+void shell_suspend(struct shell *shell, bool whole_job)
+{
+    terminal_leave(shell->terminal);
+    do {
+        signals_stop(whole_job);
+        if (quit_on(shell, REQUEST_QUIT) || quit_on(shell, REQUEST_INTERRUPT))
+            return;
+    } while (signals_take(REQUEST_RESUME) && terminal_is_in_background(shell->terminal));
+    terminal_enter(shell->terminal);
+    shell->needs_paint = true;
+}
+
+static void take_signals(struct shell *shell)
+{
+    quit_on(shell, REQUEST_INTERRUPT);
+    quit_on(shell, REQUEST_QUIT);
+    if (!shell->is_quitting && signals_take(REQUEST_SUSPEND))
+        shell_suspend(shell, false);
+    if (shell->is_quitting)
+        return;
+    if (signals_take(REQUEST_RESUME)) { /* after a SIGSTOP, when a shell had the terminal */
+        terminal_leave(shell->terminal);
+        terminal_enter(shell->terminal);
+        shell->needs_paint = true;
+    }
+    if (signals_take(REQUEST_RESIZE)) {
+        terminal_forget(shell->terminal);
+        shell->needs_paint = true;
+    }
+}
+
+static void run_query(struct shell *shell)
+{
+    if (shell->needs_paint && query_is_slow(&shell->browser))
+        shell_paint(shell);
+    query_run(&shell->browser);
+    shell_announce(shell);
+}
+
+static bool keys_must_wait(struct shell *shell)
+{
+    return shell_top(shell) && clock_now() < shell_top(shell)->keys_wait_until;
+}
+
+/* A key that was typed ahead meets the results of the keys before it. */
+static void take_inputs(struct shell *shell)
+{
+    struct input input;
+    while (!shell->is_quitting && shell_top(shell) && !keys_must_wait(shell) &&
+           terminal_next(shell->terminal, &input)) {
+        if (shell->query.is_changed)
+            run_query(shell);
+        /* A click needs to know what is where, and a key how high a page is. */
+        if (shell->needs_paint && (input.kind == INPUT_CLICK || !shell_top(shell)->canvas.grid))
+            shell_paint(shell);
+        shell_take_input(shell, &input);
+    }
+}
+
+static void run_loop(struct shell *shell)
+{
+    shell_announce(shell);
+    while (!shell->is_quitting && shell_top(shell)) {
+        if (query_due(&shell->browser) <= clock_now())
+            run_query(shell);
+        shell_announce_findings(shell);
+        if (shell->needs_paint)
+            shell_paint(shell);
+        shell_free_closed_views(shell);
+
+        bool keys_wait = keys_must_wait(shell);
+        uint64_t keys_due =
+            keys_wait ? shell_top(shell)->keys_wait_until : terminal_deadline(shell->terminal);
+        uint64_t deadline = MIN(query_due(&shell->browser), keys_due);
+        if (wait_for_work(shell, keys_wait ? -1 : terminal_fd(shell->terminal),
+                          shell->needs_paint ? 0 : deadline) &&
+            !terminal_read(shell->terminal))
+            return;
+        take_signals(shell);
+        take_inputs(shell);
+        if (shell->needs_paint && !shell->query.is_changed && !shell->is_quitting)
+            shell_paint(shell);
+        pump(shell);
+    }
+}
+
+static struct error *start_program(const struct shell *shell, char *const argv[], pid_t *pid)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    sigset_t all, none;
+    sigfillset(&all);
+    sigemptyset(&none);
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, terminal_fd(shell->terminal), STDIN_FILENO);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
+    int code = posix_spawnp(pid, argv[0], &actions, &attributes, argv, environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return code ? error_errno(code, "cannot run %s", argv[0]) : NULL;
+}
+
+struct error *browser_run_program(struct browser *browser, char *const argv[])
+{
+    struct shell *shell = shell_of(browser);
+    pid_t pid;
+    int status = 0;
+    terminal_leave(shell->terminal);
+    struct error *error = start_program(shell, argv, &pid);
+    while (!error && !waitpid(pid, &status, WNOHANG)) {
+        wait_for_work(shell, -1, clock_now() + PROGRAM_POLL_INTERVAL);
+        if (quit_on(shell, REQUEST_QUIT))
+            kill(pid, SIGTERM);
+        if (signals_take(REQUEST_SUSPEND))
+            signals_stop(false);
+        pump(shell);
+    }
+    signals_take(REQUEST_INTERRUPT);
+    terminal_enter(shell->terminal);
+    shell->needs_paint = true;
+    if (!error && WIFEXITED(status) && WEXITSTATUS(status))
+        error = error_new("%s ended with status %d", argv[0], WEXITSTATUS(status));
+    return error;
+}
+
+static void make_views(struct shell *shell)
+{
+    struct browser *browser = &shell->browser;
+    browser->probes = probes_view_new(browser);
+    struct view *views[NUMBERED_VIEWS] = {
+        functions_view_new(browser), lines_view_new(browser), tree_view_new(browser),
+        flame_view_new(browser),     browser->probes,         health_view_new(browser),
+        output_view_new(browser),
+    };
+    memcpy(shell->numbered, views, sizeof views);
+}
+
+static void mention_mistakes(struct browser *browser)
+{
+    const string_vec *mistakes = &browser->options->config->mistakes;
+    if (mistakes->count == 1)
+        browser_complain(browser, error_new("%s", mistakes->items[0]));
+    else if (mistakes->count)
+        browser_complain(browser, error_new("%s (and %zu more; see Health)", mistakes->items[0],
+                                            mistakes->count - 1));
+}
+
+static struct error *browse(struct shell *shell)
+{
+    struct browser *browser = &shell->browser;
+    const struct browser_options *options = browser->options;
+    struct session *session = browser->session;
+    shell_apply_theme(shell);
+    terminal_set_mouse(shell->terminal, shell->mouse_is_on);
+    query_start(browser);
+    make_views(shell);
+    mention_mistakes(browser);
+    struct error *error = options->start ? options->start(browser, options->start_argument) : NULL;
+    if (!error)
+        run_loop(shell);
+    terminal_close(shell->terminal);
+
+    shell_free_views(shell);
+    if (session->target)
+        target_terminate(session->target);
+    command_output_finish(&shell->output, session->target, options->output);
+    /* A job's ending may still speak to the browser. */
+    object_store_cancel(session->objects);
+    jobs_finish(session->jobs);
+    query_end(browser);
+    quit_on(shell, REQUEST_QUIT); /* a terminal that hangs up may end its input first */
+    return error;
+}
+
+struct error *browser_run(struct session *session, const struct browser_options *options)
+{
+    struct shell shell = {
+        .browser = {.options = options,
+                    .session = session,
+                    .units = options->report.show_samples ? UNITS_SAMPLES : UNITS_PERCENT},
+        .signal_fd = signals_catch(),
+        .mouse_is_on = !options->no_mouse,
+        .wanted_symbol = options->symbol,
+        .next_repair = reads_a_stream(session) ? clock_now() + REPAIR_INTERVAL : UINT64_MAX,
+    };
+    struct code_style style = {.without_calls = options->report.children == CHILDREN_OFF};
+    if (options->annotate)
+        style.options = *options->annotate;
+    browser_set_code_style(&shell.browser, style);
+    keymap_load(&shell.browser.keymap, options->config);
+    struct error *error = terminal_open(!options->no_colour, &shell.terminal);
+    if (!error)
+        error = browse(&shell);
+    signals_release();
+    vec_free(&shell.strip.periods);
+    vec_free(&shell.grid.cells);
+    vec_free(&shell.warned);
+    buf_free(&shell.status.text);
+    arena_free(&shell.code_styles);
+    return error;
+}

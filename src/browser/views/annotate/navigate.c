@@ -1,0 +1,290 @@
+/* Moving the cursor: by heat, by search, and to a place that the user names. */
+#include "browser/views/annotate/state.h"
+
+#include <errno.h>
+
+#include "base/text.h"
+#include "browser/widgets/dialogs.h"
+#include "symbols/dwarf/source_file.h"
+
+enum { SCROLL_STEP = 8, SCROLL_MAX = SOURCE_LINE_MAX };
+
+struct hot_spot {
+    double heat;
+    uint32_t index; /* of a site or an instruction */
+};
+
+static bool is_hotter(struct hot_spot a, struct hot_spot b)
+{
+    return a.heat != b.heat ? a.heat > b.heat : a.index < b.index;
+}
+
+static struct hot_spot hot_spot(const struct annotate_view *self, enum cost_kind kind,
+                                uint32_t index)
+{
+    const struct costs *costs = main_costs(self);
+    bool counts = kind == COST_INSTRUCTION || sites_share_scope(self->listing, index, self->scope);
+    return (struct hot_spot){counts ? costs_heat(costs, costs->by_kind[kind][index]) : 0, index};
+}
+
+/* The hottest spot that is colder than `from`, or with `upwards` the coldest that is hotter. */
+static struct hot_spot next_hot(const struct annotate_view *self, enum cost_kind kind,
+                                const struct hot_spot *from, bool upwards)
+{
+    size_t count =
+        kind == COST_INSTRUCTION ? self->listing->instructions.count : self->listing->sites.count;
+    struct hot_spot best = {0, NO_INDEX};
+    for (uint32_t i = 0; i < count; i++) {
+        struct hot_spot spot = hot_spot(self, kind, i);
+        if (spot.heat <= 0 || (from && (i == from->index || is_hotter(spot, *from) != upwards)))
+            continue;
+        if (best.index == NO_INDEX || is_hotter(spot, best) != upwards)
+            best = spot;
+    }
+    return best;
+}
+
+static bool go_to_hot(struct annotate_view *self, enum action action, bool by_instruction)
+{
+    struct spot at = cursor_spot(self);
+    enum cost_kind kind = by_instruction ? COST_INSTRUCTION : COST_SITE;
+    uint32_t index = by_instruction ? at.instruction : site_in_scope(self, at.site);
+    struct hot_spot here = index == NO_INDEX ? (struct hot_spot){0} : hot_spot(self, kind, index);
+    bool goes_on = action != ACT_HOTTEST && here.heat > 0;
+    bool upwards = goes_on && action == ACT_PREVIOUS_HOT;
+    struct hot_spot next = next_hot(self, kind, goes_on ? &here : NULL, upwards);
+    if (next.index == NO_INDEX)
+        next = next_hot(self, kind, NULL, upwards);
+    if (next.index == NO_INDEX)
+        return false;
+    panes_go(self,
+             by_instruction ? instruction_spot(self, next.index) : site_spot(self, next.index));
+    return true;
+}
+
+static bool shows_lines(const struct annotate_view *self)
+{
+    return self->mode != MODE_ASSEMBLY && !(is_side_by_side(self) && self->code_has_focus);
+}
+
+/* Of the sites on a line, prefers the scope's, then the function's own, then the heaviest. A NULL
+ * `file` is any file, but the scope's first. */
+static uint32_t find_site(const struct annotate_view *self, const char *file, uint64_t number)
+{
+    const struct listing *listing = self->listing;
+    const struct costs *costs = main_costs(self);
+    uint32_t best = NO_INDEX;
+    double best_rank = -1;
+    for (uint32_t site = 0; site < listing->sites.count; site++) {
+        struct listing_line line = listing_site_line(listing, site);
+        const struct source_file *source = listing_source(listing, line);
+        if (!source || line.number != number || (file && !path_has_tail(source->name, file)))
+            continue;
+        double rank = 4 * sites_share_scope(listing, site, self->scope) +
+                      2 * sites_share_scope(listing, site, 0) +
+                      costs_share(costs, costs->by_kind[COST_SITE][site].total);
+        if (rank > best_rank) {
+            best = site;
+            best_rank = rank;
+        }
+    }
+    return best;
+}
+
+static void show_site(struct annotate_view *self, uint32_t site, uint32_t instruction)
+{
+    struct spot spot = site_spot(self, site);
+    spot.instruction = instruction;
+    if (!sites_share_scope(self->listing, site, self->scope)) {
+        self->scope = site;
+        panes_show(self, spot);
+    }
+    panes_go(self, spot);
+}
+
+void annotate_place_cursor(struct annotate_view *self)
+{
+    if (self->is_placed)
+        return;
+    const struct start *start = &self->start;
+    uint32_t site = start->file ? find_site(self, start->file, start->line) : NO_INDEX;
+    uint32_t instruction = NO_INDEX;
+    if (start->has_location)
+        instruction = costs_instruction_of(main_costs(self), start->location);
+    if (start->has_address)
+        instruction = listing_find(self->listing, start->address);
+
+    /* A followed call lands on the hottest line of its callee, if that has one. */
+    bool is_entry =
+        start->has_address && instruction != NO_INDEX &&
+        self->listing->parts.items[self->listing->instructions.items[instruction].part].base.v ==
+            start->address.v;
+    self->is_placed = true;
+    if (site != NO_INDEX)
+        show_site(self, site, instruction);
+    else if (instruction != NO_INDEX && !is_entry)
+        panes_go(self, instruction_spot(self, instruction));
+    else if (!go_to_hot(self, ACT_HOTTEST, !shows_lines(self))) {
+        self->source.list.cursor = self->code.list.cursor = 0;
+        self->is_placed = false;
+    }
+}
+
+static uint32_t find_instruction(struct annotate_view *self, const char *text)
+{
+    const struct listing *listing = self->listing;
+    uint64_t label;
+    if ((text[0] == 'L' || text[0] == 'l') && text_to_u64(text + 1, &label) && label) {
+        for (uint32_t i = 0; i < listing->instructions.count; i++)
+            if (listing->instructions.items[i].label == label)
+                return i;
+        return NO_INDEX;
+    }
+    char *end;
+    errno = 0;
+    elf_addr address = {strtoull(text, &end, 16)};
+    if (errno || end == text || *end || text[0] == '-')
+        return NO_INDEX;
+    uint32_t here = cursor_entry(self)->instruction;
+    if (text[0] == '+')
+        address.v +=
+            listing->parts.items[here == NO_INDEX ? 0 : listing->instructions.items[here].part]
+                .base.v;
+    return listing_find(listing, address);
+}
+
+static bool go_to_line(struct annotate_view *self, const char *text)
+{
+    const char *colon = strrchr(text, ':');
+    uint64_t number;
+    if (text_starts_with(text, "0x") || !text_to_u64(colon ? colon + 1 : text, &number))
+        return false;
+    char *file = colon ? xstrndup(text, (size_t)(colon - text)) : NULL;
+    uint32_t site = find_site(self, file, number);
+    free(file);
+
+    entry_vec entries = {0};
+    const struct entry *plain = NULL;
+    layout_source(self->listing, self->scope, NULL, &entries);
+    vec_each (entry, &entries)
+        if (!colon && !plain && entry->kind == ENTRY_LINE && entry->line.number == number && number)
+            plain = entry;
+    if (plain || site != NO_INDEX)
+        annotate_remember(self);
+    if (plain)
+        panes_go(self, (struct spot){plain->line, plain->site, NO_INDEX, false});
+    else if (site != NO_INDEX)
+        show_site(self, site, NO_INDEX);
+    vec_free(&entries);
+    return plain || site != NO_INDEX;
+}
+
+static void go_to(struct view *view, const char *text)
+{
+    struct annotate_view *self = (struct annotate_view *)view;
+    text += strspn(text, " ");
+    if (!*text || go_to_line(self, text))
+        return;
+    uint32_t instruction = find_instruction(self, text);
+    if (instruction == NO_INDEX) {
+        browser_say(view->browser, "'%s' is no line, address, offset or label of this function",
+                    text);
+        return;
+    }
+    annotate_remember(self);
+    self->code_has_focus = true;
+    panes_go_to_instruction(self, instruction);
+}
+
+static void collect(void *sink, enum colour_set set, const char *text)
+{
+    (void)set;
+    buf_puts(sink, text);
+}
+
+static bool pane_row_matches(const struct pane *pane, size_t row, const char *search)
+{
+    struct buf text = {0};
+    struct entry_painter painter = pane->painter;
+    painter.name_width = SIZE_MAX;
+    painter.put = collect;
+    painter.sink = &text;
+    entry_paint_body(&painter, &pane->entries.items[row]);
+    bool matches = search_find(buf_text(&text), search);
+    buf_free(&text);
+    return matches;
+}
+
+static bool row_matches(struct view *view, size_t row)
+{
+    return pane_row_matches(focused_pane((struct annotate_view *)view), row, view->search);
+}
+
+static bool pane_matches(const struct pane *pane, const char *search)
+{
+    for (size_t row = 0; row < pane->entries.count; row++)
+        if (pane_row_matches(pane, row, search))
+            return true;
+    return false;
+}
+
+static bool search(struct annotate_view *self, enum action action)
+{
+    const char *wanted = self->view.search;
+    struct pane *other = self->code_has_focus ? &self->source : &self->code;
+    if (is_side_by_side(self) && wanted[0] && !pane_matches(focused_pane(self), wanted) &&
+        pane_matches(other, wanted))
+        self->code_has_focus = !self->code_has_focus;
+    return list_search(&focused_pane(self)->list, &self->view, action, row_matches);
+}
+
+/* Side by side, the arrows cross between the panes before they scroll. */
+static void move_sideways(struct annotate_view *self, enum action action)
+{
+    struct pane *pane = focused_pane(self);
+    bool rightwards = action == ACT_RIGHT || action == ACT_SCROLL_RIGHT;
+    bool crosses = action == ACT_RIGHT ? pane == &self->source
+                                       : action == ACT_LEFT && pane == &self->code && !pane->scroll;
+    if (is_side_by_side(self) && crosses)
+        self->code_has_focus = rightwards;
+    else
+        pane->scroll = rightwards ? MIN(pane->scroll + SCROLL_STEP, SCROLL_MAX)
+                                  : MAX(pane->scroll - SCROLL_STEP, 0);
+}
+
+bool annotate_navigate(struct annotate_view *self, enum action action)
+{
+    switch (action) {
+    case ACT_HOTTEST:
+    case ACT_NEXT_HOT:
+    case ACT_PREVIOUS_HOT: {
+        bool is_on_code = self->mode == MODE_BOTH && cursor_entry(self)->kind == ENTRY_INSTRUCTION;
+        if (!go_to_hot(self, action, is_on_code || !shows_lines(self)))
+            browser_say(self->view.browser, "There are no samples here");
+        return true;
+    }
+    case ACT_LEFT:
+    case ACT_RIGHT:
+    case ACT_SCROLL_LEFT:
+    case ACT_SCROLL_RIGHT:
+        move_sideways(self, action);
+        return true;
+    case ACT_GO_TO:
+        prompt_open(&self->view, "Go to line, 0xADDRESS, +OFFSET or label:", "", go_to);
+        return true;
+    case ACT_SELECT:
+        annotate_follow(self);
+        return true;
+    case ACT_UNFOLD_LINE:
+        annotate_toggle_fold(self);
+        return true;
+    default:
+        break;
+    }
+    bool is_search =
+        action == ACT_SEARCH || action == ACT_NEXT_MATCH || action == ACT_PREVIOUS_MATCH;
+    bool has_moved = is_search ? search(self, action) : list_act(&focused_pane(self)->list, action);
+    if (has_moved)
+        panes_link(self);
+    return has_moved;
+}

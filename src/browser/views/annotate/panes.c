@@ -1,0 +1,299 @@
+/* The rows of the source pane and the code pane, and keeping their cursors on the same code. */
+#include "browser/views/annotate/state.h"
+
+#include "browser/views/probes/probes.h"
+
+enum { CONTEXT_ROWS = 3 };
+
+static bool same_line(struct listing_line a, struct listing_line b)
+{
+    return a.file == b.file && a.number == b.number;
+}
+
+const struct entry *cursor_entry(struct annotate_view *self)
+{
+    const struct pane *pane = focused_pane(self);
+    return &pane->entries.items[pane->list.cursor];
+}
+
+struct spot cursor_spot(struct annotate_view *self)
+{
+    const struct entry *entry = cursor_entry(self);
+    struct spot spot = {entry->line, entry->site, entry->instruction,
+                        entry->instruction != NO_INDEX && entry->kind != ENTRY_LINE &&
+                            entry->kind != ENTRY_VALUES};
+    if (entry->kind == ENTRY_CALLEE)
+        spot = site_spot(self, self->listing->sites.items[entry->site].parent);
+    return spot;
+}
+
+struct spot site_spot(const struct annotate_view *self, uint32_t site)
+{
+    return (struct spot){listing_site_line(self->listing, site), site, NO_INDEX, false};
+}
+
+struct spot instruction_spot(const struct annotate_view *self, uint32_t instruction)
+{
+    uint32_t site = self->listing->instructions.items[instruction].site;
+    return (struct spot){listing_site_line(self->listing, site), site, instruction, true};
+}
+
+uint32_t site_in_scope(const struct annotate_view *self, uint32_t site)
+{
+    while (site != NO_INDEX && !sites_share_scope(self->listing, site, self->scope))
+        site = self->listing->sites.items[site].parent;
+    return site;
+}
+
+/* A line without code stands for the next one that has some, or failing that the nearest. */
+static uint32_t site_near(const struct annotate_view *self, struct listing_line line)
+{
+    uint32_t best = self->scope;
+    uint64_t best_distance = UINT64_MAX;
+    for (uint32_t site = 0; site < self->listing->sites.count; site++) {
+        struct listing_line at = listing_site_line(self->listing, site);
+        uint64_t distance = (uint32_t)(at.number - line.number);
+        if (at.number < line.number)
+            distance = (uint64_t)UINT32_MAX + line.number - at.number;
+        if (at.file == line.file && distance < best_distance &&
+            sites_share_scope(self->listing, site, self->scope)) {
+            best = site;
+            best_distance = distance;
+        }
+    }
+    return best;
+}
+
+static uint32_t hottest_instruction(const struct annotate_view *self, uint32_t site)
+{
+    const struct listing *listing = self->listing;
+    const struct costs *costs = main_costs(self);
+    uint32_t parent = listing->sites.items[site].parent, best = 0;
+    double best_heat = -1;
+    for (uint32_t i = 0; i < listing->instructions.count; i++) {
+        if (listing_site_under(listing, listing->instructions.items[i].site, parent) != site)
+            continue;
+        struct cost cost = costs->by_kind[COST_INSTRUCTION][i];
+        double heat = costs_heat(costs, cost) + cost.total.period * 1e-9;
+        if (heat > best_heat) {
+            best = i;
+            best_heat = heat;
+        }
+    }
+    return best;
+}
+
+static size_t source_row(const struct annotate_view *self, struct spot spot)
+{
+    const entry_vec *entries = &self->source.entries;
+    uint32_t site = site_in_scope(self, spot.site);
+    size_t found = 0;
+    for (size_t row = 0; row < entries->count; row++) {
+        const struct entry *entry = &entries->items[row];
+        if (entry->kind == ENTRY_INSTRUCTION && spot.on_instruction &&
+            entry->instruction == spot.instruction)
+            return row;
+        if (entry->kind == ENTRY_LINE &&
+            (site == NO_INDEX ? same_line(entry->line, spot.line) : entry->site == site))
+            found = row;
+    }
+    return found;
+}
+
+static size_t code_row(const struct annotate_view *self, struct spot spot)
+{
+    const entry_vec *entries = &self->code.entries;
+    uint32_t site = spot.site == NO_INDEX ? site_near(self, spot.line) : spot.site;
+    uint32_t instruction =
+        spot.instruction == NO_INDEX ? hottest_instruction(self, site) : spot.instruction;
+    for (size_t row = 0; spot.instruction == NO_INDEX && row < entries->count; row++)
+        if (entries->items[row].kind == ENTRY_LINE && entries->items[row].site == site &&
+            !costs_is_repeat(main_costs(self), entries->items[row].cost))
+            return row;
+    size_t line_row = SIZE_MAX, row = 0;
+    for (; row + 1 < entries->count; row++) {
+        const struct entry *entry = &entries->items[row];
+        if (entry->kind == ENTRY_LINE && entry->site == site)
+            line_row = row;
+        if (entry->kind == ENTRY_INSTRUCTION && entry->instruction == instruction)
+            break;
+    }
+    return spot.on_instruction || line_row == SIZE_MAX ? row : line_row;
+}
+
+/* What all the lines have in common, as in a class in a namespace, would only cost room. */
+static size_t common_indentation(const struct listing *listing, const entry_vec *entries)
+{
+    size_t least = SIZE_MAX;
+    vec_each (entry, entries) {
+        const struct source_file *source =
+            entry->kind == ENTRY_LINE ? listing_source(listing, entry->line) : NULL;
+        const char *text = source ? source_file_line(source, entry->line.number) : NULL;
+        size_t spaces = text ? strspn(text, " ") : 0;
+        if (text && text[spaces] && text[spaces] != '#')
+            least = MIN(least, spaces);
+    }
+    return least;
+}
+
+static void measure(struct annotate_view *self, struct pane *pane)
+{
+    pane->painter = (struct entry_painter){
+        .listing = self->listing,
+        .options = &self->style->options,
+        .costs = main_costs(self),
+        .in_address_order = pane == &self->code,
+        .name_width = NAME_WIDTH,
+        .indentation =
+            pane == &self->source ? common_indentation(self->listing, &pane->entries) : 0,
+        .long_jump = NO_INDEX,
+        .has_long_lane = self->listing->label_count > 0,
+    };
+    entry_painter_measure(&pane->painter);
+}
+
+static size_t distance(size_t a, size_t b)
+{
+    return a > b ? a - b : b - a;
+}
+
+/* A line may show in many places; its values go under the one that is nearest the cursor. Where
+ * only instructions show, they go under the nearest of those. */
+static void add_values(struct annotate_view *self, struct pane *pane, uint32_t line)
+{
+    entry_vec *entries = &pane->entries;
+    size_t best = SIZE_MAX, cursor = pane->list.cursor, count = self->value_rows.items[line];
+    enum entry_kind kind = self->mode == MODE_ASSEMBLY ? ENTRY_INSTRUCTION : ENTRY_LINE;
+    for (size_t row = 0; row < entries->count; row++)
+        if (entries->items[row].kind == kind &&
+            same_line(entries->items[row].line, self->listing->lines.items[line]) &&
+            (best == SIZE_MAX || distance(row, cursor) < distance(best, cursor)))
+            best = row;
+    if (best == SIZE_MAX)
+        return;
+
+    size_t after = entries->count - best - 1;
+    vec_resize(entries, entries->count + count);
+    struct entry *above = &entries->items[best];
+    memmove(above + 1 + count, above + 1, after * sizeof *above);
+    for (uint32_t i = 0; i < count; i++)
+        above[1 + i] = (struct entry){
+            ENTRY_VALUES, {COST_NONE, i}, above->line, above->site, above->instruction};
+    pane->list.cursor += cursor > best ? count : 0;
+}
+
+static void settle(struct annotate_view *self, struct pane *pane, size_t row)
+{
+    size_t height = pane->list.cursor - MIN(pane->list.cursor, pane->list.first);
+    pane->list.cursor = row;
+    for (uint32_t line = 0; line < self->value_rows.count; line++)
+        if (self->value_rows.items[line])
+            add_values(self, pane, line);
+    pane->list.count = pane->entries.count;
+    pane->list.first = pane->list.cursor - MIN(pane->list.cursor, height);
+    measure(self, pane);
+}
+
+void panes_show(struct annotate_view *self, struct spot spot)
+{
+    if (spot.site != NO_INDEX && site_in_scope(self, spot.site) == NO_INDEX)
+        self->scope = 0;
+    self->source.entries.count = self->code.entries.count = 0;
+    if (self->mode == MODE_SOURCE || is_side_by_side(self)) {
+        layout_source(self->listing, self->scope, self->mode == MODE_SOURCE ? self->unfolded : NULL,
+                      &self->source.entries);
+        settle(self, &self->source, source_row(self, spot));
+    }
+    if (self->mode != MODE_SOURCE) {
+        layout_addresses(self->listing, self->mode == MODE_BOTH && !self->is_wide,
+                         &self->code.entries);
+        settle(self, &self->code, code_row(self, spot));
+    }
+}
+
+/* What a line leads to is below it, so it gets more room there. A little stays above it, since
+ * the instruction before a hot one is often the costly one. */
+static void reveal(struct list *list, size_t row)
+{
+    size_t page = (size_t)list->page;
+    list->cursor = row;
+    if (row < list->first + MIN(page / 4, CONTEXT_ROWS) || row + page / 3 >= list->first + page)
+        list->first = row - MIN(row, page / 4);
+}
+
+/* Scrolls on from a line to its hottest instruction, if both fit on the screen. */
+static void reveal_hottest_of(struct annotate_view *self, uint32_t site)
+{
+    struct list *list = &self->code.list;
+    size_t row = code_row(self, instruction_spot(self, hottest_instruction(self, site)));
+    size_t end = row + 2, page = (size_t)list->page;
+    if (end > list->first + page && row < list->cursor + page)
+        list->first = MIN(end - page, list->cursor);
+}
+
+void panes_go(struct annotate_view *self, struct spot spot)
+{
+    if (spot.site != NO_INDEX && site_in_scope(self, spot.site) == NO_INDEX)
+        panes_show(self, spot);
+    if (self->source.entries.count)
+        reveal(&self->source.list, source_row(self, spot));
+    if (self->code.entries.count)
+        reveal(&self->code.list, code_row(self, spot));
+    if (self->code.entries.count && spot.site != NO_INDEX && spot.instruction == NO_INDEX)
+        reveal_hottest_of(self, spot.site);
+}
+
+void panes_go_to_instruction(struct annotate_view *self, uint32_t instruction)
+{
+    struct spot spot = instruction_spot(self, instruction);
+    if (self->mode == MODE_SOURCE) {
+        self->unfolded[spot.site] = true;
+        self->scope = spot.site;
+        panes_show(self, spot);
+    }
+    panes_go(self, spot);
+}
+
+void panes_link(struct annotate_view *self)
+{
+    struct spot spot = cursor_spot(self);
+    if (!is_side_by_side(self) || spot.site == NO_INDEX)
+        return;
+    if (!self->code_has_focus) {
+        list_jump(&self->code.list, code_row(self, spot));
+        return;
+    }
+    if (site_in_scope(self, spot.site) == NO_INDEX) {
+        self->scope = 0;
+        self->source.entries.count = 0;
+        layout_source(self->listing, 0, NULL, &self->source.entries);
+        settle(self, &self->source, 0);
+    }
+    list_jump(&self->source.list, source_row(self, spot));
+}
+
+void panes_update_values(struct annotate_view *self)
+{
+    const struct listing *listing = self->listing;
+    uint32_t most_new = 0;
+    bool has_changed = false;
+    for (uint32_t i = 0; i < listing->lines.count; i++) {
+        struct listing_line line = listing->lines.items[i];
+        const struct source_file *source = listing_source(listing, line);
+        if (!source)
+            continue;
+        struct probed_line probed = {listing->function->object, source->name, line.number};
+        uint32_t rows = (uint32_t)probes_line_rows(self->view.browser, probed);
+        has_changed |= rows != self->value_rows.items[i];
+        most_new = MAX(most_new, rows > self->value_rows.items[i] ? rows : 0);
+        self->value_rows.items[i] = rows;
+    }
+    if (!has_changed)
+        return;
+    panes_show(self, cursor_spot(self));
+    /* New values under a cursor near the bottom must not come out of sight. */
+    struct list *list = &focused_pane(self)->list;
+    size_t bottom = list->cursor + most_new + 1, page = (size_t)MAX(list->page, 1);
+    if (bottom > list->first + page)
+        list->first = MIN(bottom - page, list->cursor);
+}

@@ -1,0 +1,151 @@
+/* The Probes view on screen: the probes, the current one's values, and its hits and callers. */
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "browser/views/probes/probes_view.h"
+
+enum { STATUS_WIDTH = 28, SITES_WIDTH = 6, SIDE_BY_SIDE_WIDTH = 120 };
+
+static void draw_probe(void *owner, size_t row, struct pen *pen)
+{
+    const struct watched *watched = ((struct probes_view *)owner)->probes.items[row];
+    bool is_on = watched->state == WATCHED_ARMED && !watched->is_disabled;
+    pen_text(pen, SET_PROBE_MARK, is_on ? " ● " : " - ");
+    pen_left(pen, SET_NORMAL, pen_room(pen) - SITES_WIDTH - STATUS_WIDTH, watched->definition);
+    pen_printf(pen, SET_NORMAL, "%*zu  ", SITES_WIDTH, watched->probe->sites.count);
+    watched_draw_status(watched, pen);
+}
+
+static void draw_probes(struct probes_view *self, struct canvas canvas)
+{
+    struct pen pen = canvas_pen(canvas_take_top(&canvas, 1), 0);
+    pen_text(&pen, SET_COLUMNS, "   ");
+    pen_left(&pen, SET_COLUMNS, pen_room(&pen) - SITES_WIDTH - STATUS_WIDTH, "Probe");
+    pen_printf(&pen, SET_COLUMNS, "%*s  Hits", SITES_WIDTH, "Sites");
+    list_draw(&self->probe_list, canvas, draw_probe, self);
+}
+
+static void draw_sites(const struct watched *watched, struct pen *pen)
+{
+    const struct probe *probe = watched->probe;
+    const struct probe_site *first = probe->sites.items;
+    pen_text(pen, SET_ROOT, probe->name);
+    if (first->file)
+        pen_printf(pen, SET_NORMAL, "  %s:%u", path_base_name(first->file), first->line);
+    pen_text(pen, SET_DIM, watched->only_breakpoints ? "  breakpoints at" : "  at");
+    vec_each (site, &probe->sites)
+        pen_printf(pen, SET_ADDR, " %s+0x%" PRIx64, site->symbol, site->symbol_offset);
+}
+
+/* The status row is in the list above, so the sites take its place. */
+static void draw_values(const struct watched *watched, struct canvas canvas)
+{
+    size_t rows = watched_row_count(watched);
+    for (int y = 0; y < canvas.height && (size_t)y < rows; y++) {
+        struct pen pen = canvas_pen(canvas, y);
+        pen.x = y ? 3 : 1;
+        if (!y)
+            draw_sites(watched, &pen);
+        else if (y == canvas.height - 1 && rows > (size_t)canvas.height)
+            pen_printf(&pen, SET_DIM, "and %zu more, in the annotation", rows - y);
+        else
+            watched_draw_row(watched, y, &pen);
+    }
+}
+
+void probes_format_hit(struct buf *out, const struct hit *hit)
+{
+    buf_printf(out, "%7d  ", hit->tid);
+    if (hit->probe->sites.count > 1)
+        buf_printf(out, "%s+0x%" PRIx64 "  ", hit->site->symbol, hit->site->symbol_offset);
+    if (hit->site->kind == SITE_TAIL_CALL)
+        buf_puts(out, "(tail call)  ");
+    hit_format_values(out, hit);
+}
+
+static void draw_hit(void *owner, size_t row, struct pen *pen)
+{
+    const struct probes_view *self = owner;
+    const hit_vec *hits = &probes_current(self)->log.hits;
+    if (row >= hits->count)
+        return;
+    const struct hit *hit = hits->items[hits->count - 1 - row];
+    struct buf text = {0};
+    probes_format_hit(&text, hit);
+    if (self->focus != PANE_HITS) /* only the pane in focus shows its cursor */
+        *pen = canvas_pen(canvas_fill(pen->row, SET_NORMAL), 0);
+    pen_printf(pen, SET_DIM, "%11.6f", (double)hit->time / NS_PER_SECOND);
+    pen_text(pen, SET_WARNING, hit->is_sampled ? " ≈" : "  ");
+    pen_matched(pen, SET_NORMAL, text.data, self->view.search);
+    buf_free(&text);
+}
+
+static void draw_title(const struct probes_view *self, struct canvas *canvas, enum pane pane,
+                       const char *title)
+{
+    struct pen pen = canvas_pen(canvas_take_top(canvas, 1), 0);
+    pen_text(&pen, SET_DIM, "─ ");
+    pen_text(&pen, self->focus == pane ? SET_TAB_ACTIVE : SET_TAB, title);
+    pen_text(&pen, SET_DIM, " ");
+    pen_repeat(&pen, SET_DIM, "─", pen_room(&pen));
+}
+
+static void draw_hits(struct probes_view *self, struct canvas canvas)
+{
+    self->areas[PANE_HITS] = canvas;
+    draw_title(self, &canvas, PANE_HITS, "Hits, newest first");
+    struct pen pen = canvas_pen(canvas_take_top(&canvas, 1), 0);
+    pen_printf(&pen, SET_COLUMNS, "%11s  %7s  %s", "Seconds", "Thread", "Values");
+    list_draw(&self->hit_list, canvas, draw_hit, self);
+}
+
+static void draw_callers(struct probes_view *self, struct canvas canvas)
+{
+    self->areas[PANE_CALLERS] = canvas;
+    draw_title(self, &canvas, PANE_CALLERS,
+               probes_current(self)->status.bursts ? "Callers of the sampled hits"
+                                                   : "Callers of the hits");
+    if (self->outline)
+        outline_draw(self->outline, canvas);
+}
+
+static void draw_invitation(const struct browser *browser, struct canvas canvas)
+{
+    char *text = xasprintf(
+        browser->session->target
+            ? "No probes yet. Press %s on a function or a source line to watch its variables "
+              "while the program runs."
+            : "Probes need a running program. Here, %s on a function or a source line gives the "
+              "command that watches its variables.",
+        keymap_key_name(&browser->keymap, ACT_PROBE));
+    canvas_notice(canvas, SET_DIM, text);
+    free(text);
+}
+
+void probes_view_draw(struct view *view, struct canvas canvas)
+{
+    struct probes_view *self = (struct probes_view *)view;
+    const struct watched *watched = probes_current(self);
+    if (!watched) {
+        draw_invitation(view->browser, canvas);
+        return;
+    }
+    int list_rows = 1 + MIN((int)self->probes.count, MAX(canvas.height / 5, 1));
+    int value_rows = MIN((int)watched_row_count(watched), canvas.height / 3);
+    memset(self->areas, 0, sizeof self->areas);
+    self->areas[PANE_PROBES] = canvas_take_top(&canvas, list_rows);
+    draw_probes(self, self->areas[PANE_PROBES]);
+    canvas_take_top(&canvas, 1);
+    draw_values(watched, canvas_take_top(&canvas, value_rows));
+
+    int half = canvas.width / 2;
+    if (canvas.width >= SIDE_BY_SIDE_WIDTH) {
+        draw_hits(self, canvas_part(canvas, 0, 0, half - 1, canvas.height));
+        draw_callers(self, canvas_part(canvas, half, 0, canvas.width - half, canvas.height));
+    } else if (self->focus == PANE_CALLERS) {
+        draw_callers(self, canvas);
+    } else {
+        draw_hits(self, canvas);
+    }
+}

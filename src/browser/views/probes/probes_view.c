@@ -1,0 +1,237 @@
+#include "browser/views/probes/probes_view.h"
+
+#include "browser/places.h"
+#include "browser/widgets/dialogs.h"
+#include "probe/live/bursts.h"
+
+static void drop_callers(struct probes_view *self)
+{
+    if (self->outline)
+        outline_free(self->outline);
+    if (self->selection)
+        selection_free(self->selection);
+    self->outline = NULL;
+    self->selection = NULL;
+}
+
+void probes_view_forget(struct probes_view *self, const struct watched *watched)
+{
+    if (self->edited == watched)
+        self->edited = NULL;
+    if (self->shown == watched) {
+        drop_callers(self);
+        self->shown = NULL;
+        self->hit_list = (struct list){0};
+    }
+    view_invalidate(&self->view);
+}
+
+/* The log shows its newest hit first. On that one the cursor stays; elsewhere it keeps its hit. */
+static void follow_hits(struct probes_view *self, const struct hit_log *log)
+{
+    struct list *list = &self->hit_list;
+    uint64_t seen = self->hits_dropped + list->count, total = log->dropped + log->hits.count;
+    list_set_count(list, log->hits.count);
+    if (list->cursor && total > seen)
+        list_follow(list, MIN(list->cursor + (total - seen), list->count - 1));
+    self->hits_dropped = log->dropped;
+}
+
+static void refresh(struct view *view)
+{
+    struct probes_view *self = (struct probes_view *)view;
+    struct watched *watched = probes_current(self);
+    if (watched != self->shown) {
+        drop_callers(self);
+        self->hit_list = (struct list){0};
+        self->shown = watched;
+    }
+    if (!watched)
+        return;
+    follow_hits(self, &watched->log);
+    if (!watched->callers->events.count || (self->selection && view->browser->is_frozen))
+        return;
+    if (!self->outline)
+        self->outline = outline_new(view, &(struct outline_options){.direction = CALLERS,
+                                                                    .opens_hottest = true,
+                                                                    .counts_hits = true});
+    struct selection *old = self->selection;
+    self->selection = profile_select(
+        watched->callers, &(struct filter){.no_inline = view->browser->filter.no_inline});
+    outline_refresh(self->outline, self->selection);
+    if (old)
+        selection_free(old);
+}
+
+static void edit(struct view *view, const char *definition, const char *condition)
+{
+    struct probes_view *self = (struct probes_view *)view;
+    const struct watched *old = self->edited;
+    if (old)
+        probes_request(self,
+                       watched_new(old->object, definition ?: old->definition,
+                                   condition ?: old->condition_text),
+                       old);
+}
+
+static void accept_definition(struct view *view, const char *text)
+{
+    edit(view, text, NULL);
+}
+
+static void accept_condition(struct view *view, const char *text)
+{
+    edit(view, NULL, text);
+}
+
+static const struct hit *hit_at(const struct probes_view *self, size_t row)
+{
+    const hit_vec *hits = &probes_current(self)->log.hits;
+    return row < hits->count ? hits->items[hits->count - 1 - row] : NULL;
+}
+
+static bool hit_matches(struct view *view, size_t row)
+{
+    const struct hit *hit = hit_at((struct probes_view *)view, row);
+    struct buf text = {0};
+    if (hit)
+        probes_format_hit(&text, hit);
+    bool matches = search_find(buf_text(&text), view->search);
+    buf_free(&text);
+    return matches;
+}
+
+/* Every value in full, for those that the log's one line cuts short. */
+static void show_hit(struct probes_view *self, const struct hit *hit)
+{
+    struct buf text = {0};
+    buf_printf(&text, "%s %d/%d at %s+0x%llx", hit->comm, hit->pid, hit->tid, hit->site->symbol,
+               (unsigned long long)hit->site->symbol_offset);
+    for (size_t i = 0; i < hit->probe->values.count; i++) {
+        buf_printf(&text, "\n%s = ", hit->probe->values.items[i].key);
+        value_format(&text, &hit->values[i]);
+    }
+    message_open(self->view.browser, hit->site->event, text.data);
+    buf_free(&text);
+}
+
+static bool act_in_pane(struct probes_view *self, struct watched *watched, enum action action)
+{
+    if (self->focus == PANE_CALLERS)
+        return self->outline && outline_act(self->outline, action);
+    const struct hit *hit = hit_at(self, self->hit_list.cursor);
+    if (action == ACT_SELECT && self->focus == PANE_HITS && hit) {
+        show_hit(self, hit);
+        return true;
+    }
+    if (action == ACT_SELECT || action == ACT_ANNOTATE) {
+        const struct frame *first = watched->places.items;
+        struct code_place place = {
+            .function = first->function, .file = first->file, .line = first->line};
+        annotate_view_open(self->view.browser, &place);
+        return true;
+    }
+    if (list_search(&self->hit_list, &self->view, action, hit_matches)) {
+        self->focus = PANE_HITS;
+        return true;
+    }
+    view_invalidate(&self->view);
+    return list_act(self->focus == PANE_HITS ? &self->hit_list : &self->probe_list, action);
+}
+
+static bool act(struct view *view, enum action action)
+{
+    struct probes_view *self = (struct probes_view *)view;
+    struct watched *watched = probes_current(self);
+    if (!watched)
+        return false;
+    switch (action) {
+    case ACT_NEXT_PANE:
+        self->focus = (self->focus + 1) % PANES;
+        return true;
+    case ACT_TOGGLE_PROBE:
+        probes_toggle(self, watched);
+        return true;
+    case ACT_EDIT_PROBE:
+        self->edited = watched;
+        prompt_open(view, "Probe", watched->definition, accept_definition);
+        return true;
+    case ACT_PROBE_CONDITION:
+        self->edited = watched;
+        prompt_open(view, "Keep hits if", watched->condition_text, accept_condition);
+        return true;
+    case ACT_REMOVE_PROBE:
+        browser_say(view->browser, "removed %s", watched->probe->name);
+        probes_remove(self, self->probe_list.cursor);
+        self->focus = PANE_PROBES;
+        return true;
+    case ACT_ZERO:
+        watched_zero(watched);
+        view_invalidate(view);
+        return true;
+    default:
+        return act_in_pane(self, watched, action);
+    }
+}
+
+static bool click(struct view *view, struct mouse mouse)
+{
+    struct probes_view *self = (struct probes_view *)view;
+    int x = view->canvas.left + mouse.x, y = view->canvas.top + mouse.y;
+    for (enum pane pane = 0; self->probes.count && pane < PANES; pane++) {
+        struct canvas area = self->areas[pane];
+        if (x < area.left || x >= area.left + area.width || y < area.top ||
+            y >= area.top + area.height)
+            continue;
+        self->focus = pane;
+        view_invalidate(view);
+        if (pane == PANE_CALLERS)
+            return self->outline && outline_click(self->outline, mouse);
+        list_click(pane == PANE_HITS ? &self->hit_list : &self->probe_list, view, mouse);
+        return mouse.kind == MOUSE_CLICK;
+    }
+    return false;
+}
+
+static void add_hints(struct view *view, struct hints *out)
+{
+    static const char *const next_panes[] = {"hits", "callers", "probes"};
+    struct probes_view *self = (struct probes_view *)view;
+    const struct watched *watched = probes_current(self);
+    if (!watched)
+        return;
+    hints_add(out, ACT_NEXT_PANE, next_panes[self->focus]);
+    hints_add(out, ACT_PROBE_CONDITION, "condition");
+    hints_add(out, ACT_TOGGLE_PROBE, watched->is_disabled ? "enable" : "disable");
+    hints_add(out, ACT_EDIT_PROBE, "edit");
+    hints_add(out, ACT_REMOVE_PROBE, "remove");
+    hints_add(out, ACT_SELECT, self->focus == PANE_HITS ? "details" : "annotate");
+}
+
+static void free_view(struct view *view)
+{
+    struct probes_view *self = (struct probes_view *)view;
+    view->browser->session->profile->is_disturbed = NULL;
+    drop_callers(self);
+    probes_free_all(self);
+    free(self);
+}
+
+struct view *probes_view_new(struct browser *browser)
+{
+    static const struct view_ops ops = {
+        .scopes = IN_PROBES | IN_ROWS,
+        .refresh = refresh,
+        .draw = probes_view_draw,
+        .act = act,
+        .click = click,
+        .hints = add_hints,
+        .watch = probes_add_fds,
+        .pump = probes_pump,
+        .free = free_view,
+    };
+    struct probes_view *self = xcalloc(1, sizeof *self);
+    self->view = (struct view){.ops = &ops, .browser = browser, .can_search = true};
+    browser->session->profile->is_disturbed = bursts_cover;
+    return &self->view;
+}

@@ -1,0 +1,149 @@
+/* The part of watched.h that draws: the same rows go under a probed line and in the Probes view. */
+#include <math.h>
+
+#include "base/text.h"
+#include "browser/views/probes/watched.h"
+
+enum { WIDEST_KEY = 24, WIDEST_LAST = 40, WIDEST_COMMON = 20, FEW_VALUES = 4, LONGEST_BOUND = 7 };
+enum { MOST_WARNINGS = 2 };
+#define LEAST_COMMON_SHARE 0.02
+
+static void draw_count(struct pen *pen, enum colour_set set, uint64_t count, const char *noun)
+{
+    struct buf text = {0};
+    text_add_grouped(&text, count);
+    pen_printf(pen, set, "%s %s%s", text.data, noun, count == 1 ? "" : "s");
+    buf_free(&text);
+}
+
+void watched_draw_status(const struct watched *watched, struct pen *pen)
+{
+    struct probe_status status = watched->status;
+    bool is_armed = watched->state == WATCHED_ARMED && !watched->is_disabled;
+    if (watched->state == WATCHED_ARMING) {
+        pen_text(pen, SET_DIM, "arming…");
+        return;
+    }
+    if (!is_armed)
+        pen_text(pen, SET_WARNING, watched->is_disabled ? "disabled; " : "ended; ");
+    if (status.is_sampled) {
+        pen_text(pen, SET_WARNING, "≈ from ");
+        draw_count(pen, SET_WARNING, status.bursts, "burst");
+    } else if (!status.hits) {
+        pen_text(pen, SET_DIM, is_armed ? "no hits yet" : "no hits");
+    } else {
+        pen_text(pen, SET_WARNING, status.bursts ? "over " : "");
+        draw_count(pen, SET_DIM, status.hits, "hit");
+        if (is_armed && status.rate >= 0)
+            pen_printf(pen, SET_DIM, ", %.*f/s", status.rate < 10, status.rate);
+    }
+}
+
+static void draw_condition(const struct watched *watched, struct pen *pen)
+{
+    pen_printf(pen, SET_DIM, "if %s: ", watched->condition_text);
+    draw_count(pen, SET_DIM, watched->status.passed, "hit");
+}
+
+static enum colour_set set_of(const struct value *value)
+{
+    return value->missing ? SET_WARNING : SET_PROBE_VALUE;
+}
+
+static void draw_bound(struct pen *pen, const struct value *value)
+{
+    long double number = value_number(value);
+    if (value->type->kind != VALUE_FLOAT && fabsl(number) < powl(10, LONGEST_BOUND))
+        pen_printf(pen, SET_DIM, "%.0Lf", number);
+    else
+        pen_printf(pen, SET_DIM, "%.3Lg", number);
+}
+
+static void draw_common(const struct value_summary *summary, bool is_sampled, struct pen *pen)
+{
+    struct buf text = {0};
+    for (size_t i = 0; i < summary->common_count; i++) {
+        struct common_value common = summary->common[i];
+        buf_truncate(&text, 0);
+        value_format(&text, common.value);
+        int width = MIN((int)text_width(text.data), WIDEST_COMMON);
+        if (common.share < LEAST_COMMON_SHARE || pen_room(pen) < width + (int)strlen(" ~100%"))
+            break;
+        pen_left(pen, common.value->missing ? SET_WARNING : SET_NORMAL, width, text.data);
+        pen_printf(pen, SET_DIM, " %s%.0f%%  ", is_sampled ? "≈" : "", 100 * common.share);
+    }
+    buf_free(&text);
+}
+
+static int key_width(const struct probe *probe)
+{
+    size_t width = 0;
+    vec_each (value, &probe->values)
+        width = MAX(width, text_width(value->key));
+    return (int)MIN(width, WIDEST_KEY);
+}
+
+static void draw_value(const struct watched *watched, size_t index, struct pen *pen)
+{
+    const struct value_display *display = &watched->values[index];
+    const struct value_summary *summary = &display->summary;
+    const char *key = watched->probe->values.items[index].key;
+    pen_right(pen, SET_NORMAL, key_width(watched->probe), key);
+    if (!summary->last)
+        return;
+    struct buf text = {0};
+    value_format(&text, summary->last);
+    pen_text(pen, SET_DIM, " = ");
+    int room = summary->distinct > 1 ? MIN(WIDEST_LAST, pen_room(pen) / 2) : pen_room(pen);
+    pen_left(pen, set_of(summary->last), MIN(display->width, room), text.data);
+    buf_free(&text);
+    if (summary->distinct == 1)
+        return;
+
+    pen_text(pen, SET_NORMAL, "   ");
+    if (summary->has_histogram && summary->distinct > FEW_VALUES) {
+        draw_bound(pen, summary->least);
+        pen_text(pen, SET_NORMAL, " ");
+        pen_sparkline(pen, SET_TREND, summary->bins, (int)summary->bin_count, 0);
+        pen_text(pen, SET_NORMAL, " ");
+        draw_bound(pen, summary->greatest);
+        pen_text(pen, SET_NORMAL, "   ");
+    } else if (summary->common[0].share < LEAST_COMMON_SHARE) {
+        draw_count(pen, SET_DIM, summary->distinct, "different value");
+    }
+    draw_common(summary, watched->status.is_sampled, pen);
+}
+
+/* The rows after the status are the condition's, then one for each warning, then the values. */
+static size_t first_warning_row(const struct watched *watched)
+{
+    return !watched->condition ? 1 : watched->status.bursts ? 3 : 2;
+}
+
+static size_t first_value_row(const struct watched *watched)
+{
+    return first_warning_row(watched) + MIN(watched->probe->warnings.count, (size_t)MOST_WARNINGS);
+}
+
+size_t watched_row_count(const struct watched *watched)
+{
+    return first_value_row(watched) + watched->probe->values.count;
+}
+
+void watched_draw_row(const struct watched *watched, size_t row, struct pen *pen)
+{
+    size_t first_warning = first_warning_row(watched), first_value = first_value_row(watched);
+    if (row == 0 && (watched->kind == POINT_ENTRY || watched->kind == POINT_RETURN))
+        pen_text(pen, SET_DIM, watched->kind == POINT_ENTRY ? "on entry: " : "on return: ");
+    if (row == 0)
+        watched_draw_status(watched, pen);
+    else if (row >= first_value)
+        draw_value(watched, row - first_value, pen);
+    else if (row >= first_warning)
+        pen_left(pen, SET_WARNING, pen_room(pen),
+                 watched->probe->warnings.items[row - first_warning]);
+    else if (row == 1)
+        draw_condition(watched, pen);
+    else
+        pen_text(pen, SET_WARNING, "sampled, so a rare value can be missed");
+}

@@ -1,0 +1,261 @@
+/* What can be done with one row, frame or box. */
+#include <math.h>
+
+#include "base/text.h"
+#include "browser/draw/figures.h"
+#include "browser/places.h"
+#include "browser/query/query.h"
+#include "browser/views/picker/picker.h"
+#include "browser/widgets/dialogs.h"
+#include "browser/widgets/forest.h"
+
+typedef VEC(struct row_key) row_key_vec;
+
+/* Says why not, if it is not. */
+static bool is_code(struct browser *browser, const struct branch *branch)
+{
+    if (!branch->frame)
+        browser_say(browser, "Move to a function first");
+    else if (branch->location == LOCATION_TRUNCATED)
+        browser_say(browser, "[truncated] stands for callers that are not known; see Health");
+    else if (branch->location == LOCATION_PRUNED)
+        browser_say(browser, "[pruned] stands for rare callers, folded to bound memory");
+    else if (!branch->is_current && browser->options->baseline)
+        browser_say(browser, "%s is only in %s", branch_name(branch),
+                    browser->options->baseline->title);
+    else
+        return true;
+    return false;
+}
+
+/* Whether it stands for one line, or one call, rather than for all of its function. */
+static bool is_line(const struct forest *forest, const struct branch *branch)
+{
+    const struct forest_options *options = forest_options(forest);
+    if (branch->is_row)
+        return options->keys & KEY_SRCLINE;
+    return options->tree.direction == CALLERS && branch->depth > 1;
+}
+
+static struct tree_path path_to(const struct forest *forest, const struct branch *branch,
+                                row_key_vec *keys)
+{
+    const struct forest_options *options = forest_options(forest);
+    if (branch->is_row || !branch->is_current)
+        return (struct tree_path){.length = 0};
+    vec_resize(keys, branch->depth);
+    for (const struct branch *at = branch; at->parent; at = at->parent) {
+        /* Such a row is more, or less, than one frame of a path. */
+        if (at->is_row && (options->keys & ~KEY_DSO) != KEY_SYMBOL)
+            return (struct tree_path){.length = 0};
+        size_t index =
+            options->tree.direction == CALLEES ? at->depth - 1 : branch->depth - at->depth;
+        keys->items[index] = row_key_of_frame(at->frame, options->tree.keys);
+    }
+    return (struct tree_path){options->tree, keys->items, keys->count, !options->keys};
+}
+
+static void annotate(struct view *view, const struct forest *forest, const struct branch *branch)
+{
+    bool has_line = is_line(forest, branch);
+    /* The locations and paths of another profile, such as a probe's, mean nothing in ours. */
+    bool is_ours = forest_selection(forest)->profile == view->browser->session->profile;
+    row_key_vec keys = {0};
+    struct code_place place = {
+        .function = branch->frame->function,
+        .file = has_line ? branch->frame->file : NULL,
+        .line = has_line ? branch->frame->line : 0,
+        .has_location = is_ours,
+        .location = branch->location,
+        .is_call_site = is_ours && has_line && !branch->is_row,
+        .path = is_ours ? path_to(forest, branch, &keys) : (struct tree_path){.length = 0},
+    };
+    annotate_view_open(view->browser, &place);
+    vec_free(&keys);
+}
+
+static void probe(struct view *view, const struct forest *forest, const struct branch *branch)
+{
+    bool has_line = is_line(forest, branch) && branch->frame->file;
+    picker_open(view->browser,
+                &(struct code_position){.function = branch->frame->function,
+                                        .file = has_line ? branch->frame->file : NULL,
+                                        .line = has_line ? branch->frame->line : 0},
+                false);
+}
+
+static bool has_one_thread(const struct profile *profile)
+{
+    vec_each (context, &profile->contexts)
+        if (context->tid != profile->contexts.items[0].tid)
+            return false;
+    return profile->contexts.count;
+}
+
+/* The thread in which the branch's function weighs most; -1 if threads are not known. */
+static int32_t busiest_thread(struct browser *browser, const struct branch *branch)
+{
+    if (branch->key.tid >= 0)
+        return branch->key.tid;
+    if (has_one_thread(browser->session->profile))
+        return browser->session->profile->contexts.items[0].tid;
+    struct filter filter = browser->filter;
+    const char *name = branch_name(branch);
+    filter.split = KEY_TID;
+    if (branch->is_row && branch->key.function &&
+        branch->self.new_share > 0.5 * branch->total.new_share)
+        filter.symbols = (string_vec){&name, 1, 1}; /* mostly a leaf, and this is far less work */
+    struct selection *selection = profile_select(browser->session->profile, &filter);
+    struct rows *rows = rows_build(selection, KEY_SYMBOL | KEY_TID);
+    const struct row *best = NULL;
+    vec_each (row, &rows->list)
+        if ((!branch->frame || row->key.function == branch->frame->function) &&
+            (!best || row->total.period > best->total.period))
+            best = row;
+    int32_t tid = best ? best->key.tid : -1;
+    rows_free(rows);
+    selection_free(selection);
+    return tid;
+}
+
+static void zoom_to_thread(struct browser *browser, const struct branch *branch)
+{
+    if (zoom_find(browser, ZOOM_THREAD)) {
+        zoom_remove(browser, ZOOM_THREAD);
+        return;
+    }
+    int32_t tid = browser->options->baseline ? -1 : busiest_thread(browser, branch);
+    if (tid >= 0)
+        zoom_toggle(browser, ZOOM_THREAD, NULL, tid);
+    else if (browser->options->baseline)
+        browser_say(browser, "Threads of two recordings do not correspond");
+    else
+        browser_say(browser, "These samples have no threads");
+}
+
+static void add_weight(struct buf *out, struct weight weight, double share,
+                       const struct selection *selection)
+{
+    buf_puts(out, figure_of_share(share).text);
+    if (selection->is_decayed)
+        return;
+    buf_puts(out, ", ");
+    text_add_grouped(out, llround(weight.samples));
+    buf_puts(out, llround(weight.samples) == 1 ? " sample" : " samples");
+    if (weight.period != weight.samples)
+        buf_printf(out, ", %s", figure_of_period(weight.period, selection_is_time(selection)).text);
+}
+
+static void add_figures(struct buf *out, const char *label, const struct change *change,
+                        const struct forest *forest)
+{
+    buf_printf(out, "%-10s", label);
+    add_weight(out, change->new, change->new_share, forest_selection(forest));
+    if (forest_baseline(forest)) {
+        buf_printf(out, "\n%-10s", "  was");
+        add_weight(out, change->old, change->old_share, forest_baseline(forest));
+    }
+    buf_putc(out, '\n');
+}
+
+/* Nothing, if `value` is NULL. `line` may be 0. */
+static void add_fact(struct buf *out, const char *label, const char *value, uint32_t line)
+{
+    if (!value)
+        return;
+    buf_printf(out, "%-10s", label);
+    text_add_safe(out, value);
+    buf_printf(out, line ? ":%u\n" : "\n", line);
+}
+
+static void show_details(struct browser *browser, const struct forest *forest,
+                         const struct branch *branch)
+{
+    const struct function *function = branch->key.function;
+    struct buf text = {0};
+    if (function) {
+        text_add_safe(&text, function->full_name);
+        buf_puts(&text, branch->inlined ? " (inlined)\n\n" : "\n\n");
+        if (function->linkage_name != function->name)
+            add_fact(&text, "Symbol", function->linkage_name, 0);
+    }
+    add_fact(&text, "Object", branch->key.object ? branch->key.object->path : NULL, 0);
+    add_fact(&text, "Command", branch->key.comm, 0);
+    if (is_line(forest, branch) && branch->frame->file)
+        add_fact(&text, "Source", branch->frame->file, branch->frame->line);
+    else if (function)
+        add_fact(&text, "Source", function->file, function->line);
+    else
+        add_fact(&text, "Source", branch->key.file, 0);
+    if (branch->is_row || forest_options(forest)->tree.direction == CALLEES) {
+        add_figures(&text, "Self", &branch->self, forest);
+        add_figures(&text, "Total", &branch->total, forest);
+    } else {
+        /* A caller's weight is that of one path, not its function's total. */
+        add_figures(&text, branch->depth == 1 ? "Self" : "This path", &branch->total, forest);
+    }
+    message_open(browser, "Details", text.data);
+    buf_free(&text);
+}
+
+/* A row that is no code leads to the code in it. */
+static bool zoom_into_row(struct browser *browser, const struct row_key *key)
+{
+    if (key->function || key->file || (browser->options->baseline && !key->object))
+        return false;
+    enum zoom_kind kind = key->object     ? ZOOM_OBJECT
+                          : key->tid >= 0 ? ZOOM_THREAD
+                          : key->pid >= 0 ? ZOOM_PROCESS
+                          : key->comm     ? ZOOM_COMMAND
+                                          : ZOOM_CPU;
+    const char *name = key->object ? key->object->name : kind == ZOOM_COMMAND ? key->comm : NULL;
+    int32_t id = kind == ZOOM_THREAD ? key->tid : kind == ZOOM_PROCESS ? key->pid : key->cpu;
+    if (!name && id < 0)
+        return false;
+    zoom_remove(browser, kind);
+    zoom_toggle(browser, kind, name, id);
+    return true;
+}
+
+bool branch_act(struct view *view, const struct forest *forest, const struct branch *branch,
+                enum action action)
+{
+    struct browser *browser = view->browser;
+    switch (action) {
+    case ACT_SELECT:
+    case ACT_ANNOTATE:
+        if (action == ACT_SELECT && branch->is_row && zoom_into_row(browser, &branch->key))
+            return true;
+        if (is_code(browser, branch))
+            annotate(view, forest, branch);
+        return true;
+    case ACT_PROBE:
+        if (is_code(browser, branch))
+            probe(view, forest, branch);
+        return true;
+    case ACT_DETAILS:
+        show_details(browser, forest, branch);
+        return true;
+    case ACT_ZOOM_OBJECT:
+        if (zoom_find(browser, ZOOM_OBJECT))
+            zoom_remove(browser, ZOOM_OBJECT);
+        else if (is_code(browser, branch))
+            zoom_toggle(browser, ZOOM_OBJECT, branch->frame->function->object->name, 0);
+        return true;
+    case ACT_ZOOM_THREAD:
+        zoom_to_thread(browser, branch);
+        return true;
+    case ACT_ZOOM_KERNEL:
+        zoom_toggle(browser, ZOOM_KERNEL, NULL, 0);
+        return true;
+    default:
+        return false;
+    }
+}
+
+void toggle_recursion(struct browser *browser, struct calltree_options *options)
+{
+    options->fold_recursion = !options->fold_recursion;
+    browser_say(browser, "Direct recursion is %s",
+                options->fold_recursion ? "folded into one frame" : "shown in full");
+}

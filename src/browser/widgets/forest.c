@@ -1,0 +1,305 @@
+#include "browser/widgets/forest.h"
+
+#include "base/arena.h"
+#include "base/map.h"
+
+enum side { NEW, OLD, SIDES };
+
+struct forest {
+    struct forest_options options;
+    const struct selection *selections[SIDES];
+    struct rows *rows[SIDES];
+    struct calltree *trees[SIDES]; /* made on first use */
+    struct diff *diff;
+    struct arena arena;
+    struct branch top;
+};
+
+static struct change change_of(const struct forest *forest, struct weight new)
+{
+    return (struct change){.new = new, .new_share = selection_share(forest->selections[NEW], new)};
+}
+
+static struct calltree *tree_of(struct forest *forest, enum side side)
+{
+    if (!forest->trees[side])
+        forest->trees[side] = calltree_new(forest->selections[side], &forest->options.tree);
+    return forest->trees[side];
+}
+
+struct forest *forest_new(const struct selection *selection, const struct selection *baseline,
+                          const struct forest_options *options)
+{
+    struct forest *forest = xmalloc(sizeof *forest);
+    *forest = (struct forest){.options = *options, .selections = {selection, baseline}};
+    unsigned keys = options->keys ? options->keys : options->tree.keys;
+    if (options->keys || baseline)
+        forest->rows[NEW] = rows_build(selection, keys);
+    forest->top.is_current = true;
+    forest->top.total = change_of(forest, selection->total);
+    if (baseline) {
+        forest->rows[OLD] = rows_build(baseline, keys);
+        forest->diff = diff_new(forest->rows[OLD], forest->rows[NEW]);
+        forest->top.total = diff_change(forest->diff, baseline->total, selection->total);
+    }
+    if (options->keys && options->order != ORDER_BY_SELF) {
+        if (baseline)
+            diff_sort(forest->diff, options->order);
+        else
+            rows_sort(forest->rows[NEW], options->order);
+    }
+    return forest;
+}
+
+void forest_free(struct forest *forest)
+{
+    if (!forest)
+        return;
+    if (forest->diff)
+        diff_free(forest->diff);
+    for (enum side side = 0; side < SIDES; side++) {
+        calltree_free(forest->trees[side]);
+        if (forest->rows[side])
+            rows_free(forest->rows[side]);
+    }
+    arena_free(&forest->arena);
+    free(forest);
+}
+
+const struct forest_options *forest_options(const struct forest *forest)
+{
+    return &forest->options;
+}
+
+const struct selection *forest_selection(const struct forest *forest)
+{
+    return forest->selections[NEW];
+}
+
+const struct selection *forest_baseline(const struct forest *forest)
+{
+    return forest->selections[OLD];
+}
+
+struct branch *forest_top(struct forest *forest)
+{
+    return &forest->top;
+}
+
+static struct branch_id id_under(struct branch_id parent, const struct row_key *key)
+{
+    const struct function *function = key->function;
+    const uint64_t words[] = {
+        (uintptr_t)(function ? function->name : NULL),
+        (uintptr_t)key->object,
+        (uintptr_t)key->file,
+        (uintptr_t)key->comm,
+        (uint64_t)key->line << 32 | (uint32_t)key->cpu,
+        (uint64_t)(uint32_t)key->pid << 32 | (uint32_t)key->tid,
+    };
+    uint64_t names = hash_bytes(words, sizeof words);
+    uint64_t exact = function && function->file ? hash_mix(names, (uintptr_t)function) : names;
+    return (struct branch_id){hash_mix(parent.exact, exact), hash_mix(parent.by_name, names)};
+}
+
+static void make_room(struct forest *forest, struct branch *parent, size_t count)
+{
+    parent->children.items = arena_alloc(&forest->arena, count * sizeof *parent->children.items);
+}
+
+static struct branch *add_child(struct branch *parent, const struct row_key *key)
+{
+    struct branch *child = &parent->children.items[parent->children.count++];
+    child->key = *key;
+    child->id = id_under(parent->id, key);
+    child->parent = parent;
+    child->depth = parent->depth + 1;
+    return child;
+}
+
+static struct branch *add_row(struct branch *top, const struct row *new, const struct row *old)
+{
+    const struct row *row = new ? new : old;
+    struct branch *branch = add_child(top, &row->key);
+    branch->rows[NEW] = new;
+    branch->rows[OLD] = old;
+    branch->frame = row->frame;
+    branch->location = row->hottest;
+    branch->is_current = new;
+    branch->is_row = true;
+    branch->inlined = row->inlined;
+    return branch;
+}
+
+static void unfold_rows(struct forest *forest)
+{
+    struct branch *top = &forest->top;
+    if (forest->diff) {
+        make_room(forest, top, forest->diff->list.count);
+        vec_each (pair, &forest->diff->list) {
+            struct branch *branch = add_row(top, pair->new, pair->old);
+            branch->self = pair->self;
+            branch->total = pair->total;
+        }
+        return;
+    }
+    make_room(forest, top, forest->rows[NEW]->list.count);
+    vec_each (row, &forest->rows[NEW]->list) {
+        struct branch *branch = add_row(top, row, NULL);
+        branch->self = change_of(forest, row->self);
+        branch->total = change_of(forest, row->total);
+    }
+}
+
+static void mark_namesakes(struct branches rows)
+{
+    struct index_map firsts = {0};
+    for (uint32_t i = 0; i < rows.count; i++) {
+        struct branch *row = &rows.items[i];
+        if (!row->key.function || !row->is_current)
+            continue;
+        bool is_new;
+        uint64_t name = hash_mix((uintptr_t)row->key.function->name, row->key.object->id);
+        uint32_t *first = index_map_insert(&firsts, name, &is_new);
+        if (is_new)
+            *first = i;
+        else if (rows.items[*first].key.function != row->key.function)
+            rows.items[*first].has_namesake = row->has_namesake = true;
+    }
+    index_map_free(&firsts);
+}
+
+static void add_node(struct branch *parent, const struct diff_node *pair)
+{
+    const struct call_node *node = pair->new ? pair->new : pair->old;
+    struct branch *branch = add_child(parent, &node->key);
+    branch->nodes[NEW] = pair->new;
+    branch->nodes[OLD] = pair->old;
+    branch->self = pair->self;
+    branch->total = pair->total;
+    branch->frame = node->frame;
+    branch->location = node->location;
+    branch->is_current = pair->new;
+    branch->inlined = node->inlined;
+    branch->has_one_line = node->has_one_line;
+}
+
+static struct call_nodes nodes_under(struct forest *forest, struct branch *branch, enum side side)
+{
+    struct call_node *node = branch->nodes[side];
+    if (!branch->parent && forest->selections[side])
+        node = calltree_top(tree_of(forest, side));
+    else if (branch->rows[side])
+        node = calltree_of_row(tree_of(forest, side), forest->rows[side], branch->rows[side]);
+    return node ? calltree_children(forest->trees[side], node) : (struct call_nodes){0};
+}
+
+static void unfold_nodes(struct forest *forest, struct branch *branch)
+{
+    struct call_nodes new = nodes_under(forest, branch, NEW);
+    diff_node_vec pairs = {0};
+    if (forest->diff)
+        diff_pair_nodes(forest->diff, nodes_under(forest, branch, OLD), new, &pairs);
+    for (size_t i = 0; !forest->diff && i < new.count; i++)
+        vec_push(&pairs, (struct diff_node){.new = new.items[i],
+                                            .self = change_of(forest, new.items[i]->self),
+                                            .total = change_of(forest, new.items[i]->total)});
+    make_room(forest, branch, pairs.count);
+    vec_each (pair, &pairs)
+        add_node(branch, pair);
+    vec_free(&pairs);
+}
+
+struct branches forest_children(struct forest *forest, struct branch *branch)
+{
+    if (!branch->is_unfolded && forest_may_have_children(forest, branch)) {
+        if (!branch->parent && forest->options.keys) {
+            unfold_rows(forest);
+            if (!(forest->options.keys & (KEY_SRCLINE | KEY_SRCFILE)))
+                mark_namesakes(branch->children);
+        } else {
+            unfold_nodes(forest, branch);
+        }
+    }
+    branch->is_unfolded = true;
+    return branch->children;
+}
+
+bool forest_may_have_children(const struct forest *forest, const struct branch *branch)
+{
+    if (branch->is_unfolded)
+        return branch->children.count;
+    if (!branch->parent)
+        return true;
+    if (!branch->is_row)
+        return (branch->nodes[NEW] && branch->nodes[NEW]->has_children) ||
+               (branch->nodes[OLD] && branch->nodes[OLD]->has_children);
+    if (!(forest->options.keys & ~KEYS_OF_CONTEXT))
+        return false;
+    if (forest->options.tree.direction == CALLERS)
+        return forest->selections[NEW]->profile->has_stacks || branch->frame->inlined;
+    return branch->total.new.period > branch->self.new.period ||
+           branch->total.old.period > branch->self.old.period ||
+           !forest->options.tree.fold_recursion; /* it may call nothing but itself */
+}
+
+struct branch *forest_hottest_child(struct forest *forest, struct branch *branch)
+{
+    struct branches children = forest_children(forest, branch);
+    if (!children.count)
+        return NULL;
+    struct branch *child = children.items;
+    if (forest->diff) {
+        bool has_no_choice = children.count == 1 || !branch->parent;
+        bool holds_most = child->total.new_share > branch->total.new_share / 2;
+        return child->total.is_beyond_noise || has_no_choice || holds_most ? child : NULL;
+    }
+    bool is_hotter = child->total.new.period > branch->self.new.period;
+    return is_hotter || forest->options.tree.direction == CALLERS ? child : NULL;
+}
+
+void trail_set(branch_trail *trail, const struct branch *branch)
+{
+    vec_resize(trail, branch->depth);
+    for (; branch->parent; branch = branch->parent)
+        trail->items[branch->depth - 1] = branch->id;
+}
+
+static struct branch *child_with_id(struct branches children, struct branch_id id)
+{
+    struct branch *namesake = NULL;
+    for (size_t i = 0; i < children.count; i++) {
+        struct branch *child = &children.items[i];
+        if (child->id.exact == id.exact)
+            return child;
+        if (!namesake && child->id.by_name == id.exact)
+            namesake = child;
+    }
+    return namesake;
+}
+
+struct branch *trail_follow(const branch_trail *trail, struct forest *forest)
+{
+    struct branch *branch = &forest->top;
+    vec_each (id, trail) {
+        struct branch *child = child_with_id(forest_children(forest, branch), *id);
+        if (!child)
+            break;
+        branch = child;
+    }
+    return branch;
+}
+
+const char *branch_name(const struct branch *branch)
+{
+    return branch->frame ? branch->frame->function->name : "all";
+}
+
+enum colour_set branch_colour(const struct branch *branch)
+{
+    if (!branch->key.object)
+        return SET_NORMAL;
+    if (branch->location < LOCATION_MARKS)
+        return SET_WARNING;
+    return object_is_kernel(branch->key.object) ? SET_KERNEL : SET_NORMAL;
+}

@@ -1,0 +1,257 @@
+/* Drawing an outline: its columns, its figures, and the guides of its trees. */
+#include <math.h>
+
+#include "base/text.h"
+#include "browser/draw/figures.h"
+#include "browser/widgets/outline/layout.h"
+
+static void draw_weight(const struct layout *layout, struct pen *pen, int width,
+                        const struct change *change)
+{
+    struct figure figure = figure_of_weight(layout->browser, layout->outline->selection,
+                                            change->new, change->new_share);
+    const char *text = change->new.period > 0 ? figure.text : "";
+    pen_right(pen, theme_set_for_share(change->new_share), MAX(width, (int)strlen(text)), text);
+}
+
+static void draw_bar(const struct layout *layout, struct pen *pen, enum colour_set set, double part)
+{
+    if (!layout->bar)
+        return;
+    pen->x++;
+    pen_bar(pen, set, layout->bar, part);
+}
+
+static void draw_comparison(const struct layout *layout, struct pen *pen,
+                            const struct change *change)
+{
+    const struct selection *sides[] = {layout->outline->baseline, layout->outline->selection};
+    const struct weight weights[] = {change->old, change->new};
+    const double shares[] = {change->old_share, change->new_share};
+    enum colour_set set = change->is_beyond_noise ? SET_NORMAL : SET_DIM;
+    pen_right(pen, change_colour(change), WEIGHT_WIDTH, figure_of_change(change).text);
+    draw_bar(layout, pen, change_colour(change), fabs(change->new_share - change->old_share));
+    for (size_t i = 0; i < COUNT_OF(sides); i++)
+        pen_right(pen, set, WEIGHT_WIDTH, shares[i] > 0 ? figure_of_share(shares[i]).text : "-");
+    for (size_t i = 0; layout->has_times && i < COUNT_OF(sides); i++)
+        pen_right(pen, set, WEIGHT_WIDTH + 2,
+                  shares[i] > 0 ? figure_of_amount(layout->browser, sides[i], weights[i]).text
+                                : "-");
+}
+
+static bool leads_with_total(const struct layout *layout)
+{
+    return layout->is_tree || layout->outline->options.only_row ||
+           layout->outline->shape.order == ORDER_BY_TOTAL;
+}
+
+static void draw_figures(const struct layout *layout, struct pen *pen, const struct branch *branch)
+{
+    const struct change *first = leads_with_total(layout) ? &branch->total : &branch->self;
+    int end = pen->x + layout->figures;
+    if (layout->outline->baseline) {
+        draw_comparison(layout, pen, first);
+    } else {
+        draw_weight(layout, pen, WEIGHT_WIDTH, first);
+        draw_bar(layout, pen, SET_BAR, first->new_share);
+        if (layout->has_second_figure)
+            draw_weight(layout, pen, WEIGHT_WIDTH,
+                        first == &branch->self ? &branch->total : &branch->self);
+        pen->x += GAP;
+        outline_draw_trend(layout->outline, layout->trend, pen, branch);
+    }
+    pen->x = end;
+}
+
+static void draw_headings(const struct layout *layout, struct pen *pen)
+{
+    const struct outline *outline = layout->outline;
+    /* A bottom-up tree shares out the self time of the functions at its top. */
+    bool is_bottom_up = layout->is_tree && outline->shape.tree.direction == CALLERS;
+    bool total_first = leads_with_total(layout) && !is_bottom_up;
+    pen->x = layout->is_tree ? 0 : MARKER_WIDTH;
+    int end = pen->x + layout->figures;
+    pen_right(pen, SET_COLUMNS, WEIGHT_WIDTH,
+              outline->baseline ? (total_first ? "ΔTotal" : "ΔSelf")
+                                : (total_first ? "Total" : "Self"));
+    pen->x += layout->bar ? layout->bar + 1 : 0;
+    if (outline->baseline) {
+        bool is_time =
+            layout->browser->units != UNITS_SAMPLES && selection_is_time(outline->selection);
+        pen_printf(pen, SET_COLUMNS, "%*s%*s", WEIGHT_WIDTH, "Old", WEIGHT_WIDTH, "New");
+        if (layout->has_times)
+            pen_text(pen, SET_COLUMNS, is_time ? " Old time New time" : "    Old #    New #");
+    } else if (layout->has_second_figure) {
+        pen_right(pen, SET_COLUMNS, WEIGHT_WIDTH, total_first ? "Self" : "Total");
+    }
+    pen->x += GAP;
+    pen_left(pen, SET_COLUMNS, layout->trend, "Trend");
+    pen->x = end;
+    if (layout->is_tree)
+        pen_text(pen, SET_COLUMNS,
+                 outline->shape.tree.direction == CALLEES ? "Callees, top-down"
+                                                          : "Callers, bottom-up");
+    for (size_t i = 0; outline->columns[i]; i++) {
+        pen_left(pen, SET_COLUMNS, layout->widths[i], outline_heading(outline->columns[i]));
+        pen->x += GAP;
+    }
+    pen_left(pen, SET_COLUMNS, layout->source, "Source");
+}
+
+static void draw_name(const struct layout *layout, struct pen *pen, const struct branch *branch,
+                      int width)
+{
+    const char *name = branch_name(branch);
+    int room = width - (int)strlen(INLINED_MARK);
+    const char *mark = !branch->inlined                               ? ""
+                       : room >= MIN((int)text_width(name), NAME_MIN) ? INLINED_MARK
+                                                                      : " (i)";
+    bool is_noise = layout->outline->baseline && !branch->self.is_beyond_noise &&
+                    !branch->total.is_beyond_noise;
+    pen_name(pen, is_noise ? SET_DIM : branch_colour(branch), width - (int)strlen(mark), name,
+             layout->outline->owner->search);
+    pen_text(pen, SET_INLINED, mark);
+}
+
+/* The file's name gives way, and the number stays. */
+static void draw_file_and_line(struct pen *pen, const struct row_key *key, const char *search)
+{
+    struct buf number = {0};
+    buf_printf(&number, ":%u", key->line);
+    pen_fitted(pen, SET_NORMAL, pen_room(pen) - (int)number.length, path_base_name(key->file),
+               search);
+    pen_matched(pen, SET_NORMAL, number.data, search);
+    buf_free(&number);
+}
+
+static void draw_cells(struct layout *layout, struct pen *pen, const struct branch *row)
+{
+    struct outline *outline = layout->outline;
+    for (size_t i = 0; outline->columns[i]; i++) {
+        enum key column = outline->columns[i];
+        struct pen cell = pen_column(pen, layout->widths[i]);
+        bool is_aside = column == KEY_DSO && i > 0;
+        if (column == KEY_SYMBOL) {
+            draw_name(layout, &cell, row, layout->widths[i]);
+            pen_fitted(&cell, SET_DIM, pen_room(&cell) > GAP ? pen_room(&cell) : 0,
+                       outline_distinction(row, &layout->scratch), NULL);
+        } else if (column == KEY_SRCLINE && row->key.file) {
+            draw_file_and_line(&cell, &row->key, outline->owner->search);
+        } else {
+            pen_fitted(&cell, is_aside ? SET_DIM : SET_NORMAL, layout->widths[i],
+                       outline_cell(row, column, &layout->scratch),
+                       is_aside ? NULL : outline->owner->search);
+        }
+        pen->x += GAP;
+    }
+    const char *source =
+        layout->source ? source_cache_line(&outline->sources, outline->owner, row->frame) : NULL;
+    if (source)
+        pen_fitted(pen, SET_NORMAL, pen_room(pen), source, NULL);
+}
+
+/* A frame's name, and after it where it makes its call, or its object if that is a new one and
+ * fits. */
+static void draw_frame(struct layout *layout, struct pen *pen, const struct branch *branch)
+{
+    const struct frame *frame = branch->frame;
+    struct buf *aside = &layout->scratch;
+    int room = pen_room(pen) - 1;
+    buf_truncate(aside, 0);
+    if (layout->outline->shape.tree.direction == CALLERS && branch->depth > 1 && frame->file)
+        buf_printf(aside, "  %s:%u%s", path_base_name(frame->file), frame->line,
+                   branch->has_one_line ? "" : " and others");
+    else if (branch->key.object != branch->parent->key.object &&
+             branch->key.object->kind != OBJECT_UNKNOWN &&
+             (int)text_width(branch->key.object->name) + GAP <=
+                 MAX(room / 3, room - (int)text_width(branch_name(branch))))
+        buf_printf(aside, "  %s", branch->key.object->name);
+    draw_name(layout, pen, branch, MAX(room - (int)text_width(buf_text(aside)), room * 2 / 3));
+    pen_fitted(pen, SET_DIM, pen_room(pen), buf_text(aside), NULL);
+}
+
+static void draw_guides(const struct layout *layout, struct pen *pen,
+                        const struct outline_line *line)
+{
+    const struct outline_line *lines = layout->outline->lines.items;
+    uint32_t hidden = MIN(layout->hidden_levels, line->indent);
+    uint32_t shown = MIN(line->indent - hidden, layout->levels_max);
+    int left = pen->x;
+    for (const struct outline_line *at = line; at->indent > line->indent - shown;
+         at = &lines[at->parent]) {
+        pen->x = left + (int)(at->indent - (line->indent - shown) - 1) * layout->level_width;
+        if (at == line && !at->continues)
+            pen_text(pen, SET_DIM, at->is_last ? "└─" : "├─");
+        else if (!at->is_last)
+            pen_text(pen, SET_DIM, "│");
+    }
+    if (shown < line->indent) {
+        pen->x = left - 1;
+        pen_text(pen, SET_DIM, "…");
+    }
+    pen->x = left + (shown ? (int)(shown - 1) * layout->level_width + GUIDE_WIDTH : 0);
+}
+
+static void draw_marker(const struct layout *layout, struct pen *pen,
+                        const struct outline_line *line, const char *when_open)
+{
+    struct outline *outline = layout->outline;
+    vec_push(&outline->marker_xs, pen->row.left + pen->x);
+    pen_text(pen, SET_DIM,
+             line->is_open                                             ? when_open
+             : forest_may_have_children(outline->forest, line->branch) ? "+"
+                                                                       : " ");
+}
+
+static void draw_line(void *owner, size_t index, struct pen *pen)
+{
+    struct layout *layout = owner;
+    const struct outline_line *line = &layout->outline->lines.items[index];
+    const struct branch *branch = line->branch;
+    if (branch->is_row) {
+        pen->x = MARKER_WIDTH - 1;
+        draw_marker(layout, pen, line, "-");
+        draw_figures(layout, pen, branch);
+        draw_cells(layout, pen, branch);
+        return;
+    }
+    if (layout->is_tree) {
+        draw_figures(layout, pen, branch);
+        draw_guides(layout, pen, line);
+        draw_marker(layout, pen, line, "-");
+    } else {
+        pen->x = MARKER_WIDTH + 1;
+        draw_guides(layout, pen, line);
+        pen->x--;
+        draw_marker(layout, pen, line, " ");
+        if (layout->outline->baseline)
+            pen_right(pen, change_colour(&branch->total), WEIGHT_WIDTH - 1,
+                      figure_of_change(&branch->total).text);
+        else
+            draw_weight(layout, pen, WEIGHT_WIDTH - 1, &branch->total);
+    }
+    pen->x++;
+    draw_frame(layout, pen, branch);
+}
+
+void outline_draw(struct outline *outline, struct canvas canvas)
+{
+    if (!outline->forest)
+        return;
+    struct pen headings = canvas_pen(canvas_take_top(&canvas, canvas.height > 1), 0);
+    list_place(&outline->list, canvas);
+    struct layout layout = outline_lay_out(outline, canvas.width);
+    if (layout.trend)
+        outline_update_trends(outline, layout.trend);
+    draw_headings(&layout, &headings);
+    outline->marker_xs.count = 0;
+    list_draw(&outline->list, canvas, draw_line, &layout);
+    if (!outline->lines.count && *outline->owner->search) {
+        buf_truncate(&layout.scratch, 0);
+        buf_printf(&layout.scratch, "Nothing matches '%s'.", outline->owner->search);
+        canvas_notice(canvas, SET_DIM, layout.scratch.data);
+    } else if (!outline->lines.count) {
+        canvas_notice(canvas, SET_DIM, "There are no samples here.");
+    }
+    buf_free(&layout.scratch);
+}

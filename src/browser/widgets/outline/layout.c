@@ -1,0 +1,158 @@
+#include "browser/widgets/outline/layout.h"
+
+#include "base/text.h"
+
+enum { NAME_MAX_WIDTH = 100, OBJECT_MAX = 24, SOURCE_WIDTH = 80 };
+
+const char *outline_cell(const struct branch *row, enum key column, struct buf *scratch)
+{
+    const struct row_key *key = &row->key;
+    int32_t number = column == KEY_PID ? key->pid : column == KEY_TID ? key->tid : key->cpu;
+    buf_truncate(scratch, 0);
+    switch (column) {
+    case KEY_SYMBOL:
+        return key->function->name;
+    case KEY_DSO:
+        return key->function && key->object->kind == OBJECT_UNKNOWN ? "" : key->object->name;
+    case KEY_COMM:
+        return key->comm ? key->comm : "?";
+    case KEY_SRCFILE:
+    case KEY_SRCLINE:
+        if (!key->file)
+            return column == KEY_SRCLINE ? "(no line)" : "(no file)";
+        buf_puts(scratch, path_base_name(key->file));
+        if (column == KEY_SRCLINE)
+            buf_printf(scratch, ":%u", key->line);
+        return buf_text(scratch);
+    default:
+        buf_printf(scratch, "%d", number);
+        return number < 0 ? "?" : scratch->data;
+    }
+}
+
+const char *outline_distinction(const struct branch *row, struct buf *scratch)
+{
+    const struct function *function = row->key.function;
+    buf_truncate(scratch, 0);
+    if (!row->has_namesake)
+        return "";
+    const char *name = strstr(function->full_name, function->name);
+    if (name && name[strlen(function->name)])
+        buf_printf(scratch, " %s", name + strlen(function->name));
+    else if (function->file)
+        buf_printf(scratch, "  %s:%u", path_base_name(function->file), function->line);
+    return buf_text(scratch);
+}
+
+const char *outline_heading(enum key column)
+{
+    static const char *const headings[] = {"Function", "Object", "Line", "File",
+                                           "Command",  "PID",    "TID",  "CPU"};
+    return headings[__builtin_ctz(column)];
+}
+
+/* Widths only grow, so that the columns keep still while rows come and go. */
+static void measure_columns(struct layout *layout)
+{
+    struct outline *outline = layout->outline;
+    for (size_t i = 0; outline->columns[i]; i++) {
+        enum key column = outline->columns[i];
+        int width = column == KEY_SYMBOL ? NAME_MIN : (int)strlen(outline_heading(column));
+        const struct outline_line *line;
+        for (int y = 0; (line = outline_visible_line(outline, y)); y++) {
+            if (!line->branch->is_row)
+                continue;
+            size_t needed = text_width(outline_cell(line->branch, column, &layout->scratch));
+            if (column == KEY_SYMBOL)
+                needed += (line->branch->inlined ? strlen(INLINED_MARK) : 0) +
+                          text_width(outline_distinction(line->branch, &layout->scratch));
+            width = MAX(width, (int)MIN(needed, column == KEY_DSO ? OBJECT_MAX : NAME_MAX_WIDTH));
+            if (column == KEY_SRCLINE &&
+                source_cache_line(&outline->sources, outline->owner, line->branch->frame))
+                layout->source = SOURCE_WIDTH;
+        }
+        layout->widths[i] = outline->widths[i] = MAX(outline->widths[i], width);
+    }
+}
+
+/* The widest gives way. An object counts double, and source for less, by how they are missed. */
+static void fit_columns(struct layout *layout, int room)
+{
+    const enum key *columns = layout->outline->columns;
+    int excess = (layout->source ? layout->source : -GAP) - room;
+    for (size_t i = 0; columns[i]; i++)
+        excess += layout->widths[i] + GAP;
+    for (; excess > 0; excess--) {
+        int *widest = &layout->source, most = layout->source * 2 / 3;
+        for (size_t i = 0; columns[i]; i++) {
+            int claim = layout->widths[i] * (columns[i] == KEY_DSO ? 5 : 2) / 2;
+            if (claim > most) {
+                most = claim;
+                widest = &layout->widths[i];
+            }
+        }
+        if (!*widest)
+            return;
+        --*widest;
+    }
+}
+
+/* Levels get narrower before any are hidden, since a frame must not seem its caller's sibling. */
+static void fit_indentation(struct layout *layout, int room)
+{
+    const struct outline *outline = layout->outline;
+    const struct outline_line *line;
+    uint32_t deepest = 0;
+    for (int y = 0; (line = outline_visible_line(outline, y)); y++)
+        deepest = MAX(deepest, line->indent);
+    int spare = MAX(room - NAME_MIN - GUIDE_WIDTH, 0);
+    layout->level_width = deepest > 1 ? spare / (int)(deepest - 1) : GUIDE_WIDTH;
+    layout->level_width = MAX(MIN(layout->level_width, GUIDE_WIDTH), 1);
+    layout->levels_max = 1 + spare / layout->level_width;
+    if (deepest > layout->levels_max) {
+        uint32_t cursor = outline->lines.items[outline->list.cursor].indent;
+        layout->hidden_levels = MIN(deepest - layout->levels_max, cursor - MIN(cursor, 2));
+    }
+}
+
+static int figures_width(const struct layout *layout)
+{
+    int width = WEIGHT_WIDTH + (layout->bar ? layout->bar + 1 : 0);
+    if (layout->outline->baseline)
+        return width + 2 * WEIGHT_WIDTH + (layout->has_times ? 2 * (WEIGHT_WIDTH + 2) : 0) + GAP;
+    return width + (layout->has_second_figure ? WEIGHT_WIDTH : 0) +
+           (layout->trend ? GAP + layout->trend : 0) + GAP;
+}
+
+static int bar_width(const struct outline *outline, int width)
+{
+    if (width >= 100)
+        return width >= 120 ? 12 : 8;
+    if (width < 60 || outline->baseline)
+        return 0;
+    return outline->shape.keys & KEY_SRCLINE ? 4 : 8; /* the source needs the room */
+}
+
+struct layout outline_lay_out(struct outline *outline, int width)
+{
+    const struct profile *profile = outline->selection->profile;
+    bool shows_lines = outline->shape.keys & KEY_SRCLINE; /* their source needs the room */
+    struct layout layout = {.outline = outline,
+                            .browser = outline->owner->browser,
+                            .is_tree = !outline->shape.keys,
+                            .has_times = width >= (shows_lines ? 120 : 76)};
+    layout.has_second_figure = width >= 44 && !outline->shape.tree.self_only &&
+                               (layout.is_tree ? outline->shape.tree.direction == CALLEES
+                                               : (outline->shape.keys & ~KEYS_OF_CONTEXT) != 0);
+    layout.bar = bar_width(outline, width);
+    bool has_trend = !layout.is_tree && !outline->baseline && !outline->options.counts_hits &&
+                     profile->span.end - profile->span.start > 1 &&
+                     width >= (shows_lines ? 120 : 72);
+    layout.trend = !has_trend ? 0 : width >= 140 ? TREND_MAX : TREND_MAX / 2;
+    layout.figures = figures_width(&layout);
+    int room = width - layout.figures - MARKER_WIDTH - 1;
+    measure_columns(&layout);
+    fit_columns(&layout, room);
+    fit_indentation(&layout, layout.is_tree ? room : width - 3 * WEIGHT_WIDTH);
+    return layout;
+}
