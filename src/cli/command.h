@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/note.h"
-#include "cli/options.h"
+#include "cli/options/options.h"
 #include "theme/config.h"
 
 enum exit_status { STATUS_DONE, STATUS_FAILED, STATUS_USAGE, STATUS_REGRESSION };

@@ -8,8 +8,8 @@
 #include "base/nearest.h"
 #include "base/text.h"
 #include "browser/browser.h"
-#include "cli/defaults.h"
-#include "cli/help.h"
+#include "cli/manual/help.h"
+#include "cli/options/defaults.h"
 #include "export/output.h"
 #include "version.h"
 

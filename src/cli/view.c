@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/time_option.h"
+#include "cli/options/time.h"
 #include "export/annotation/annotation.h"
 #include "profile/health.h"
 

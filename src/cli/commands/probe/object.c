@@ -5,7 +5,7 @@
 
 #include "base/intern.h"
 #include "base/text.h"
-#include "cli/probe.h"
+#include "cli/commands/probe/probe.h"
 
 #if defined(__x86_64__)
 #define MULTIARCH "x86_64-linux-gnu"

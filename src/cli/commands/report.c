@@ -1,8 +1,8 @@
 #include "base/file.h"
 #include "capture/perfdata/reader.h"
 #include "cli/command.h"
-#include "cli/perf_options.h"
-#include "cli/source_options.h"
+#include "cli/options/perf.h"
+#include "cli/options/source.h"
 #include "cli/view.h"
 #include "profile/text_input.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "annotate/options.h"
-#include "cli/options.h"
+#include "cli/options/options.h"
 #include "export/export.h"
 
 enum colour_mode { COLOUR_AUTO, COLOUR_ALWAYS, COLOUR_NEVER };

@@ -3,9 +3,9 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/perf_options.h"
-#include "cli/source_options.h"
-#include "cli/target_options.h"
+#include "cli/options/perf.h"
+#include "cli/options/source.h"
+#include "cli/options/target.h"
 #include "cli/view.h"
 
 struct top_settings {

@@ -3,7 +3,7 @@
  * that its own options win. */
 #pragma once
 
-#include "cli/options.h"
+#include "cli/options/options.h"
 
 extern const struct option_table perf_common_table; /* of report, top, annotate and diff */
 extern const struct option_table perf_report_table;

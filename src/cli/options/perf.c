@@ -1,4 +1,4 @@
-#include "cli/perf_options.h"
+#include "cli/options/perf.h"
 
 #define IGNORED(name, letter)                                                                      \
     {                                                                                              \

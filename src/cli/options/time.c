@@ -1,4 +1,4 @@
-#include "cli/time_option.h"
+#include "cli/options/time.h"
 
 #include <ctype.h>
 #include <math.h>

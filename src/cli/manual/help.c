@@ -1,4 +1,4 @@
-#include "cli/help.h"
+#include "cli/manual/help.h"
 
 #include <ctype.h>
 

@@ -1,4 +1,4 @@
-#include "cli/target_options.h"
+#include "cli/options/target.h"
 
 #include <ctype.h>
 #include <stddef.h>

@@ -1,11 +1,11 @@
-#include "cli/probe.h"
+#include "cli/commands/probe/probe.h"
 
 #include <stddef.h>
 
 #include "base/intern.h"
 #include "base/text.h"
 #include "browser/views/picker/search.h"
-#include "cli/source_options.h"
+#include "cli/options/source.h"
 #include "cli/view.h"
 #include "export/output.h"
 #include "export/probes/listing.h"

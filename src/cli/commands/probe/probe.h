@@ -3,7 +3,7 @@
 
 #include "annotate/source_file.h"
 #include "cli/command.h"
-#include "cli/target_options.h"
+#include "cli/options/target.h"
 #include "probe/probe.h"
 
 struct probe_settings {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/live.h"
-#include "cli/options.h"
+#include "cli/options/options.h"
 
 struct target_settings {
     struct target_spec spec;

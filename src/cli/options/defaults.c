@@ -1,4 +1,4 @@
-#include "cli/defaults.h"
+#include "cli/options/defaults.h"
 
 #include "base/nearest.h"
 

@@ -1,4 +1,4 @@
-#include "cli/source_options.h"
+#include "cli/options/source.h"
 
 #include <strings.h>
 

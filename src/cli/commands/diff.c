@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/perf_options.h"
-#include "cli/source_options.h"
+#include "cli/options/perf.h"
+#include "cli/options/source.h"
 #include "cli/view.h"
 #include "export/diff/report.h"
 

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "cli/probe.h"
+#include "cli/commands/probe/probe.h"
 #include "cli/view.h"
 #include "export/output.h"
 #include "export/probes/hits.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "annotate/options.h"
-#include "cli/options.h"
+#include "cli/options/options.h"
 
 extern const struct option_table source_option_table;   /* of struct source_options */
 extern const struct option_table assembly_option_table; /* of struct annotate_options */

@@ -1,4 +1,4 @@
-#include "cli/view_options.h"
+#include "cli/options/view.h"
 
 #include <ctype.h>
 

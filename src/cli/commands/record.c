@@ -7,8 +7,8 @@
 #include "base/text.h"
 #include "callchain/feed.h"
 #include "cli/command.h"
-#include "cli/perf_options.h"
-#include "cli/target_options.h"
+#include "cli/options/perf.h"
+#include "cli/options/target.h"
 
 enum { COMPRESSION_MAX = 22, COMMAND_LINE_BYTES_MAX = 1 << 20, NOTED_CUT_PERCENT = 5 };
 

@@ -4,7 +4,7 @@
 #include "base/intern.h"
 #include "base/nearest.h"
 #include "base/text.h"
-#include "cli/probe.h"
+#include "cli/commands/probe/probe.h"
 #include "cli/view.h"
 #include "export/json/json.h"
 #include "probe/live/kernel_version.h"

@@ -1,8 +1,8 @@
 #include "annotate/lookup.h"
 #include "browser/places.h"
 #include "cli/command.h"
-#include "cli/perf_options.h"
-#include "cli/source_options.h"
+#include "cli/options/perf.h"
+#include "cli/options/source.h"
 #include "cli/view.h"
 #include "export/annotation/annotation.h"
 
