@@ -2,8 +2,8 @@
 #pragma once
 
 #include "annotate/options.h"
+#include "config/config.h"
 #include "export/export.h"
-#include "theme/config.h"
 
 struct browser;
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "browser/actions.h"
-#include "theme/config.h"
+#include "config/config.h"
 
 /* A Unicode character, a control character, or one of these. The names are Enter, Tab, Shift-Tab,
  * Esc, Space, Backspace, Del, Up, Down, Left, Right, PgUp, PgDn, Home, End, F1 to F12, and Ctrl-A

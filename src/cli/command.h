@@ -3,7 +3,7 @@
 
 #include "base/note.h"
 #include "cli/options/options.h"
-#include "theme/config.h"
+#include "config/config.h"
 
 enum exit_status { STATUS_DONE, STATUS_FAILED, STATUS_USAGE, STATUS_REGRESSION };
 

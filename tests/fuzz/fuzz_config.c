@@ -1,6 +1,6 @@
 /* Config files, themes and ~/.perfconfig. */
+#include "config/parse.h"
 #include "harness.h"
-#include "theme/config_parse.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

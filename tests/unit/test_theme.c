@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "config/parse.h"
 #include "theme/colour.h"
-#include "theme/config_parse.h"
 
 static double luminance(uint32_t rgb)
 {

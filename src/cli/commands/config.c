@@ -2,8 +2,8 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/view.h"
+#include "config/ini.h"
 #include "theme/colour.h"
-#include "theme/ini.h"
 
 enum { COMMENT_COLUMN = 44 };
 

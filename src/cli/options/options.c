@@ -3,7 +3,7 @@
 #include "base/intern.h"
 #include "base/nearest.h"
 #include "base/text.h"
-#include "theme/config.h"
+#include "config/config.h"
 
 enum { WIDEST_RANGE = 1 << 16 };
 

@@ -1,4 +1,4 @@
-#include "theme/config.h"
+#include "config/config.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -7,7 +7,7 @@
 #include "base/intern.h"
 #include "base/nearest.h"
 #include "base/text.h"
-#include "theme/config_parse.h"
+#include "config/parse.h"
 
 enum { LARGEST_FILE = 1 << 20, MOST_MISTAKES = 50 };
 

@@ -1,4 +1,4 @@
-#include "theme/ini.h"
+#include "config/ini.h"
 
 #include <ctype.h>
 

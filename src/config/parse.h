@@ -1,7 +1,7 @@
 /* From the text of one settings file to a struct config. Only src/theme and its tests use this. */
 #pragma once
 
-#include "theme/config.h"
+#include "config/config.h"
 
 enum config_dialect {
     DIALECT_HOTLINE,

@@ -1,10 +1,10 @@
-#include "theme/config_parse.h"
+#include "config/parse.h"
 
 #include "base/intern.h"
 #include "base/nearest.h"
 #include "base/text.h"
+#include "config/ini.h"
 #include "theme/colour.h"
-#include "theme/ini.h"
 
 enum section_kind {
     IN_NOTHING,

@@ -1,6 +1,6 @@
 /* The files of themes/, compiled in and read by the parser that reads the user's. */
 #include "base/intern.h"
-#include "theme/config_parse.h"
+#include "config/parse.h"
 
 static const struct {
     const char *name, *text;
