@@ -4,7 +4,7 @@
 #include "export/fields.h"
 #include "export/output.h"
 #include "profile/calltree.h"
-#include "profile/session.h"
+#include "session/session.h"
 
 struct theme;
 

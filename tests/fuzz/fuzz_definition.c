@@ -1,6 +1,6 @@
 /* What people type about probes: definitions, line ranges and conditions. */
 #include "harness.h"
-#include "probe/live/condition.h"
+#include "probe/hits/condition.h"
 
 static void check_definition(const char *text)
 {

@@ -1,7 +1,7 @@
 /* Folded stacks, in and out again through each export. */
 #include "export/export.h"
 #include "harness.h"
-#include "profile/text_input.h"
+#include "session/text_input.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

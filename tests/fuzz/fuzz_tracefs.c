@@ -1,7 +1,7 @@
 /* What tracefs says: an event's format, then after a NUL a hit's payload; or a list of probes. */
 #include "harness.h"
-#include "probe/live/event_files.h"
-#include "probe/live/payload.h"
+#include "probe/backends/tracefs/event_files.h"
+#include "probe/backends/tracefs/payload.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -3,13 +3,13 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "probe/live/budget.h"
-#include "probe/live/bursts.h"
-#include "probe/live/condition.h"
-#include "probe/live/event_files.h"
-#include "probe/live/hit_log.h"
-#include "probe/live/kernel_version.h"
-#include "probe/live/payload.h"
+#include "probe/backends/tracefs/event_files.h"
+#include "probe/backends/tracefs/kernel_version.h"
+#include "probe/backends/tracefs/payload.h"
+#include "probe/hits/condition.h"
+#include "probe/hits/hit_log.h"
+#include "probe/watch/budget.h"
+#include "probe/watch/bursts.h"
 
 enum { N, KEY, RATIO, BIG, VALUES };
 

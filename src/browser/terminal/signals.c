@@ -7,7 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/thread.h"
-#include "probe/live/watch.h"
+#include "probe/watch/watch.h"
 
 static const struct {
     int number;

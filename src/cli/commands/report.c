@@ -4,7 +4,7 @@
 #include "cli/options/perf.h"
 #include "cli/options/source.h"
 #include "cli/view.h"
-#include "profile/text_input.h"
+#include "session/text_input.h"
 
 struct report_settings {
     struct view_settings view;

@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "capture/perfdata/reader.h"
-#include "profile/text_input.h"
+#include "session/text_input.h"
 
 /* Read digit by digit, because a double cannot hold a clock's seconds to the nanosecond. */
 static bool parse_seconds(const char *text, uint64_t *out)

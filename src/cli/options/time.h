@@ -1,7 +1,7 @@
 /* --time, in perf's forms. */
 #pragma once
 
-#include "profile/session.h"
+#include "session/session.h"
 
 /* Appends the ranges that `text` names. Percentages are of the time from the first sample of the
  * recordings to their last. */

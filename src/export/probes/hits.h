@@ -1,7 +1,7 @@
 /* Probe hits as lines of text or of JSON. Any thread. */
 #pragma once
 
-#include "probe/live/hit.h"
+#include "probe/hits/hit.h"
 #include "theme/theme.h"
 
 /* `colours` may be NULL. */

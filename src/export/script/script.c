@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "capture/perfdata/reader.h"
 #include "capture/perfdata/scratch.h"
-#include "profile/text_input.h"
+#include "session/text_input.h"
 #include "symbols/cfi/roots.h"
 
 /* A location of the feed, looked up when a sample first needs it. */

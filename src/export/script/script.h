@@ -3,7 +3,7 @@
 
 #include "export/output.h"
 #include "profile/selection.h"
-#include "profile/session.h"
+#include "session/session.h"
 
 /* Reads the session's recordings, or its spool, again. */
 MUST_CHECK struct error *export_script(struct output *output, struct session *session,

@@ -2,7 +2,7 @@
 
 #include "browser/places.h"
 #include "browser/widgets/dialogs.h"
-#include "probe/live/bursts.h"
+#include "probe/watch/bursts.h"
 
 static void drop_callers(struct probes_view *self)
 {

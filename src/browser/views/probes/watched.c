@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/intern.h"
 #include "base/text.h"
-#include "probe/live/search.h"
+#include "probe/watch/search.h"
 
 struct watched *watched_new(struct object *object, const char *definition, const char *condition)
 {

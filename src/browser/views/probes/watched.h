@@ -2,8 +2,8 @@
 #pragma once
 
 #include "browser/view.h"
-#include "probe/live/hit_log.h"
-#include "probe/live/watch.h"
+#include "probe/hits/hit_log.h"
+#include "probe/watch/watch.h"
 
 enum watched_state { WATCHED_ARMING, WATCHED_ARMED, WATCHED_STOPPING, WATCHED_OFF };
 

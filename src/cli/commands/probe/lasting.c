@@ -7,8 +7,8 @@
 #include "cli/commands/probe/probe.h"
 #include "cli/view.h"
 #include "export/json/json.h"
-#include "probe/live/kernel_version.h"
-#include "probe/live/lasting.h"
+#include "probe/backends/tracefs/kernel_version.h"
+#include "probe/backends/tracefs/lasting.h"
 
 enum { NAME_COLUMNS = 20 };
 

@@ -11,9 +11,9 @@
 #include "cli/view.h"
 #include "export/output.h"
 #include "export/probes/hits.h"
-#include "probe/live/search.h"
-#include "probe/live/startup_hold.h"
-#include "probe/live/watch.h"
+#include "probe/watch/search.h"
+#include "probe/watch/startup_hold.h"
+#include "probe/watch/watch.h"
 
 struct watching {
     const struct probe_settings *settings;

@@ -4,9 +4,9 @@
 
 #include "callchain/batcher.h"
 #include "capture/perf/collector.h"
-#include "probe/live/budget.h"
-#include "probe/live/tracepoints.h"
-#include "probe/live/watch.h"
+#include "probe/backends/tracefs/tracepoints.h"
+#include "probe/watch/budget.h"
+#include "probe/watch/watch.h"
 
 /* One perf event: a tracepoint of a probe, or a breakpoint on one of its sites. */
 struct trigger {

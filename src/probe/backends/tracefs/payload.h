@@ -8,7 +8,7 @@
 #pragma once
 
 #include "base/cursor.h"
-#include "probe/live/hit.h"
+#include "probe/hits/hit.h"
 
 /* A tracefs argument. Argument N is named "aN", and the first holds the site's number. */
 struct payload_argument {

@@ -1,4 +1,4 @@
-#include "probe/live/startup_hold.h"
+#include "probe/watch/startup_hold.h"
 
 #include <elf.h>
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "probe/live/tracepoints.h"
+#include "probe/backends/tracefs/tracepoints.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -10,7 +10,7 @@
 #include "base/thread.h"
 #include "capture/events/tracefs.h"
 #include "capture/perf/ring.h"
-#include "probe/live/probed_code.h"
+#include "probe/backends/probed_code.h"
 #include "probe/tracefs_syntax.h"
 
 enum { LONGEST_FORMAT = 1 << 20, REMOVAL_TRIES = 50, REMOVAL_PAUSE_US = 10000 };

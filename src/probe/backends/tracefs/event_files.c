@@ -1,4 +1,4 @@
-#include "probe/live/event_files.h"
+#include "probe/backends/tracefs/event_files.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "probe/live/probed_code.h"
+#include "probe/backends/probed_code.h"
 
 #include <inttypes.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "probe/live/search.h"
+#include "probe/watch/search.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "capture/record.h"
-#include "probe/live/hit.h"
+#include "probe/hits/hit.h"
 
 enum { BREAKPOINTS_MAX = 4 };
 

@@ -1,12 +1,12 @@
-#include "profile/session.h"
+#include "session/session.h"
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/intern.h"
 #include "base/thread.h"
 #include "capture/perfdata/reader.h"
-#include "profile/folded_input.h"
-#include "profile/text_input.h"
+#include "session/folded_input.h"
+#include "session/text_input.h"
 
 enum {
     /* So that quick names and a view's job need not queue behind slow loads of debug data. */

@@ -2,8 +2,8 @@
 #include <stdio.h>
 
 #include "base/intern.h"
-#include "probe/live/kernel_version.h"
-#include "probe/live/payload.h"
+#include "probe/backends/tracefs/kernel_version.h"
+#include "probe/backends/tracefs/payload.h"
 #include "probe/registers.h"
 #include "probe/tracefs_syntax.h"
 

@@ -5,7 +5,7 @@
 #include "callchain/batch.h"
 #include "capture/source.h"
 #include "capture/target/scope.h"
-#include "probe/live/condition.h"
+#include "probe/hits/condition.h"
 
 /* Everything is borrowed until watch_free(). */
 struct watch_options {

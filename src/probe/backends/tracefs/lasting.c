@@ -1,12 +1,12 @@
-#include "probe/live/lasting.h"
+#include "probe/backends/tracefs/lasting.h"
 
 #include <errno.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 
 #include "base/intern.h"
-#include "probe/live/probed_code.h"
-#include "probe/live/tracepoints.h"
+#include "probe/backends/probed_code.h"
+#include "probe/backends/tracefs/tracepoints.h"
 #include "probe/tracefs_syntax.h"
 
 static void add_listed(enum probe_space space, const char *line, lasting_site_vec *out)

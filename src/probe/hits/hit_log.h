@@ -1,7 +1,7 @@
 /* The latest hits of a probe, and what their values have been. Zero is the empty log. */
 #pragma once
 
-#include "probe/live/hit.h"
+#include "probe/hits/hit.h"
 
 enum { HITS_KEPT = 4096, COMMON_VALUES = 8, HISTOGRAM_BINS = 8 };
 

@@ -5,7 +5,7 @@
  * and so is its negation; a hit passes only if the whole is known to be true. */
 #pragma once
 
-#include "probe/live/hit.h"
+#include "probe/hits/hit.h"
 
 struct condition;
 

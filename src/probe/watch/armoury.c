@@ -1,4 +1,4 @@
-#include "probe/live/armoury.h"
+#include "probe/watch/armoury.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -7,9 +7,9 @@
 #include "base/intern.h"
 #include "capture/samplers.h"
 #include "capture/target/snapshot.h"
-#include "probe/live/breakpoints.h"
-#include "probe/live/bursts.h"
-#include "probe/live/probed_code.h"
+#include "probe/backends/breakpoints.h"
+#include "probe/backends/probed_code.h"
+#include "probe/watch/bursts.h"
 
 enum {
     TRACKING_TAG = INT32_MAX,

@@ -1,4 +1,4 @@
-#include "probe/live/hit.h"
+#include "probe/hits/hit.h"
 
 #include <inttypes.h>
 

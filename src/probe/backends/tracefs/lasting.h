@@ -1,7 +1,7 @@
 /* Lasting events: probes that stay in tracefs for any tool to record. Blocks; any thread. */
 #pragma once
 
-#include "probe/live/event_files.h"
+#include "probe/backends/tracefs/event_files.h"
 #include "probe/probe.h"
 
 /* One line of tracefs. The strings are interned. */

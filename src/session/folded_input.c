@@ -1,4 +1,4 @@
-#include "profile/folded_input.h"
+#include "session/folded_input.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -7,7 +7,7 @@
 #include "base/intern.h"
 #include "base/map.h"
 #include "base/text.h"
-#include "profile/text_input.h"
+#include "session/text_input.h"
 
 enum {
     DEPTH_MAX = 8192,

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "capture/target/scope.h"
-#include "probe/live/event_files.h"
-#include "probe/live/payload.h"
+#include "probe/backends/tracefs/event_files.h"
+#include "probe/backends/tracefs/payload.h"
 
 /* One event, for all the sites whose arguments have the same types. */
 struct tracepoint {

@@ -1,4 +1,4 @@
-#include "probe/live/kernel_version.h"
+#include "probe/backends/tracefs/kernel_version.h"
 
 #include <stdlib.h>
 #include <string.h>

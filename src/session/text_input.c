@@ -1,4 +1,4 @@
-#include "profile/text_input.h"
+#include "session/text_input.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "probe/live/hit_log.h"
+#include "probe/hits/hit_log.h"
 
 #include <math.h>
 

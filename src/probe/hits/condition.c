@@ -1,4 +1,4 @@
-#include "probe/live/condition.h"
+#include "probe/hits/condition.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "probe/live/budget.h"
+#include "probe/watch/budget.h"
 
 #include <sys/param.h>
 

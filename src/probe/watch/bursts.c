@@ -1,4 +1,4 @@
-#include "probe/live/bursts.h"
+#include "probe/watch/bursts.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

@@ -1,4 +1,4 @@
-#include "probe/live/breakpoints.h"
+#include "probe/backends/breakpoints.h"
 
 #include <linux/hw_breakpoint.h>
 

@@ -1,7 +1,7 @@
 /* The half of payload.h that reads records. */
 #include <ctype.h>
 
-#include "probe/live/payload.h"
+#include "probe/backends/tracefs/payload.h"
 
 /* A line is like "\tfield:u64 a3[2];\toffset:24;\tsize:16;\tsigned:0;". */
 static void parse_field(const char *line, payload_layout *layout)
