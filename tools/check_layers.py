@@ -4,9 +4,10 @@ import sys
 from pathlib import Path
 from typing import Iterator
 
-ORDER = ["base", "symbols", "capture", "callchain", "profile", "annotate", "probe", "theme",
-         "export", "browser", "cli"]
-BASE_ONLY = {"capture", "theme"}
+ORDER = ["base", "symbols", "code", "capture", "callchain", "profile", "annotate", "probe",
+         "session", "theme", "config", "export", "browser", "cli"]
+# These need less than all that lies below them.
+ONLY = {"capture": ["base"], "theme": ["base"], "config": ["base", "theme"]}
 RESERVED = [
     (r"#include <(ncursesw/)?(n?curses|term)\.h>", {"browser"}, "includes ncurses"),
     (r"(?<![\w.>])(printf|fprintf|puts|fputs|perror)\(", {"cli", "export"}, "prints"),
@@ -15,7 +16,7 @@ RESERVED = [
 
 
 def faults(folder: str, line: str) -> Iterator[str]:
-    allowed = ["base", folder] if folder in BASE_ONLY else ORDER[:ORDER.index(folder) + 1]
+    allowed = [folder, *ONLY.get(folder, ORDER[:ORDER.index(folder)])]
     included = re.match(r'#include "(\w+)/', line)
     if included and included[1] not in allowed:
         yield f"src/{folder} may not include src/{included[1]}"

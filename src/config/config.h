@@ -49,6 +49,11 @@ void config_load(struct config *config);
  * to `mistakes`. */
 MUST_CHECK struct error *config_apply_theme(struct config *config, const char *name_or_file);
 
+/* The built-in themes, in the order of cycling. The first is "default". */
+size_t theme_builtin_count(void);
+const char *theme_builtin_name(size_t index);
+struct theme theme_builtin(size_t index);
+
 /* `path` with a leading ~ replaced by $HOME, interned. */
 const char *config_expand_home(const char *path);
 

@@ -1,4 +1,4 @@
-/* From the text of one settings file to a struct config. Only src/theme and its tests use this. */
+/* From the text of one settings file to a struct config. Only src/config and its tests use this. */
 #pragma once
 
 #include "config/config.h"

@@ -99,10 +99,5 @@ void theme_printf(struct buf *out, const struct theme *theme, enum colour_set se
 /* What TERM and COLORTERM promise: 16, 256 or COLOURS_DIRECT. */
 int theme_terminal_colours(void);
 
-/* The built-in themes, in the order of cycling. The first is "default". */
-size_t theme_builtin_count(void);
-const char *theme_builtin_name(size_t index);
-struct theme theme_builtin(size_t index);
-
 const char *colour_set_name(enum colour_set set);
 const char *colour_set_purpose(enum colour_set set);

@@ -3,8 +3,8 @@
 #include "base/intern.h"
 #include "capture/events/generic_events.h"
 #include "cli/manual/manual.h"
+#include "config/config.h"
 #include "export/export.h"
-#include "theme/theme.h"
 
 static void add_word(struct buf *words, const char *word, size_t length)
 {
