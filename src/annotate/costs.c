@@ -9,8 +9,8 @@
 
 struct cost_tables {
     u32_vec places;    /* by location */
-    u32_vec callees;   /* by site: the first site of the same inlined call */
-    u32_vec main_runs; /* by site */
+    u32_vec callees;   /* by origin: the first origin of the same inlined call */
+    u32_vec main_runs; /* by origin */
     struct cost *costs;
     /* For each cost, the end of the last subtree that was added to its total. Nodes come in
      * preorder, so a node before that is a recursion, and has been counted. */
@@ -28,10 +28,10 @@ MAP_DEFINE(callee_map, struct callee_key, uint32_t);
 static void group_callees(const struct listing *listing, u32_vec *out)
 {
     struct callee_map firsts = {0};
-    vec_each (site, &listing->sites) {
+    vec_each (origin, &listing->origins) {
         bool is_new;
-        uint32_t *first =
-            callee_map_insert(&firsts, (struct callee_key){site->function, site->parent}, &is_new);
+        uint32_t *first = callee_map_insert(
+            &firsts, (struct callee_key){origin->function, origin->parent}, &is_new);
         if (is_new)
             *first = (uint32_t)out->count;
         vec_push(out, *first);
@@ -46,7 +46,7 @@ static void choose_main_runs(struct costs *costs)
     u32_vec *main_runs = &costs->tables->main_runs;
     memset(main_runs->items, 0xff, main_runs->count * sizeof *main_runs->items);
     for (uint32_t run = 0; run < listing->runs.count; run++) {
-        uint32_t *best = &main_runs->items[listing->runs.items[run].site];
+        uint32_t *best = &main_runs->items[listing->runs.items[run].origin];
         if (*best == NO_INDEX || runs[run].total.period > runs[*best].total.period)
             *best = run;
     }
@@ -57,8 +57,8 @@ struct costs *costs_new(const struct listing *listing)
     const size_t counts[COST_KINDS] = {
         [COST_INSTRUCTION] = listing->instructions.count,
         [COST_LINE] = listing->lines.count,
-        [COST_SITE] = listing->sites.count,
-        [COST_CALLEE] = listing->sites.count,
+        [COST_ORIGIN] = listing->origins.count,
+        [COST_CALLEE] = listing->origins.count,
         [COST_RUN] = listing->runs.count,
         [COST_LOOP] = listing->loops.count,
     };
@@ -74,7 +74,7 @@ struct costs *costs_new(const struct listing *listing)
     costs->tables = tables;
     for (size_t kind = 0, at = 0; kind < COST_KINDS; at += counts[kind++])
         costs->by_kind[kind] = tables->costs + at;
-    vec_resize(&tables->main_runs, listing->sites.count);
+    vec_resize(&tables->main_runs, listing->origins.count);
     choose_main_runs(costs);
     return costs;
 }
@@ -140,13 +140,13 @@ static void add(struct costs *costs, enum cost_kind kind, uint32_t index, const 
     add_once(cost, &costs->tables->counted_until[cost - costs->tables->costs], visit, is_self);
 }
 
-/* Whether a site further in, from `inner` up to but without `site`, has the same line. */
-static bool line_recurs(const struct listing *listing, uint32_t inner, uint32_t site)
+/* Whether an origin further in, from `inner` up to but without `origin`, has the same line. */
+static bool line_recurs(const struct listing *listing, uint32_t inner, uint32_t origin)
 {
-    const struct listing_site *sites = listing->sites.items;
-    while (inner != site && sites[inner].line != sites[site].line)
-        inner = sites[inner].parent;
-    return inner != site;
+    const struct listing_origin *origins = listing->origins.items;
+    while (inner != origin && origins[inner].line != origins[origin].line)
+        inner = origins[inner].parent;
+    return inner != origin;
 }
 
 static void add_instruction(struct costs *costs, uint32_t index, const struct visit *visit)
@@ -154,13 +154,13 @@ static void add_instruction(struct costs *costs, uint32_t index, const struct vi
     const struct listing *listing = costs->listing;
     const struct listing_instruction *instruction = &listing->instructions.items[index];
     add(costs, COST_INSTRUCTION, index, visit, true);
-    for (uint32_t site = instruction->site; site != NO_INDEX;
-         site = listing->sites.items[site].parent) {
-        bool is_innermost = site == instruction->site;
-        add(costs, COST_SITE, site, visit, is_innermost);
-        add(costs, COST_CALLEE, costs->tables->callees.items[site], visit, is_innermost);
-        if (!line_recurs(listing, instruction->site, site))
-            add(costs, COST_LINE, listing->sites.items[site].line, visit, is_innermost);
+    for (uint32_t origin = instruction->origin; origin != NO_INDEX;
+         origin = listing->origins.items[origin].parent) {
+        bool is_innermost = origin == instruction->origin;
+        add(costs, COST_ORIGIN, origin, visit, is_innermost);
+        add(costs, COST_CALLEE, costs->tables->callees.items[origin], visit, is_innermost);
+        if (!line_recurs(listing, instruction->origin, origin))
+            add(costs, COST_LINE, listing->origins.items[origin].line, visit, is_innermost);
     }
     for (uint32_t run = instruction->run; run != NO_INDEX; run = listing->runs.items[run].outer)
         add(costs, COST_RUN, run, visit, run == instruction->run);
@@ -208,9 +208,9 @@ void costs_weigh(struct costs *costs, const struct selection *selection)
         struct visit visit = {node, end, selection_self(selection, node),
                               selection_between(selection, node, end)};
         add_instruction(costs, index, &visit);
-        uint32_t site = listing->instructions.items[index].site;
+        uint32_t origin = listing->instructions.items[index].origin;
         add_once(&costs->whole, &whole_until, &visit,
-                 listing->sites.items[site].parent == NO_INDEX);
+                 listing->origins.items[origin].parent == NO_INDEX);
     }
     choose_main_runs(costs);
 }
@@ -218,7 +218,8 @@ void costs_weigh(struct costs *costs, const struct selection *selection)
 bool costs_is_repeat(const struct costs *costs, struct cost_key key)
 {
     return key.kind == COST_RUN &&
-           costs->tables->main_runs.items[costs->listing->runs.items[key.index].site] != key.index;
+           costs->tables->main_runs.items[costs->listing->runs.items[key.index].origin] !=
+               key.index;
 }
 
 struct cost costs_at(const struct costs *costs, struct cost_key key)
@@ -226,7 +227,7 @@ struct cost costs_at(const struct costs *costs, struct cost_key key)
     if (key.kind == COST_NONE || costs_is_repeat(costs, key))
         return (struct cost){0};
     if (key.kind == COST_RUN)
-        return costs->by_kind[COST_SITE][costs->listing->runs.items[key.index].site];
+        return costs->by_kind[COST_ORIGIN][costs->listing->runs.items[key.index].origin];
     if (key.kind == COST_CALLEE)
         key.index = costs->tables->callees.items[key.index];
     return costs->by_kind[key.kind][key.index];

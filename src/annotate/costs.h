@@ -11,13 +11,13 @@ struct cost {
 };
 
 /* Anything that has a cost. For COST_CALLEE, an inlined call as a whole, the index is that of any
- * site in the called function. */
+ * origin in the called function. */
 struct cost_key {
     enum cost_kind {
         COST_NONE,
         COST_INSTRUCTION,
         COST_LINE,
-        COST_SITE,
+        COST_ORIGIN,
         COST_CALLEE,
         COST_RUN,
         COST_LOOP,

@@ -7,7 +7,7 @@
 enum { FWAIT = 0x9b };
 #define NOTRACK "notrack " /* a prefix that capstone 4 passes over */
 
-struct decoded {
+struct x86_instruction {
     ZydisDecodedInstruction instruction;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 };
@@ -59,7 +59,7 @@ static enum flow flow_of(const ZydisDecodedInstruction *instruction)
     }
 }
 
-static void find_addresses(const struct decoded *decoded, struct instruction *out)
+static void find_addresses(const struct x86_instruction *decoded, struct instruction *out)
 {
     for (size_t i = 0; i < decoded->instruction.operand_count_visible; i++) {
         const ZydisDecodedOperand *operand = &decoded->operands[i];
@@ -80,7 +80,7 @@ static void find_addresses(const struct decoded *decoded, struct instruction *ou
     }
 }
 
-static bool size_is_evident(const struct decoded *decoded, enum flow flow)
+static bool size_is_evident(const struct x86_instruction *decoded, enum flow flow)
 {
     const ZydisDecodedInstruction *instruction = &decoded->instruction;
     if (instruction->mnemonic == ZYDIS_MNEMONIC_NOP)
@@ -100,7 +100,7 @@ static bool size_is_evident(const struct decoded *decoded, enum flow flow)
 }
 
 /* `mov %rax,%rbx` rather than `movq %rax,%rbx`, as objdump has it. */
-static void drop_needless_suffix(const struct decoded *decoded, struct instruction *out)
+static void drop_needless_suffix(const struct x86_instruction *decoded, struct instruction *out)
 {
     char *text = out->text + (strncmp(out->text, "lock ", 5) ? 0 : 5);
     const char *plain = ZydisMnemonicGetString(decoded->instruction.mnemonic);
@@ -149,8 +149,8 @@ static const char *predicate_of(const ZydisDecodedInstruction *instruction)
     return compares && number < COUNT_OF(predicates) ? predicates[number] : NULL;
 }
 
-static void word_with_zydis(const struct disassembler *disassembler, const struct decoded *decoded,
-                            struct instruction *out)
+static void word_with_zydis(const struct disassembler *disassembler,
+                            const struct x86_instruction *decoded, struct instruction *out)
 {
     const ZydisDecodedInstruction *instruction = &decoded->instruction;
     const char *plain = ZydisMnemonicGetString(instruction->mnemonic);
@@ -175,7 +175,7 @@ static void word_with_zydis(const struct disassembler *disassembler, const struc
 static void decode_one(struct disassembler *disassembler, struct bytes code,
                        struct instruction *out)
 {
-    struct decoded decoded;
+    struct x86_instruction decoded;
     const ZydisDecodedInstruction *instruction = &decoded.instruction;
     if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&disassembler->zydis, code.data, code.size,
                                              &decoded.instruction, decoded.operands))) {

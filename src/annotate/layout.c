@@ -7,16 +7,18 @@ enum {
     CLOSING_LINES_MAX = 40,   /* how far past its last code a function's end is looked for */
 };
 
-static struct entry site_entry(const struct listing *listing, enum entry_kind kind,
-                               struct cost_key cost, uint32_t site, uint32_t instruction)
+static struct listing_entry origin_entry(const struct listing *listing, enum entry_kind kind,
+                                         struct cost_key cost, uint32_t origin,
+                                         uint32_t instruction)
 {
-    return (struct entry){kind, cost, listing_site_line(listing, site), site, instruction};
+    return (struct listing_entry){kind, cost, listing_origin_line(listing, origin), origin,
+                                  instruction};
 }
 
-static struct entry instruction_entry(const struct listing *listing, enum entry_kind kind,
-                                      struct cost_key cost, uint32_t index)
+static struct listing_entry instruction_entry(const struct listing *listing, enum entry_kind kind,
+                                              struct cost_key cost, uint32_t index)
 {
-    return site_entry(listing, kind, cost, listing->instructions.items[index].site, index);
+    return origin_entry(listing, kind, cost, listing->instructions.items[index].origin, index);
 }
 
 static void add_instruction(const struct listing *listing, uint32_t index, entry_vec *out)
@@ -43,7 +45,7 @@ static void add_runs(const struct listing *listing, uint32_t index, uint32_t ins
     const struct listing_run *run = &listing->runs.items[index];
     add_runs(listing, run->outer, instruction, out);
     struct cost_key cost = {COST_RUN, index};
-    vec_push(out, site_entry(listing, ENTRY_LINE, cost, run->site, instruction));
+    vec_push(out, origin_entry(listing, ENTRY_LINE, cost, run->origin, instruction));
 }
 
 void layout_addresses(const struct listing *listing, bool with_source, entry_vec *out)
@@ -64,37 +66,37 @@ void layout_addresses(const struct listing *listing, bool with_source, entry_vec
     }
 }
 
-void site_callees(const struct listing *listing, uint32_t site, u32_vec *out)
+void origin_callees(const struct listing *listing, uint32_t origin, u32_vec *out)
 {
     size_t first = out->count;
-    if (!listing->sites.items[site].has_callees)
+    if (!listing->origins.items[origin].has_callees)
         return;
-    for (uint32_t child = site + 1; child < listing->sites.count; child++) {
-        bool is_new = listing->sites.items[child].parent == site;
+    for (uint32_t child = origin + 1; child < listing->origins.count; child++) {
+        bool is_new = listing->origins.items[child].parent == origin;
         for (size_t i = first; is_new && i < out->count; i++)
-            is_new = !sites_share_scope(listing, child, out->items[i]);
+            is_new = !origins_share_scope(listing, child, out->items[i]);
         if (is_new)
             vec_push(out, child);
     }
 }
 
-static void add_unfolded(const struct listing *listing, uint32_t site, entry_vec *out)
+static void add_unfolded(const struct listing *listing, uint32_t origin, entry_vec *out)
 {
     u32_vec callees = {0};
-    site_callees(listing, site, &callees);
+    origin_callees(listing, origin, &callees);
     vec_each (callee, &callees) {
         struct cost_key cost = {COST_CALLEE, *callee};
-        vec_push(out, site_entry(listing, ENTRY_CALLEE, cost, *callee, NO_INDEX));
+        vec_push(out, origin_entry(listing, ENTRY_CALLEE, cost, *callee, NO_INDEX));
     }
     vec_free(&callees);
     for (uint32_t i = 0; i < listing->instructions.count; i++)
-        if (listing->instructions.items[i].site == site)
+        if (listing->instructions.items[i].origin == origin)
             add_instruction(listing, i, out);
 }
 
 static void add_plain(enum entry_kind kind, uint32_t file, uint32_t number, entry_vec *out)
 {
-    vec_push(out, (struct entry){kind, {0}, {file, number}, NO_INDEX, NO_INDEX});
+    vec_push(out, (struct listing_entry){kind, {0}, {file, number}, NO_INDEX, NO_INDEX});
 }
 
 /* The lines from `first` up to `end`, which have no code. */
@@ -129,35 +131,35 @@ static uint32_t end_of_function(const struct source_file *source, uint32_t decla
     return last + 1;
 }
 
-struct placed_site {
+struct placed_origin {
     uint64_t order; /* the function's own file, then the others, then code without a line */
-    uint32_t site;
+    uint32_t origin;
     struct listing_line line;
 };
 
 static int compare_placed(const void *left, const void *right)
 {
-    const struct placed_site *a = left, *b = right;
+    const struct placed_origin *a = left, *b = right;
     return a->order != b->order ? COMPARE(a->order, b->order)
                                 : COMPARE(a->line.number, b->line.number);
 }
 
-static void add_file(const struct listing *listing, const struct placed_site *sites, size_t count,
-                     const bool *unfolded, entry_vec *out)
+static void add_file(const struct listing *listing, const struct placed_origin *origins,
+                     size_t count, const bool *unfolded, entry_vec *out)
 {
-    const struct function *function = listing->sites.items[sites->site].function;
-    uint32_t file = sites->line.file, next = sites->line.number;
-    bool is_own = sites->order == 0 && function->line;
+    const struct function *function = listing->origins.items[origins->origin].function;
+    uint32_t file = origins->line.file, next = origins->line.number;
+    bool is_own = origins->order == 0 && function->line;
     if (is_own)
         next = MIN(next, function->line);
-    if (sites->order != 0 && file != NO_INDEX)
+    if (origins->order != 0 && file != NO_INDEX)
         add_plain(ENTRY_FILE, file, 0, out);
-    for (const struct placed_site *at = sites; at < sites + count; at++) {
+    for (const struct placed_origin *at = origins; at < origins + count; at++) {
         add_codeless(listing, file, next, at->line.number, out);
-        struct cost_key cost = {COST_SITE, at->site};
-        vec_push(out, site_entry(listing, ENTRY_LINE, cost, at->site, NO_INDEX));
-        if (unfolded && unfolded[at->site])
-            add_unfolded(listing, at->site, out);
+        struct cost_key cost = {COST_ORIGIN, at->origin};
+        vec_push(out, origin_entry(listing, ENTRY_LINE, cost, at->origin, NO_INDEX));
+        if (unfolded && unfolded[at->origin])
+            add_unfolded(listing, at->origin, out);
         next = at->line.number + 1;
     }
     if (is_own)
@@ -169,16 +171,16 @@ static void add_file(const struct listing *listing, const struct placed_site *si
 void layout_source(const struct listing *listing, uint32_t scope, const bool *unfolded,
                    entry_vec *out)
 {
-    const struct function *function = listing->sites.items[scope].function;
-    VEC(struct placed_site) placed = {0};
-    for (uint32_t site = 0; site < listing->sites.count; site++) {
-        if (!sites_share_scope(listing, site, scope))
+    const struct function *function = listing->origins.items[scope].function;
+    VEC(struct placed_origin) placed = {0};
+    for (uint32_t origin = 0; origin < listing->origins.count; origin++) {
+        if (!origins_share_scope(listing, origin, scope))
             continue;
-        struct listing_line line = listing_site_line(listing, site);
+        struct listing_line line = listing_origin_line(listing, origin);
         const struct source_file *source = listing_source(listing, line);
         bool is_own = source && function->file && path_has_tail(source->name, function->file);
         uint64_t order = is_own ? 0 : (uint64_t)line.file + 1;
-        vec_push(&placed, (struct placed_site){order, site, line});
+        vec_push(&placed, (struct placed_origin){order, origin, line});
     }
     vec_sort(&placed, compare_placed);
     for (size_t first = 0, end = 0; first < placed.count; first = end) {

@@ -8,40 +8,40 @@ enum entry_kind {
     ENTRY_PART,   /* a heading: the symbol that `instruction` starts a part of */
     ENTRY_FILE,   /* a heading: the file of `line` */
     ENTRY_GAP,    /* something is left out here */
-    ENTRY_LINE,   /* `line`; its `site` is NO_INDEX if it has no code */
-    ENTRY_CALLEE, /* the function of `site`, as inlined on the line above */
+    ENTRY_LINE,   /* `line`; its `origin` is NO_INDEX if it has no code */
+    ENTRY_CALLEE, /* the function of `origin`, as inlined on the line above */
     ENTRY_LOOP,   /* the start of the loop that `cost` names */
     ENTRY_INSTRUCTION,
     ENTRY_VALUES, /* not made here: row `cost.index` of what a probe on `line` has seen */
 };
 
-struct entry {
+struct listing_entry {
     enum entry_kind kind;
     struct cost_key cost;
     struct listing_line line;
-    uint32_t site;
+    uint32_t origin;
     /* In address order, the instruction that is here or comes next. In file order, NO_INDEX
      * unless it is one. */
     uint32_t instruction;
 };
 
-typedef VEC(struct entry) entry_vec;
+typedef VEC(struct listing_entry) entry_vec;
 
 /* Appends the instructions in address order, with or without the lines that they came from. */
 void layout_addresses(const struct listing *listing, bool with_source, entry_vec *out);
 
-/* Appends, in file order, the source of the function that site `scope` is in, as inlined there.
- * Site 0 is in the listed function. A site that is set in `unfolded`, unless that is NULL, is
+/* Appends, in file order, the source of the function that origin `scope` is in, as inlined there.
+ * Origin 0 is in the listed function. An origin that is set in `unfolded`, unless that is NULL, is
  * followed by its inlined callees and its instructions. */
 void layout_source(const struct listing *listing, uint32_t scope, const bool *unfolded,
                    entry_vec *out);
 
-/* Whether two sites are lines of the same inlined call, or both of the listed function. */
-static inline bool sites_share_scope(const struct listing *listing, uint32_t a, uint32_t b)
+/* Whether two origins are lines of the same inlined call, or both of the listed function. */
+static inline bool origins_share_scope(const struct listing *listing, uint32_t a, uint32_t b)
 {
-    const struct listing_site *sites = listing->sites.items;
-    return sites[a].parent == sites[b].parent && sites[a].function == sites[b].function;
+    const struct listing_origin *origins = listing->origins.items;
+    return origins[a].parent == origins[b].parent && origins[a].function == origins[b].function;
 }
 
-/* Appends one site of each function that is inlined at `site`. */
-void site_callees(const struct listing *listing, uint32_t site, u32_vec *out);
+/* Appends one origin of each function that is inlined at `origin`. */
+void origin_callees(const struct listing *listing, uint32_t origin, u32_vec *out);

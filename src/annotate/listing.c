@@ -8,7 +8,7 @@
 
 MAP_DEFINE(name_map, uint64_t, const char *);
 
-struct builder {
+struct listing_builder {
     struct listing *listing;
     struct object *object;
     struct disassembler *disassembler;
@@ -39,7 +39,7 @@ static void find_ranges(struct listing *listing)
     function_ranges(better, &listing->ranges);
 }
 
-static const char *look_up_name(struct builder *builder, elf_addr address, bool is_code)
+static const char *look_up_name(struct listing_builder *builder, elf_addr address, bool is_code)
 {
     struct symbol symbol;
     if (object_symbol_at(builder->object, address, &symbol)) {
@@ -57,7 +57,7 @@ static const char *look_up_name(struct builder *builder, elf_addr address, bool 
     return name[0] == '[' ? NULL : name;
 }
 
-static const char *name_of(struct builder *builder, elf_addr address, bool is_code)
+static const char *name_of(struct listing_builder *builder, elf_addr address, bool is_code)
 {
     bool is_new;
     const char **name = name_map_insert(&builder->names, address.v, &is_new);
@@ -66,7 +66,7 @@ static const char *name_of(struct builder *builder, elf_addr address, bool is_co
     return *name;
 }
 
-static const char *describe_data(struct builder *builder, elf_addr address)
+static const char *describe_data(struct listing_builder *builder, elf_addr address)
 {
     const char *name = name_of(builder, address, false);
     if (name)
@@ -82,8 +82,8 @@ static const char *describe_data(struct builder *builder, elf_addr address)
 }
 
 /* Merged ranges may run from one symbol into the next, as from a function into its clone. */
-static void note_part(struct builder *builder, elf_addr address, const struct frames *frames,
-                      bool starts_range, elf_addr *symbol_end)
+static void note_part(struct listing_builder *builder, elf_addr address,
+                      const struct frames *frames, bool starts_range, elf_addr *symbol_end)
 {
     struct listing *listing = builder->listing;
     if (!starts_range && address.v < symbol_end->v)
@@ -103,7 +103,7 @@ static void note_part(struct builder *builder, elf_addr address, const struct fr
 }
 
 /* Returns how many of the range's bytes were decoded. */
-static uint64_t decode_range(struct builder *builder, struct elf_range range)
+static uint64_t decode_range(struct listing_builder *builder, struct elf_range range)
 {
     struct listing *listing = builder->listing;
     struct bytes code = object_code(builder->object, range);
@@ -133,7 +133,7 @@ static uint64_t decode_range(struct builder *builder, struct elf_range range)
     return address.v - range.start.v;
 }
 
-static void resolve_targets(struct builder *builder)
+static void resolve_targets(struct listing_builder *builder)
 {
     struct listing *listing = builder->listing;
     vec_each (instruction, &listing->instructions) {
@@ -175,7 +175,7 @@ static struct error *explain_no_code(const struct function *function, bool has_r
 
 static struct error *decode(struct listing *listing, enum asm_syntax syntax)
 {
-    struct builder builder = {.listing = listing, .object = listing->function->object};
+    struct listing_builder builder = {.listing = listing, .object = listing->function->object};
     bool has_code = false;
     vec_each (range, &listing->ranges)
         has_code = has_code || object_code(builder.object, *range).size;
@@ -233,7 +233,7 @@ void listing_free(struct listing *listing)
     vec_free(&listing->parts);
     vec_free(&listing->files);
     vec_free(&listing->lines);
-    vec_free(&listing->sites);
+    vec_free(&listing->origins);
     vec_free(&listing->runs);
     vec_free(&listing->loops);
     vec_free(&listing->hosts);

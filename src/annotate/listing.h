@@ -32,7 +32,7 @@ struct listing_instruction {
     uint32_t jump;           /* the target of a jump or branch, if that is in the listing */
     uint32_t label;          /* from 1, on the target of a jump; else 0 */
     uint32_t part;
-    uint32_t site;               /* innermost */
+    uint32_t origin;             /* innermost */
     uint32_t run;                /* innermost */
     uint32_t loop;               /* innermost, or NO_INDEX */
     uint8_t arrows[ARROW_LANES]; /* enum arrow_piece; lane 0 is nearest the code */
@@ -59,17 +59,17 @@ struct listing_line {
 
 /* A line as it is reached by one chain of inlined calls. The listed function's own lines have no
  * parent. */
-struct listing_site {
-    uint32_t parent; /* the site of the inlined call */
+struct listing_origin {
+    uint32_t parent; /* the origin of the inlined call */
     uint32_t line;
     const struct function *function;
-    bool has_callees; /* it is some site's parent */
+    bool has_callees; /* it is some origin's parent */
 };
 
-/* Adjoining instructions that belong to one site. An outer run has one of the function's own
+/* Adjoining instructions that belong to one origin. An outer run has one of the function's own
  * lines; an inner run is a stretch of that which came from one line of inlined code. */
 struct listing_run {
-    uint32_t site;
+    uint32_t origin;
     uint32_t outer; /* NO_INDEX for an outer run */
     uint32_t first;
 };
@@ -87,7 +87,7 @@ struct listing {
     VEC(struct listing_part) parts;
     VEC(struct listing_file) files; /* the function's own is first */
     VEC(struct listing_line) lines;
-    VEC(struct listing_site) sites; /* a parent comes before its children */
+    VEC(struct listing_origin) origins; /* a parent comes before its children */
     VEC(struct listing_run) runs;
     VEC(struct listing_loop) loops;
     function_vec hosts; /* the functions that it is inlined in */
@@ -114,16 +114,17 @@ static inline const struct source_file *listing_source(const struct listing *lis
     return line.file == NO_INDEX ? NULL : listing->files.items[line.file].source;
 }
 
-static inline struct listing_line listing_site_line(const struct listing *listing, uint32_t site)
+static inline struct listing_line listing_origin_line(const struct listing *listing,
+                                                      uint32_t origin)
 {
-    return listing->lines.items[listing->sites.items[site].line];
+    return listing->lines.items[listing->origins.items[origin].line];
 }
 
-/* `site`, or whichever of its callers, has this parent; NO_INDEX if none has. */
-static inline uint32_t listing_site_under(const struct listing *listing, uint32_t site,
-                                          uint32_t parent)
+/* `origin`, or whichever of its callers, has this parent; NO_INDEX if none has. */
+static inline uint32_t listing_origin_under(const struct listing *listing, uint32_t origin,
+                                            uint32_t parent)
 {
-    while (site != NO_INDEX && listing->sites.items[site].parent != parent)
-        site = listing->sites.items[site].parent;
-    return site;
+    while (origin != NO_INDEX && listing->origins.items[origin].parent != parent)
+        origin = listing->origins.items[origin].parent;
+    return origin;
 }

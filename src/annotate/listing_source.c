@@ -4,18 +4,18 @@
 #include "base/map.h"
 #include "symbols/dwarf/source_file.h"
 
-struct site_key {
+struct origin_key {
     const struct function *function;
     uint32_t parent, line;
 };
 
-MAP_DEFINE(site_map, struct site_key, uint32_t);
+MAP_DEFINE(origin_map, struct origin_key, uint32_t);
 
 struct linker {
     struct listing *listing;
     const struct source_options *options;
     struct index_map files, lines, hosts;
-    struct site_map sites;
+    struct origin_map origins;
 };
 
 static bool *find_comments(struct arena *arena, const struct source_file *source,
@@ -62,23 +62,23 @@ static uint32_t add_line(struct linker *linker, const struct frame *frame)
     return *index;
 }
 
-static uint32_t add_site(struct linker *linker, uint32_t parent, const struct frame *frame)
+static uint32_t add_origin(struct linker *linker, uint32_t parent, const struct frame *frame)
 {
     struct listing *listing = linker->listing;
-    struct site_key key = {parent == NO_INDEX ? listing->function : frame->function, parent,
-                           add_line(linker, frame)};
+    struct origin_key key = {parent == NO_INDEX ? listing->function : frame->function, parent,
+                             add_line(linker, frame)};
     bool is_new;
-    uint32_t *index = site_map_insert(&linker->sites, key, &is_new);
+    uint32_t *index = origin_map_insert(&linker->origins, key, &is_new);
     if (is_new) {
-        *index = (uint32_t)listing->sites.count;
-        vec_push(&listing->sites, (struct listing_site){parent, key.line, key.function, false});
+        *index = (uint32_t)listing->origins.count;
+        vec_push(&listing->origins, (struct listing_origin){parent, key.line, key.function, false});
         if (parent != NO_INDEX)
-            listing->sites.items[parent].has_callees = true;
+            listing->origins.items[parent].has_callees = true;
     }
     return *index;
 }
 
-/* Returns the innermost site. A function that is inlined into itself starts at its outer copy. */
+/* Returns the innermost origin. A function that is inlined into itself starts at its outer copy. */
 static uint32_t add_chain(struct linker *linker, const struct frames *frames)
 {
     struct listing *listing = linker->listing;
@@ -94,15 +94,15 @@ static uint32_t add_chain(struct linker *linker, const struct frames *frames)
         if (is_new)
             vec_push(&listing->hosts, host);
     }
-    uint32_t site = NO_INDEX;
+    uint32_t origin = NO_INDEX;
     while (depth--)
-        site = add_site(linker, site, &frames->items[depth]);
-    return site;
+        origin = add_origin(linker, origin, &frames->items[depth]);
+    return origin;
 }
 
-static uint32_t add_run(struct listing *listing, uint32_t site, uint32_t outer, uint32_t first)
+static uint32_t add_run(struct listing *listing, uint32_t origin, uint32_t outer, uint32_t first)
 {
-    vec_push(&listing->runs, (struct listing_run){site, outer, first});
+    vec_push(&listing->runs, (struct listing_run){origin, outer, first});
     return (uint32_t)listing->runs.count - 1;
 }
 
@@ -111,17 +111,17 @@ static void find_runs(struct listing *listing)
     uint32_t outer = NO_INDEX, inner = NO_INDEX;
     for (uint32_t i = 0; i < listing->instructions.count; i++) {
         struct listing_instruction *instruction = &listing->instructions.items[i];
-        uint32_t own = listing_site_under(listing, instruction->site, NO_INDEX);
+        uint32_t own = listing_origin_under(listing, instruction->origin, NO_INDEX);
         /* The line is repeated when its own code resumes after inlined code. */
-        bool resumes = own == instruction->site && inner != NO_INDEX;
+        bool resumes = own == instruction->origin && inner != NO_INDEX;
         if (outer == NO_INDEX || i == listing->parts.items[instruction->part].first || resumes ||
-            listing->runs.items[outer].site != own) {
+            listing->runs.items[outer].origin != own) {
             outer = add_run(listing, own, NO_INDEX, i);
             inner = NO_INDEX;
         }
-        if (own != instruction->site &&
-            (inner == NO_INDEX || listing->runs.items[inner].site != instruction->site))
-            inner = add_run(listing, instruction->site, outer, i);
+        if (own != instruction->origin &&
+            (inner == NO_INDEX || listing->runs.items[inner].origin != instruction->origin))
+            inner = add_run(listing, instruction->origin, outer, i);
         instruction->run = inner == NO_INDEX ? outer : inner;
     }
 }
@@ -177,11 +177,11 @@ void listing_link_source(struct listing *listing, const struct source_options *o
     if (listing->function->file)
         add_file(&linker, own_file(listing));
     vec_each (instruction, &listing->instructions)
-        instruction->site = add_chain(&linker, instruction->frames);
+        instruction->origin = add_chain(&linker, instruction->frames);
     find_runs(listing);
     note_problems(listing);
     index_map_free(&linker.files);
     index_map_free(&linker.lines);
     index_map_free(&linker.hosts);
-    site_map_free(&linker.sites);
+    origin_map_free(&linker.origins);
 }

@@ -10,19 +10,19 @@
 
 enum { CANDIDATES_SHOWN = 20 };
 
-struct wanted {
+struct wanted_function {
     const char *name, *file; /* interned; `file` may be NULL */
     uint64_t line, address;  /* or 0 */
 };
 
-static struct wanted parse(const char *symbol)
+static struct wanted_function parse(const char *symbol)
 {
     const char *at = strchr(symbol, '@');
     if (at && text_starts_with(at, "@plt") && (!at[4] || at[4] == '@'))
         at = strchr(at + 1, '@');
     if (!at || at == symbol)
-        return (struct wanted){.name = intern(symbol)};
-    struct wanted wanted = {.name = intern_n(symbol, (size_t)(at++ - symbol))};
+        return (struct wanted_function){.name = intern(symbol)};
+    struct wanted_function wanted = {.name = intern_n(symbol, (size_t)(at++ - symbol))};
     if (text_starts_with(at, "0x") && text_to_u64(at, &wanted.address))
         return wanted;
     const char *colon = strrchr(at, ':');
@@ -40,7 +40,7 @@ static uint64_t first_address(const struct function *function)
     return address;
 }
 
-static bool is_in_place(const struct function *function, const struct wanted *wanted)
+static bool is_in_place(const struct function *function, const struct wanted_function *wanted)
 {
     if (wanted->file && !(function->file && path_has_tail(function->file, wanted->file)))
         return false;
@@ -69,7 +69,7 @@ static void add_candidate(function_vec *found, const struct function *function)
 }
 
 static void add_matching(function_vec *found, const function_vec *functions,
-                         const struct wanted *wanted,
+                         const struct wanted_function *wanted,
                          bool (*matches)(const struct function *, const char *))
 {
     for (size_t i = 0; i < functions->count; i++) {
@@ -83,7 +83,7 @@ static void add_matching(function_vec *found, const function_vec *functions,
  */
 static void add_named(function_vec *found, const function_vec *functions, const char *symbol)
 {
-    struct wanted wanted = parse(symbol), whole = {.name = intern(symbol)};
+    struct wanted_function wanted = parse(symbol), whole = {.name = intern(symbol)};
     add_matching(found, functions, &whole, has_name);
     if (!found->count)
         add_matching(found, functions, &wanted, has_name);
@@ -153,7 +153,7 @@ static struct error *choose(const function_vec *found, const char *symbol,
 }
 
 static struct error *add_from_object(function_vec *found, struct object *object,
-                                     const struct wanted *wanted)
+                                     const struct wanted_function *wanted)
 {
     function_vec named = {0};
     struct error *error = object_find_functions(object, wanted->name, &named);
@@ -174,7 +174,7 @@ struct error *lookup_in_object(struct object *object, const char *symbol,
                                object->name, symbol)
                    : NULL;
     }
-    struct wanted wanted = parse(symbol);
+    struct wanted_function wanted = parse(symbol);
     function_vec found = {0};
     struct error *error = add_from_object(&found, object, &wanted);
     if (!error && !found.count)
@@ -226,7 +226,7 @@ static void gather_sampled(const struct selection *selection, string_vec dsos,
 }
 
 static struct error *explain_unknown(const function_vec *sampled, const char *symbol,
-                                     const struct wanted *wanted, bool has_dsos)
+                                     const struct wanted_function *wanted, bool has_dsos)
 {
     struct nearest nearest = {.wanted = wanted->name};
     for (size_t i = 0; i < sampled->count; i++)
@@ -239,7 +239,7 @@ static struct error *explain_unknown(const function_vec *sampled, const char *sy
 struct error *lookup_in_profile(const struct selection *selection, string_vec dsos,
                                 const char *symbol, const struct function **out)
 {
-    struct wanted wanted = parse(symbol);
+    struct wanted_function wanted = parse(symbol);
     function_vec sampled = {0}, found = {0};
     object_vec objects = {0};
     gather_sampled(selection, dsos, &sampled, &objects);

@@ -9,7 +9,7 @@
 enum { HOTTEST_FUNCTIONS = 10 };
 #define HOT_FUNCTION_PERCENT 1.0
 
-struct job {
+struct annotation_job {
     struct output *output;
     enum format format;
     const struct annotate_options *options;
@@ -63,7 +63,7 @@ void annotation_write(struct output *output, enum format format,
 }
 
 /* In JSON the first function is the document itself, and the others are its "more". */
-static void write_next(struct job *job, const struct annotation *annotation)
+static void write_next(struct annotation_job *job, const struct annotation *annotation)
 {
     if (job->format != FORMAT_JSON) {
         buf_puts(&job->output->text, job->written ? "\n\n" : "");
@@ -80,7 +80,7 @@ static void write_next(struct job *job, const struct annotation *annotation)
     job->written++;
 }
 
-static struct error *write_function(struct job *job, const struct function *function)
+static struct error *write_function(struct annotation_job *job, const struct function *function)
 {
     struct listing *listing;
     struct error *error = listing_build(function, job->options, &listing);
@@ -102,7 +102,7 @@ static struct error *write_function(struct job *job, const struct function *func
     return NULL;
 }
 
-static void skip(struct job *job, const struct error *error)
+static void skip(struct annotation_job *job, const struct error *error)
 {
     vec_push(&job->skipped, intern(error->message));
     if (job->format == FORMAT_JSON)
@@ -114,7 +114,7 @@ static void skip(struct job *job, const struct error *error)
 }
 
 /* One function without code, such as the kernel's, does not cost the others. */
-static struct error *write_hottest(struct job *job, struct profile *profile,
+static struct error *write_hottest(struct annotation_job *job, struct profile *profile,
                                    const struct filter *filter)
 {
     struct selection *selection = profile_select(profile, filter);
@@ -139,7 +139,7 @@ static struct error *write_hottest(struct job *job, struct profile *profile,
                      "there are no samples to annotate; check the filters, or record for longer");
 }
 
-static void end_functions(struct job *job)
+static void end_functions(struct annotation_job *job)
 {
     json_end_array(&job->json);
     json_begin_array(&job->json, "skipped");
@@ -165,8 +165,9 @@ struct error *export_annotation(struct output *output, enum format format, struc
         return error;
     if (!session->profile->events.count)
         return error_new("there are no samples to annotate; record for longer");
-    struct job job = {output, format, options, report,
-                      .scope = chooses_some(filter) ? "those that the filters choose" : NULL};
+    struct annotation_job job = {output, format, options, report,
+                                 .scope =
+                                     chooses_some(filter) ? "those that the filters choose" : NULL};
     /* Filters on the leaf choose functions here. On samples they would hide the callees' cost. */
     struct filter unsplit = *filter;
     unsplit.split = 0;

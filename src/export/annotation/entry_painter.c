@@ -78,15 +78,15 @@ void listing_add_place(struct buf *out, const struct listing *listing, struct li
         buf_puts(out, "(no line)");
 }
 
-void entry_paint_number(const struct entry_painter *painter, const struct entry *entry)
+void entry_paint_number(const struct entry_painter *painter, const struct listing_entry *entry)
 {
     const struct source_file *source = listing_source(painter->listing, entry->line);
     bool is_stale = source && source->state == SOURCE_STALE;
     if (entry->kind == ENTRY_LINE && entry->line.number)
         put_format(painter,
-                   is_stale                  ? SET_WARNING
-                   : entry->site == NO_INDEX ? SET_DIM
-                                             : SET_NORMAL,
+                   is_stale                    ? SET_WARNING
+                   : entry->origin == NO_INDEX ? SET_DIM
+                                               : SET_NORMAL,
                    "%*u", painter->number_width, entry->line.number);
     else
         put_format(painter, SET_NORMAL, "%*s", painter->number_width, "");
@@ -115,7 +115,7 @@ static const char *arrow_head(const struct entry_painter *painter, uint32_t inde
     return has_corner ? glyph(painter, "─", "-") : " ";
 }
 
-void entry_paint_gutter(const struct entry_painter *painter, const struct entry *entry)
+void entry_paint_gutter(const struct entry_painter *painter, const struct listing_entry *entry)
 {
     static const char *const pieces[2][2][4] = {
         {{" ", "┌", "│", "└"}, {"─", "┬", "┼", "┴"}},
@@ -237,14 +237,14 @@ static void paint_place(const struct entry_painter *painter, struct listing_line
     buf_free(&place);
 }
 
-static void paint_line(const struct entry_painter *painter, const struct entry *entry)
+static void paint_line(const struct entry_painter *painter, const struct listing_entry *entry)
 {
     const struct listing *listing = painter->listing;
     const struct source_file *source = listing_source(listing, entry->line);
     const char *text = source ? source_file_line(source, entry->line.number) : NULL;
-    const struct listing_site *site =
-        entry->site == NO_INDEX ? NULL : &listing->sites.items[entry->site];
-    bool is_nested = painter->in_address_order && site && site->parent != NO_INDEX;
+    const struct listing_origin *origin =
+        entry->origin == NO_INDEX ? NULL : &listing->origins.items[entry->origin];
+    bool is_nested = painter->in_address_order && origin && origin->parent != NO_INDEX;
     if (is_nested)
         put(painter, SET_INLINED, glyph(painter, "↳ ", "> "));
     if (text)
@@ -262,13 +262,13 @@ static void paint_line(const struct entry_painter *painter, const struct entry *
     }
     if (is_nested) {
         put(painter, SET_DIM, "  in ");
-        put_name(painter, SET_INLINED, site->function->name);
+        put_name(painter, SET_INLINED, origin->function->name);
     }
-    if (!painter->in_address_order && site && site->has_callees)
+    if (!painter->in_address_order && origin && origin->has_callees)
         put(painter, SET_INLINED, glyph(painter, "  ↳ inlined", "  > inlined"));
 }
 
-static void paint_loop(const struct entry_painter *painter, const struct entry *entry)
+static void paint_loop(const struct entry_painter *painter, const struct listing_entry *entry)
 {
     const struct listing *listing = painter->listing;
     bool is_inner = listing->loops.items[entry->cost.index].outer != NO_INDEX;
@@ -279,7 +279,7 @@ static void paint_loop(const struct entry_painter *painter, const struct entry *
         put_format(painter, theme_set_for_share(share), " %.1f%%", 100 * share);
 }
 
-void entry_paint_body(const struct entry_painter *painter, const struct entry *entry)
+void entry_paint_body(const struct entry_painter *painter, const struct listing_entry *entry)
 {
     const struct listing *listing = painter->listing;
     switch (entry->kind) {
@@ -301,7 +301,7 @@ void entry_paint_body(const struct entry_painter *painter, const struct entry *e
         break;
     case ENTRY_CALLEE:
         put(painter, SET_INLINED, glyph(painter, "  ↳ ", "  > "));
-        put_name(painter, SET_INLINED, listing->sites.items[entry->site].function->name);
+        put_name(painter, SET_INLINED, listing->origins.items[entry->origin].function->name);
         put(painter, SET_DIM, " (inlined)");
         break;
     case ENTRY_LOOP:

@@ -27,11 +27,11 @@ struct entry_painter {
 void entry_painter_measure(struct entry_painter *painter);
 
 /* A line's number, or as many spaces. */
-void entry_paint_number(const struct entry_painter *painter, const struct entry *entry);
+void entry_paint_number(const struct entry_painter *painter, const struct listing_entry *entry);
 /* The arrows that pass an entry, where it has a gutter. */
-void entry_paint_gutter(const struct entry_painter *painter, const struct entry *entry);
+void entry_paint_gutter(const struct entry_painter *painter, const struct listing_entry *entry);
 /* The source, the instruction or the heading. */
-void entry_paint_body(const struct entry_painter *painter, const struct entry *entry);
+void entry_paint_body(const struct entry_painter *painter, const struct listing_entry *entry);
 
 /* Appends "shop.c:36", or "(no line)". */
 void listing_add_place(struct buf *out, const struct listing *listing, struct listing_line line,

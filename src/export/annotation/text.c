@@ -12,7 +12,7 @@ enum {
     NAME_WIDTH = 100,
 };
 
-struct writer {
+struct annotation_writer {
     struct output *output;
     struct buf *out;
     const struct annotation *annotation;
@@ -26,14 +26,14 @@ struct writer {
 
 static void put(void *sink, enum colour_set set, const char *text)
 {
-    struct writer *writer = sink;
+    struct annotation_writer *writer = sink;
     if (set == SET_NORMAL)
         text_add_safe(writer->out, text);
     else
         theme_add(writer->out, writer->report->colours, set, text);
 }
 
-static void end_row(struct writer *writer)
+static void end_row(struct annotation_writer *writer)
 {
     size_t length = writer->out->length;
     while (length && writer->out->data[length - 1] == ' ')
@@ -43,7 +43,7 @@ static void end_row(struct writer *writer)
     output_flush(writer->output);
 }
 
-static void write_title(struct writer *writer)
+static void write_title(struct annotation_writer *writer)
 {
     const struct listing *listing = writer->listing;
     struct buf title = {0};
@@ -62,7 +62,7 @@ static void write_title(struct writer *writer)
     buf_free(&title);
 }
 
-static void write_event(struct writer *writer, const struct annotated_event *event)
+static void write_event(struct annotation_writer *writer, const struct annotated_event *event)
 {
     const struct costs *costs = event->costs;
     double overall = costs->overall.period > 0 ? costs->overall.period : 1;
@@ -80,7 +80,7 @@ static void write_event(struct writer *writer, const struct annotated_event *eve
     end_row(writer);
 }
 
-static void write_notes(struct writer *writer)
+static void write_notes(struct annotation_writer *writer)
 {
     if (writer->annotation->scope) {
         put(writer, SET_FILTER, "Counted samples: ");
@@ -98,8 +98,8 @@ static void write_notes(struct writer *writer)
     vec_free(&notes);
 }
 
-static void write_share(struct writer *writer, const struct costs *costs, struct weight weight,
-                        double heat)
+static void write_share(struct annotation_writer *writer, const struct costs *costs,
+                        struct weight weight, double heat)
 {
     if (weight.samples > 0)
         theme_printf(writer->out, writer->report->colours, theme_set_for_share(heat), "%*.2f%%",
@@ -108,7 +108,7 @@ static void write_share(struct writer *writer, const struct costs *costs, struct
         buf_repeat(writer->out, ' ', FIGURE_WIDTH);
 }
 
-static void write_figures(struct writer *writer, struct cost_key key)
+static void write_figures(struct annotation_writer *writer, struct cost_key key)
 {
     for (size_t i = 0; i < writer->annotation->event_count; i++) {
         const struct costs *costs = writer->annotation->events[i].costs;
@@ -124,7 +124,7 @@ static void write_figures(struct writer *writer, struct cost_key key)
     buf_puts(writer->out, "  ");
 }
 
-static void write_headings(struct writer *writer, const char *last)
+static void write_headings(struct annotation_writer *writer, const char *last)
 {
     const struct annotation *annotation = writer->annotation;
     struct buf each = {0}, row = {0};
@@ -163,7 +163,7 @@ static int compare_ranked(const void *left, const void *right)
 }
 
 /* Lines go by self, or a line and the inlined code that it calls would each take a place. */
-static void write_summary(struct writer *writer)
+static void write_summary(struct annotation_writer *writer)
 {
     const struct listing *listing = writer->listing;
     VEC(struct ranked_line) ranked = {0};
@@ -193,7 +193,7 @@ static void write_summary(struct writer *writer)
     vec_free(&ranked);
 }
 
-static void write_entry(struct writer *writer, const struct entry *entry)
+static void write_entry(struct annotation_writer *writer, const struct listing_entry *entry)
 {
     write_figures(writer, entry->kind == ENTRY_LOOP ? (struct cost_key){0} : entry->cost);
     if (!writer->options->hide_source) {
@@ -213,7 +213,7 @@ static void write_entry(struct writer *writer, const struct entry *entry)
     end_row(writer);
 }
 
-static bool passes_limit(const struct writer *writer, struct cost_key key)
+static bool passes_limit(const struct annotation_writer *writer, struct cost_key key)
 {
     struct cost cost = costs_at(writer->costs, key);
     double share =
@@ -222,13 +222,13 @@ static bool passes_limit(const struct writer *writer, struct cost_key key)
 }
 
 /* Under a limit: the rows that pass it, some around each, and the source line above those. */
-static bool *choose_entries(const struct writer *writer, const entry_vec *entries)
+static bool *choose_entries(const struct annotation_writer *writer, const entry_vec *entries)
 {
     bool *is_shown = xcalloc(entries->count + 1, sizeof *is_shown);
     bool has_limit = writer->costs && writer->report->percent_limit > 0;
     size_t heading = entries->count, line = entries->count;
     for (size_t i = 0; i < entries->count; i++) {
-        const struct entry *entry = &entries->items[i];
+        const struct listing_entry *entry = &entries->items[i];
         heading = entry->kind == ENTRY_PART || entry->kind == ENTRY_FILE ? i : heading;
         line = entry->kind == ENTRY_LINE ? i : line;
         if (has_limit && !passes_limit(writer, entry->cost))
@@ -240,9 +240,10 @@ static bool *choose_entries(const struct writer *writer, const entry_vec *entrie
     return is_shown;
 }
 
-static void write_entries(struct writer *writer, const entry_vec *entries)
+static void write_entries(struct annotation_writer *writer, const entry_vec *entries)
 {
-    static const struct entry gap = {ENTRY_GAP, .site = NO_INDEX, .instruction = NO_INDEX};
+    static const struct listing_entry gap = {ENTRY_GAP, .origin = NO_INDEX,
+                                             .instruction = NO_INDEX};
     bool *is_shown = choose_entries(writer, entries);
     for (size_t i = 0; i < entries->count && !writer->output->failure; i++) {
         /* One row takes no more room than the mark that would stand for it. */
@@ -255,7 +256,7 @@ static void write_entries(struct writer *writer, const entry_vec *entries)
 }
 
 /* The function's source, and then that of each inlined call that has samples. */
-static void write_source(struct writer *writer, uint32_t scope, const char *heading)
+static void write_source(struct annotation_writer *writer, uint32_t scope, const char *heading)
 {
     const struct listing *listing = writer->listing;
     entry_vec entries = {0};
@@ -264,15 +265,15 @@ static void write_source(struct writer *writer, uint32_t scope, const char *head
     write_headings(writer, heading);
     write_entries(writer, &entries);
     vec_each (entry, &entries)
-        if (writer->costs && entry->site != NO_INDEX)
-            site_callees(listing, entry->site, &callees);
+        if (writer->costs && entry->origin != NO_INDEX)
+            origin_callees(listing, entry->origin, &callees);
     vec_each (callee, &callees) {
         if (!passes_limit(writer, (struct cost_key){COST_CALLEE, *callee}))
             continue;
-        const struct listing_site *site = &listing->sites.items[*callee];
+        const struct listing_origin *origin = &listing->origins.items[*callee];
         struct buf title = {0};
-        buf_printf(&title, "%s, inlined at ", site->function->name);
-        listing_add_place(&title, listing, listing_site_line(listing, site->parent),
+        buf_printf(&title, "%s, inlined at ", origin->function->name);
+        listing_add_place(&title, listing, listing_origin_line(listing, origin->parent),
                           writer->options->full_paths);
         write_source(writer, *callee, buf_text(&title));
         buf_free(&title);
@@ -289,7 +290,7 @@ void annotation_write_text(struct output *output, const struct annotation *annot
     const struct costs *costs = annotation->event_count ? annotation->events[0].costs : NULL;
     bool has_source = listing->files.count && !options->hide_source;
     bool source_alone = has_source && options->hide_assembly;
-    struct writer writer = {
+    struct annotation_writer writer = {
         output, &output->text, annotation, listing,
         costs,  options,       report,     .has_totals = report->children != CHILDREN_OFF};
     writer.painter =

@@ -14,17 +14,19 @@
 
 enum { FILE_NAME_MAX = 60 };
 
-static const struct function *function_at(const struct annotate_view *self, struct spot spot)
+static const struct function *function_at(const struct annotate_view *self,
+                                          struct pane_position position)
 {
-    return self->listing->sites.items[spot.site == NO_INDEX ? self->scope : spot.site].function;
+    return self->listing->origins.items[position.origin == NO_INDEX ? self->scope : position.origin]
+        .function;
 }
 
 static void probe(struct annotate_view *self)
 {
     const struct listing *listing = self->listing;
     const struct costs *costs = main_costs(self);
-    struct spot spot = cursor_spot(self);
-    const struct source_file *source = listing_source(listing, spot.line);
+    struct pane_position position = cursor_position(self);
+    const struct source_file *source = listing_source(listing, position.line);
     VEC(struct weighted_address) weights = {0};
     for (uint32_t i = 0; i < listing->instructions.count; i++) {
         double heat = costs_heat(costs, costs->by_kind[COST_INSTRUCTION][i]);
@@ -32,23 +34,23 @@ static void probe(struct annotate_view *self)
             vec_push(&weights,
                      (struct weighted_address){listing->instructions.items[i].address, heat});
     }
-    struct code_position position = {
-        .function = function_at(self, spot),
-        .file = source && spot.line.number ? source->name : NULL,
-        .line = spot.line.number,
-        .has_address = spot.instruction != NO_INDEX && (spot.on_instruction || !source),
+    struct code_position picked = {
+        .function = function_at(self, position),
+        .file = source && position.line.number ? source->name : NULL,
+        .line = position.line.number,
+        .has_address = position.instruction != NO_INDEX && (position.on_instruction || !source),
         .weights = weights.items,
         .weight_count = weights.count,
     };
-    if (position.has_address)
-        position.address = listing->instructions.items[spot.instruction].address;
-    picker_open(self->view.browser, &position, true);
+    if (picked.has_address)
+        picked.address = listing->instructions.items[position.instruction].address;
+    picker_open(self->view.browser, &picked, true);
     vec_free(&weights);
 }
 
 static void remove_probe(struct annotate_view *self)
 {
-    struct listing_line line = cursor_spot(self).line;
+    struct listing_line line = cursor_position(self).line;
     const struct source_file *source = listing_source(self->listing, line);
     if (!source || !probes_line_remove(self->view.browser,
                                        (struct probed_line){self->listing->function->object,
@@ -58,30 +60,31 @@ static void remove_probe(struct annotate_view *self)
 
 static void show_callers(struct annotate_view *self)
 {
-    struct spot spot = cursor_spot(self);
+    struct pane_position position = cursor_position(self);
     struct browser *browser = self->view.browser;
-    if (spot.site == NO_INDEX ||
-        main_costs(self)->by_kind[COST_SITE][spot.site].total.samples <= 0) {
+    if (position.origin == NO_INDEX ||
+        main_costs(self)->by_kind[COST_ORIGIN][position.origin].total.samples <= 0) {
         browser_say(browser, "This line has no samples, and so no callers");
         return;
     }
     if (browser->selection->no_inline) {
-        spot = site_spot(self, listing_site_under(self->listing, spot.site, NO_INDEX));
+        position =
+            origin_position(self, listing_origin_under(self->listing, position.origin, NO_INDEX));
         if (self->listing->hosts.count) {
             browser_say(browser, "Inlined functions are hidden; %s shows them",
                         keymap_key_name(&browser->keymap, ACT_INLINES));
             return;
         }
     }
-    const struct source_file *source = listing_source(self->listing, spot.line);
-    struct frame frame = {function_at(self, spot), source ? source->name : NULL, spot.line.number,
-                          false};
+    const struct source_file *source = listing_source(self->listing, position.line);
+    struct frame frame = {function_at(self, position), source ? source->name : NULL,
+                          position.line.number, false};
     unsigned keys = KEY_SYMBOL | (source ? KEY_SRCLINE : 0);
     struct row_key key = row_key_of_frame(&frame, keys);
     struct buf title = {0};
     buf_puts(&title, "Callers of ");
     if (source) {
-        listing_add_place(&title, self->listing, spot.line, false);
+        listing_add_place(&title, self->listing, position.line, false);
         buf_puts(&title, " in ");
     }
     buf_puts(&title, frame.function->name);
@@ -92,7 +95,7 @@ static void show_callers(struct annotate_view *self)
 /* The editor's words are split at spaces and meet no shell. */
 static void edit(struct annotate_view *self)
 {
-    struct listing_line line = cursor_spot(self).line;
+    struct listing_line line = cursor_position(self).line;
     const struct source_file *source = listing_source(self->listing, line);
     if (!source || !source->path) {
         browser_say(self->view.browser, "%s",
@@ -105,9 +108,9 @@ static void edit(struct annotate_view *self)
     VEC(char *) arguments = {0};
     for (char *word; (word = strtok_r(rest, " \t", &rest));)
         vec_push(&arguments, word);
-    char *position = xasprintf("+%u", MAX(line.number, 1));
+    char *line_option = xasprintf("+%u", MAX(line.number, 1));
     char *path = xasprintf("%s%s", source->path[0] == '/' ? "" : "./", source->path);
-    vec_push(&arguments, position);
+    vec_push(&arguments, line_option);
     vec_push(&arguments, path);
     vec_push(&arguments, NULL);
     struct error *error = browser_run_program(self->view.browser, arguments.items);
@@ -115,7 +118,7 @@ static void edit(struct annotate_view *self)
         browser_complain(self->view.browser, error_advise(error, "set $EDITOR to your editor"));
     vec_free(&arguments);
     free(path);
-    free(position);
+    free(line_option);
     free(words);
 }
 
@@ -157,7 +160,7 @@ static void ask_where_to_save(struct annotate_view *self)
 /* The file under the cursor if it has a problem, or else the first that has; NULL if none has. */
 static const struct source_file *troubled_file(struct annotate_view *self)
 {
-    const struct source_file *source = listing_source(self->listing, cursor_spot(self).line);
+    const struct source_file *source = listing_source(self->listing, cursor_position(self).line);
     if (source && source->state != SOURCE_FOUND)
         return source;
     vec_each (file, &self->listing->files)
@@ -217,16 +220,16 @@ static void next_mode(struct annotate_view *self)
                     vec_last(&self->listing->notes).advice);
         return;
     }
-    struct spot spot = cursor_spot(self);
-    if (is_side_by_side(self) && !self->code_has_focus && spot.site != NO_INDEX)
-        spot.instruction = self->code.entries.items[self->code.list.cursor].instruction;
+    struct pane_position position = cursor_position(self);
+    if (is_side_by_side(self) && !self->code_has_focus && position.origin != NO_INDEX)
+        position.instruction = self->code.entries.items[self->code.list.cursor].instruction;
     self->mode = (self->mode + 1) % MODE_COUNT;
     browser_set_code_style(self->view.browser, style_with_mode(self));
     self->style = self->view.browser->code_style;
     self->code_has_focus = false;
     self->history.count = 0;
-    panes_show(self, spot);
-    panes_go(self, spot);
+    panes_show(self, position);
+    panes_go(self, position);
 }
 
 static bool switch_style(struct annotate_view *self, enum action action)

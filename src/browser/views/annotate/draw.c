@@ -21,12 +21,12 @@ enum {
 /* One pane, as it is being painted. */
 struct painting {
     struct annotate_view *self;
-    struct pane *pane;
+    struct annotate_pane *pane;
     struct pen *pen; /* of the row at hand */
     int bar_width;
     bool has_figures, has_numbers;
     size_t other_events;
-    uint32_t linked_site; /* the source cursor's, whose instructions are marked; or NO_INDEX */
+    uint32_t linked_origin; /* the source cursor's, whose instructions are marked; or NO_INDEX */
 };
 
 static void put(void *sink, enum colour_set set, const char *text)
@@ -69,7 +69,7 @@ static void draw_other_event(const struct painting *painting, const struct annot
               total.samples > 0 ? figure.text : "");
 }
 
-static void draw_figures(const struct painting *painting, const struct entry *entry)
+static void draw_figures(const struct painting *painting, const struct listing_entry *entry)
 {
     const struct costs *costs = main_costs(painting->self);
     struct cost_key key = entry->kind == ENTRY_LOOP ? (struct cost_key){0} : entry->cost;
@@ -92,32 +92,33 @@ static struct probed_line probed_line(const struct annotate_view *self, struct l
                                 listing_source(self->listing, line)->name, line.number};
 }
 
-static void draw_probe_mark(const struct painting *painting, const struct entry *entry)
+static void draw_probe_mark(const struct painting *painting, const struct listing_entry *entry)
 {
     struct annotate_view *self = painting->self;
     struct pen mark = pen_column(painting->pen, 3);
     if (entry->kind != ENTRY_LINE || !entry->line.number)
         return;
     struct probed_line line = probed_line(self, entry->line);
-    uint32_t site = entry->site == NO_INDEX ? self->scope : entry->site;
+    uint32_t origin = entry->origin == NO_INDEX ? self->scope : entry->origin;
     if (probes_line_rows(self->view.browser, line))
         pen_text(&mark, SET_PROBE_MARK, " ●");
-    else if (annotate_is_probeable(self, self->listing->sites.items[site].function, line.file,
+    else if (annotate_is_probeable(self, self->listing->origins.items[origin].function, line.file,
                                    line.line))
         pen_text(&mark, SET_DIM, " •");
 }
 
 /* Beside the source, an instruction shows which of the lines there it belongs to. */
-static void draw_link(const struct painting *painting, const struct entry *entry)
+static void draw_link(const struct painting *painting, const struct listing_entry *entry)
 {
     const struct annotate_view *self = painting->self;
     int width = painting->pane->painter.number_width;
     struct pen link = pen_column(painting->pen, width + 2);
-    uint32_t site = entry->kind == ENTRY_INSTRUCTION ? site_in_scope(self, entry->site) : NO_INDEX;
-    if (site == NO_INDEX)
+    uint32_t origin =
+        entry->kind == ENTRY_INSTRUCTION ? origin_in_scope(self, entry->origin) : NO_INDEX;
+    if (origin == NO_INDEX)
         return;
-    uint32_t number = listing_site_line(self->listing, site).number;
-    bool is_linked = site == painting->linked_site;
+    uint32_t number = listing_origin_line(self->listing, origin).number;
+    bool is_linked = origin == painting->linked_origin;
     if (number)
         pen_printf(&link, is_linked ? SET_LABEL : SET_DIM, "%*u", width, number);
     link.x = width;
@@ -128,8 +129,8 @@ static void draw_row(void *owner, size_t row, struct pen *pen)
 {
     struct painting *painting = owner;
     struct annotate_view *self = painting->self;
-    struct pane *pane = painting->pane;
-    const struct entry *entry = &pane->entries.items[row];
+    struct annotate_pane *pane = painting->pane;
+    const struct listing_entry *entry = &pane->entries.items[row];
     bool is_echo = pane->list.hides_cursor && row == pane->list.cursor;
     painting->pen = pen;
     if (painting->has_figures)
@@ -162,8 +163,8 @@ static void draw_row(void *owner, size_t row, struct pen *pen)
     }
 }
 
-static double heat_of_rows(const struct pane *pane, const struct costs *costs, size_t first,
-                           size_t end)
+static double heat_of_rows(const struct annotate_pane *pane, const struct costs *costs,
+                           size_t first, size_t end)
 {
     enum entry_kind counted = pane->painter.in_address_order ? ENTRY_INSTRUCTION : ENTRY_LINE;
     double heat = 0;
@@ -177,7 +178,7 @@ static double heat_of_rows(const struct pane *pane, const struct costs *costs, s
  * screen. */
 static void draw_strip(const struct painting *painting, struct canvas strip)
 {
-    const struct pane *pane = painting->pane;
+    const struct annotate_pane *pane = painting->pane;
     const struct costs *costs = main_costs(painting->self);
     size_t count = pane->entries.count, height = (size_t)strip.height;
     double *heats = xcalloc(height, sizeof *heats), most = 0;
@@ -214,10 +215,11 @@ static void draw_columns(const struct painting *painting, struct canvas canvas)
         pen_printf(&pen, SET_COLUMNS, "   ← %d columns", painting->pane->scroll);
 }
 
-static void draw_pane(struct annotate_view *self, struct pane *pane, struct canvas canvas, int left)
+static void draw_pane(struct annotate_view *self, struct annotate_pane *pane, struct canvas canvas,
+                      int left)
 {
     size_t events = self->annotation.event_count;
-    const struct entry *cursor = &pane->entries.items[pane->list.cursor];
+    const struct listing_entry *cursor = &pane->entries.items[pane->list.cursor];
     bool is_beside = is_side_by_side(self) && pane == &self->code;
     struct painting painting = {
         .self = self,
@@ -228,8 +230,8 @@ static void draw_pane(struct annotate_view *self, struct pane *pane, struct canv
         .has_figures = events > 0,
         .has_numbers = self->mode != MODE_ASSEMBLY && !is_beside,
         .other_events = events ? MIN(events - 1, (size_t)canvas.width / 3 / EVENT_WIDTH) : 0,
-        .linked_site =
-            is_beside ? self->source.entries.items[self->source.list.cursor].site : NO_INDEX,
+        .linked_origin =
+            is_beside ? self->source.entries.items[self->source.list.cursor].origin : NO_INDEX,
     };
     const struct listing_instruction *instruction =
         cursor->kind == ENTRY_INSTRUCTION ? &self->listing->instructions.items[cursor->instruction]
@@ -299,12 +301,12 @@ static void draw_title(const struct annotate_view *self, struct canvas canvas)
     buf_free(&share);
 }
 
-static void add_crumbs(struct buf *out, const struct listing *listing, uint32_t site)
+static void add_crumbs(struct buf *out, const struct listing *listing, uint32_t origin)
 {
-    const struct listing_site *at = &listing->sites.items[site];
+    const struct listing_origin *at = &listing->origins.items[origin];
     if (at->parent != NO_INDEX) {
         add_crumbs(out, listing, at->parent);
-        buf_printf(out, ":%u > ", listing_site_line(listing, at->parent).number);
+        buf_printf(out, ":%u > ", listing_origin_line(listing, at->parent).number);
     }
     shorten_name(out, at->function->name, NAME_WIDTH, "…");
 }
@@ -314,7 +316,7 @@ static void draw_breadcrumb(const struct annotate_view *self, struct canvas canv
 {
     const struct listing *listing = self->listing;
     const struct source_file *source =
-        listing_source(listing, listing_site_line(listing, self->scope));
+        listing_source(listing, listing_origin_line(listing, self->scope));
     struct buf trail = {0};
     add_crumbs(&trail, listing, self->scope);
     if (source)
@@ -364,7 +366,7 @@ static void draw_heading(struct annotate_view *self, struct canvas *canvas)
     if (notes.count)
         draw_warning(self, &notes, canvas_take_top(canvas, 1));
     vec_free(&notes);
-    if (self->source.entries.count && self->listing->sites.items[self->scope].parent != NO_INDEX)
+    if (self->source.entries.count && self->listing->origins.items[self->scope].parent != NO_INDEX)
         draw_breadcrumb(self, canvas_take_top(canvas, 1));
 }
 
@@ -372,7 +374,7 @@ static int source_pane_width(const struct annotate_view *self, int width)
 {
     const struct listing *listing = self->listing;
     const struct source_file *source =
-        listing_source(listing, listing_site_line(listing, self->scope));
+        listing_source(listing, listing_origin_line(listing, self->scope));
     bool has_text = source && source->state != SOURCE_MISSING;
     vec_each (rows, &self->value_rows)
         has_text |= *rows > 0;
@@ -391,10 +393,10 @@ void annotate_draw(struct view *view, struct canvas canvas)
         return;
     }
     if (is_wide != self->is_wide) {
-        struct spot spot = cursor_spot(self);
+        struct pane_position position = cursor_position(self);
         self->is_wide = is_wide;
-        self->code_has_focus = spot.on_instruction;
-        panes_show(self, spot);
+        self->code_has_focus = position.on_instruction;
+        panes_show(self, position);
     }
     draw_heading(self, &canvas);
     self->source.list.page = self->code.list.page = MAX(canvas.height - 1, 0);

@@ -8,8 +8,8 @@ enum { CALLEES_OFFERED = 12 };
 
 void annotate_remember(struct annotate_view *self)
 {
-    vec_push(&self->history,
-             (struct bookmark){cursor_spot(self), self->mode, self->scope, self->code_has_focus});
+    vec_push(&self->history, (struct bookmark){cursor_position(self), self->mode, self->scope,
+                                               self->code_has_focus});
 }
 
 bool annotate_return(struct annotate_view *self)
@@ -19,11 +19,11 @@ bool annotate_return(struct annotate_view *self)
         self->mode = bookmark.mode;
         self->scope = bookmark.scope;
         self->code_has_focus = bookmark.code_has_focus;
-        panes_show(self, bookmark.spot);
+        panes_show(self, bookmark.position);
     } else if (self->listing && self->source.entries.count &&
-               self->listing->sites.items[self->scope].parent != NO_INDEX) {
-        self->scope = self->listing->sites.items[self->scope].parent;
-        panes_show(self, site_spot(self, self->scope));
+               self->listing->origins.items[self->scope].parent != NO_INDEX) {
+        self->scope = self->listing->origins.items[self->scope].parent;
+        panes_show(self, origin_position(self, self->scope));
     } else if (self->start.is_followed) {
         view_close(&self->view);
     } else {
@@ -32,59 +32,59 @@ bool annotate_return(struct annotate_view *self)
     return true;
 }
 
-/* Shows the source of the function that `site` is in. */
-static void enter_scope(struct annotate_view *self, uint32_t site)
+/* Shows the source of the function that `origin` is in. */
+static void enter_scope(struct annotate_view *self, uint32_t origin)
 {
     annotate_remember(self);
     if (!is_side_by_side(self))
         self->mode = MODE_SOURCE;
-    self->scope = site;
+    self->scope = origin;
     self->source.scroll = 0;
-    panes_show(self, site_spot(self, site));
+    panes_show(self, origin_position(self, origin));
     self->source.list.first = 0;
-    panes_go(self, site_spot(self, site));
+    panes_go(self, origin_position(self, origin));
 }
 
-/* The heaviest line of the inlined call that `callee` is a site of. */
-static uint32_t heaviest_site(const struct annotate_view *self, uint32_t callee)
+/* The heaviest line of the inlined call that `callee` is an origin of. */
+static uint32_t heaviest_origin(const struct annotate_view *self, uint32_t callee)
 {
-    const struct cost *costs = main_costs(self)->by_kind[COST_SITE];
+    const struct cost *costs = main_costs(self)->by_kind[COST_ORIGIN];
     uint32_t best = callee;
-    for (uint32_t site = 0; site < self->listing->sites.count; site++)
-        if (sites_share_scope(self->listing, site, callee) &&
-            costs[site].total.period > costs[best].total.period)
-            best = site;
+    for (uint32_t origin = 0; origin < self->listing->origins.count; origin++)
+        if (origins_share_scope(self->listing, origin, callee) &&
+            costs[origin].total.period > costs[best].total.period)
+            best = origin;
     return best;
 }
 
-static void step_in(struct annotate_view *self, uint32_t site)
+static void step_in(struct annotate_view *self, uint32_t origin)
 {
     u32_vec callees = {0};
-    site_callees(self->listing, site, &callees);
+    origin_callees(self->listing, origin, &callees);
     uint32_t best = callees.items[0];
     vec_each (callee, &callees)
         if (costs_at(main_costs(self), (struct cost_key){COST_CALLEE, *callee}).total.period >
             costs_at(main_costs(self), (struct cost_key){COST_CALLEE, best}).total.period)
             best = *callee;
     vec_free(&callees);
-    enter_scope(self, heaviest_site(self, best));
+    enter_scope(self, heaviest_origin(self, best));
 }
 
 void annotate_toggle_fold(struct annotate_view *self)
 {
-    uint32_t site = cursor_spot(self).site;
-    if (site == NO_INDEX || !self->listing->files.count) {
+    uint32_t origin = cursor_position(self).origin;
+    if (origin == NO_INDEX || !self->listing->files.count) {
         browser_say(self->view.browser, "This line has no code of its own");
         return;
     }
     if (self->mode != MODE_SOURCE) {
         annotate_remember(self);
         self->mode = MODE_SOURCE;
-        self->scope = site;
-        self->unfolded[site] = false;
+        self->scope = origin;
+        self->unfolded[origin] = false;
     }
-    self->unfolded[site] = !self->unfolded[site];
-    panes_show(self, site_spot(self, site));
+    self->unfolded[origin] = !self->unfolded[origin];
+    panes_show(self, origin_position(self, origin));
 }
 
 struct callee {
@@ -135,7 +135,8 @@ static callee_vec sampled_callees(const struct annotate_view *self, uint32_t ins
 static void open_callee(struct view *view, size_t index)
 {
     const struct function *function = ((struct annotate_view *)view)->callees.items[index];
-    struct start start = {.function = function, .object = function->object, .is_followed = true};
+    struct annotate_start start = {
+        .function = function, .object = function->object, .is_followed = true};
     annotate_view_start(view->browser, &start, NULL);
 }
 
@@ -172,10 +173,10 @@ static void follow_instruction(struct annotate_view *self, uint32_t index)
         offer_callees(self, index))
         return;
     if (instruction->has_target) {
-        struct start start = {.object = self->listing->function->object,
-                              .has_address = true,
-                              .address = instruction->target,
-                              .is_followed = true};
+        struct annotate_start start = {.object = self->listing->function->object,
+                                       .has_address = true,
+                                       .address = instruction->target,
+                                       .is_followed = true};
         annotate_view_start(self->view.browser, &start, NULL);
     } else if (instruction->flow == FLOW_CALL || instruction->flow == FLOW_JUMP) {
         browser_say(self->view.browser, "Its target is indirect, and no sampled stack shows it");
@@ -192,19 +193,19 @@ static void enter_code(struct annotate_view *self)
 
 void annotate_follow(struct annotate_view *self)
 {
-    const struct entry entry = *cursor_entry(self);
+    const struct listing_entry entry = *cursor_entry(self);
     if (entry.kind == ENTRY_INSTRUCTION)
         follow_instruction(self, entry.instruction);
     else if (entry.kind == ENTRY_CALLEE)
-        enter_scope(self, heaviest_site(self, entry.site));
+        enter_scope(self, heaviest_origin(self, entry.origin));
     else if (entry.kind != ENTRY_LINE)
         return;
-    else if (entry.site != NO_INDEX && self->listing->sites.items[entry.site].has_callees)
-        step_in(self, entry.site);
-    else if (entry.site == NO_INDEX || self->mode == MODE_SOURCE)
+    else if (entry.origin != NO_INDEX && self->listing->origins.items[entry.origin].has_callees)
+        step_in(self, entry.origin);
+    else if (entry.origin == NO_INDEX || self->mode == MODE_SOURCE)
         annotate_toggle_fold(self);
     else if (is_side_by_side(self))
         enter_code(self);
     else
-        enter_scope(self, entry.site);
+        enter_scope(self, entry.origin);
 }

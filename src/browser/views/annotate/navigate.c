@@ -9,56 +9,56 @@
 
 enum { SCROLL_STEP = 8, SCROLL_MAX = SOURCE_LINE_MAX };
 
-struct hot_spot {
+struct ranked {
     double heat;
-    uint32_t index; /* of a site or an instruction */
+    uint32_t index; /* of an origin or an instruction */
 };
 
-static bool is_hotter(struct hot_spot a, struct hot_spot b)
+static bool is_hotter(struct ranked a, struct ranked b)
 {
     return a.heat != b.heat ? a.heat > b.heat : a.index < b.index;
 }
 
-static struct hot_spot hot_spot(const struct annotate_view *self, enum cost_kind kind,
-                                uint32_t index)
+static struct ranked rank(const struct annotate_view *self, enum cost_kind kind, uint32_t index)
 {
     const struct costs *costs = main_costs(self);
-    bool counts = kind == COST_INSTRUCTION || sites_share_scope(self->listing, index, self->scope);
-    return (struct hot_spot){counts ? costs_heat(costs, costs->by_kind[kind][index]) : 0, index};
+    bool counts =
+        kind == COST_INSTRUCTION || origins_share_scope(self->listing, index, self->scope);
+    return (struct ranked){counts ? costs_heat(costs, costs->by_kind[kind][index]) : 0, index};
 }
 
-/* The hottest spot that is colder than `from`, or with `upwards` the coldest that is hotter. */
-static struct hot_spot next_hot(const struct annotate_view *self, enum cost_kind kind,
-                                const struct hot_spot *from, bool upwards)
+/* The hottest one that is colder than `from`, or with `upwards` the coldest that is hotter. */
+static struct ranked next_hot(const struct annotate_view *self, enum cost_kind kind,
+                              const struct ranked *from, bool upwards)
 {
     size_t count =
-        kind == COST_INSTRUCTION ? self->listing->instructions.count : self->listing->sites.count;
-    struct hot_spot best = {0, NO_INDEX};
+        kind == COST_INSTRUCTION ? self->listing->instructions.count : self->listing->origins.count;
+    struct ranked best = {0, NO_INDEX};
     for (uint32_t i = 0; i < count; i++) {
-        struct hot_spot spot = hot_spot(self, kind, i);
-        if (spot.heat <= 0 || (from && (i == from->index || is_hotter(spot, *from) != upwards)))
+        struct ranked next = rank(self, kind, i);
+        if (next.heat <= 0 || (from && (i == from->index || is_hotter(next, *from) != upwards)))
             continue;
-        if (best.index == NO_INDEX || is_hotter(spot, best) != upwards)
-            best = spot;
+        if (best.index == NO_INDEX || is_hotter(next, best) != upwards)
+            best = next;
     }
     return best;
 }
 
 static bool go_to_hot(struct annotate_view *self, enum action action, bool by_instruction)
 {
-    struct spot at = cursor_spot(self);
-    enum cost_kind kind = by_instruction ? COST_INSTRUCTION : COST_SITE;
-    uint32_t index = by_instruction ? at.instruction : site_in_scope(self, at.site);
-    struct hot_spot here = index == NO_INDEX ? (struct hot_spot){0} : hot_spot(self, kind, index);
+    struct pane_position at = cursor_position(self);
+    enum cost_kind kind = by_instruction ? COST_INSTRUCTION : COST_ORIGIN;
+    uint32_t index = by_instruction ? at.instruction : origin_in_scope(self, at.origin);
+    struct ranked here = index == NO_INDEX ? (struct ranked){0} : rank(self, kind, index);
     bool goes_on = action != ACT_HOTTEST && here.heat > 0;
     bool upwards = goes_on && action == ACT_PREVIOUS_HOT;
-    struct hot_spot next = next_hot(self, kind, goes_on ? &here : NULL, upwards);
+    struct ranked next = next_hot(self, kind, goes_on ? &here : NULL, upwards);
     if (next.index == NO_INDEX)
         next = next_hot(self, kind, NULL, upwards);
     if (next.index == NO_INDEX)
         return false;
-    panes_go(self,
-             by_instruction ? instruction_spot(self, next.index) : site_spot(self, next.index));
+    panes_go(self, by_instruction ? instruction_position(self, next.index)
+                                  : origin_position(self, next.index));
     return true;
 }
 
@@ -67,47 +67,47 @@ static bool shows_lines(const struct annotate_view *self)
     return self->mode != MODE_ASSEMBLY && !(is_side_by_side(self) && self->code_has_focus);
 }
 
-/* Of the sites on a line, prefers the scope's, then the function's own, then the heaviest. A NULL
+/* Of the origins on a line, prefers the scope's, then the function's own, then the heaviest. A NULL
  * `file` is any file, but the scope's first. */
-static uint32_t find_site(const struct annotate_view *self, const char *file, uint64_t number)
+static uint32_t find_origin(const struct annotate_view *self, const char *file, uint64_t number)
 {
     const struct listing *listing = self->listing;
     const struct costs *costs = main_costs(self);
     uint32_t best = NO_INDEX;
     double best_rank = -1;
-    for (uint32_t site = 0; site < listing->sites.count; site++) {
-        struct listing_line line = listing_site_line(listing, site);
+    for (uint32_t origin = 0; origin < listing->origins.count; origin++) {
+        struct listing_line line = listing_origin_line(listing, origin);
         const struct source_file *source = listing_source(listing, line);
         if (!source || line.number != number || (file && !path_has_tail(source->name, file)))
             continue;
-        double rank = 4 * sites_share_scope(listing, site, self->scope) +
-                      2 * sites_share_scope(listing, site, 0) +
-                      costs_share(costs, costs->by_kind[COST_SITE][site].total);
+        double rank = 4 * origins_share_scope(listing, origin, self->scope) +
+                      2 * origins_share_scope(listing, origin, 0) +
+                      costs_share(costs, costs->by_kind[COST_ORIGIN][origin].total);
         if (rank > best_rank) {
-            best = site;
+            best = origin;
             best_rank = rank;
         }
     }
     return best;
 }
 
-static void show_site(struct annotate_view *self, uint32_t site, uint32_t instruction)
+static void show_origin(struct annotate_view *self, uint32_t origin, uint32_t instruction)
 {
-    struct spot spot = site_spot(self, site);
-    spot.instruction = instruction;
-    if (!sites_share_scope(self->listing, site, self->scope)) {
-        self->scope = site;
-        panes_show(self, spot);
+    struct pane_position position = origin_position(self, origin);
+    position.instruction = instruction;
+    if (!origins_share_scope(self->listing, origin, self->scope)) {
+        self->scope = origin;
+        panes_show(self, position);
     }
-    panes_go(self, spot);
+    panes_go(self, position);
 }
 
 void annotate_place_cursor(struct annotate_view *self)
 {
     if (self->is_placed)
         return;
-    const struct start *start = &self->start;
-    uint32_t site = start->file ? find_site(self, start->file, start->line) : NO_INDEX;
+    const struct annotate_start *start = &self->start;
+    uint32_t origin = start->file ? find_origin(self, start->file, start->line) : NO_INDEX;
     uint32_t instruction = NO_INDEX;
     if (start->has_location)
         instruction = costs_instruction_of(main_costs(self), start->location);
@@ -120,10 +120,10 @@ void annotate_place_cursor(struct annotate_view *self)
         self->listing->parts.items[self->listing->instructions.items[instruction].part].base.v ==
             start->address.v;
     self->is_placed = true;
-    if (site != NO_INDEX)
-        show_site(self, site, instruction);
+    if (origin != NO_INDEX)
+        show_origin(self, origin, instruction);
     else if (instruction != NO_INDEX && !is_entry)
-        panes_go(self, instruction_spot(self, instruction));
+        panes_go(self, instruction_position(self, instruction));
     else if (!go_to_hot(self, ACT_HOTTEST, !shows_lines(self))) {
         self->source.list.cursor = self->code.list.cursor = 0;
         self->is_placed = false;
@@ -160,23 +160,23 @@ static bool go_to_line(struct annotate_view *self, const char *text)
     if (text_starts_with(text, "0x") || !text_to_u64(colon ? colon + 1 : text, &number))
         return false;
     char *file = colon ? xstrndup(text, (size_t)(colon - text)) : NULL;
-    uint32_t site = find_site(self, file, number);
+    uint32_t origin = find_origin(self, file, number);
     free(file);
 
     entry_vec entries = {0};
-    const struct entry *plain = NULL;
+    const struct listing_entry *plain = NULL;
     layout_source(self->listing, self->scope, NULL, &entries);
     vec_each (entry, &entries)
         if (!colon && !plain && entry->kind == ENTRY_LINE && entry->line.number == number && number)
             plain = entry;
-    if (plain || site != NO_INDEX)
+    if (plain || origin != NO_INDEX)
         annotate_remember(self);
     if (plain)
-        panes_go(self, (struct spot){plain->line, plain->site, NO_INDEX, false});
-    else if (site != NO_INDEX)
-        show_site(self, site, NO_INDEX);
+        panes_go(self, (struct pane_position){plain->line, plain->origin, NO_INDEX, false});
+    else if (origin != NO_INDEX)
+        show_origin(self, origin, NO_INDEX);
     vec_free(&entries);
-    return plain || site != NO_INDEX;
+    return plain || origin != NO_INDEX;
 }
 
 static void go_to(struct view *view, const char *text)
@@ -202,7 +202,7 @@ static void collect(void *sink, enum colour_set set, const char *text)
     buf_puts(sink, text);
 }
 
-static bool pane_row_matches(const struct pane *pane, size_t row, const char *search)
+static bool pane_row_matches(const struct annotate_pane *pane, size_t row, const char *search)
 {
     struct buf text = {0};
     struct entry_painter painter = pane->painter;
@@ -220,7 +220,7 @@ static bool row_matches(struct view *view, size_t row)
     return pane_row_matches(focused_pane((struct annotate_view *)view), row, view->search);
 }
 
-static bool pane_matches(const struct pane *pane, const char *search)
+static bool pane_matches(const struct annotate_pane *pane, const char *search)
 {
     for (size_t row = 0; row < pane->entries.count; row++)
         if (pane_row_matches(pane, row, search))
@@ -231,7 +231,7 @@ static bool pane_matches(const struct pane *pane, const char *search)
 static bool search(struct annotate_view *self, enum action action)
 {
     const char *wanted = self->view.search;
-    struct pane *other = self->code_has_focus ? &self->source : &self->code;
+    struct annotate_pane *other = self->code_has_focus ? &self->source : &self->code;
     if (is_side_by_side(self) && wanted[0] && !pane_matches(focused_pane(self), wanted) &&
         pane_matches(other, wanted))
         self->code_has_focus = !self->code_has_focus;
@@ -241,7 +241,7 @@ static bool search(struct annotate_view *self, enum action action)
 /* Side by side, the arrows cross between the panes before they scroll. */
 static void move_sideways(struct annotate_view *self, enum action action)
 {
-    struct pane *pane = focused_pane(self);
+    struct annotate_pane *pane = focused_pane(self);
     bool rightwards = action == ACT_RIGHT || action == ACT_SCROLL_RIGHT;
     bool crosses = action == ACT_RIGHT ? pane == &self->source
                                        : action == ACT_LEFT && pane == &self->code && !pane->scroll;

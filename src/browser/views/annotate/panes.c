@@ -10,68 +10,70 @@ static bool same_line(struct listing_line a, struct listing_line b)
     return a.file == b.file && a.number == b.number;
 }
 
-const struct entry *cursor_entry(struct annotate_view *self)
+const struct listing_entry *cursor_entry(struct annotate_view *self)
 {
-    const struct pane *pane = focused_pane(self);
+    const struct annotate_pane *pane = focused_pane(self);
     return &pane->entries.items[pane->list.cursor];
 }
 
-struct spot cursor_spot(struct annotate_view *self)
+struct pane_position cursor_position(struct annotate_view *self)
 {
-    const struct entry *entry = cursor_entry(self);
-    struct spot spot = {entry->line, entry->site, entry->instruction,
-                        entry->instruction != NO_INDEX && entry->kind != ENTRY_LINE &&
-                            entry->kind != ENTRY_VALUES};
+    const struct listing_entry *entry = cursor_entry(self);
+    struct pane_position position = {entry->line, entry->origin, entry->instruction,
+                                     entry->instruction != NO_INDEX && entry->kind != ENTRY_LINE &&
+                                         entry->kind != ENTRY_VALUES};
     if (entry->kind == ENTRY_CALLEE)
-        spot = site_spot(self, self->listing->sites.items[entry->site].parent);
-    return spot;
+        position = origin_position(self, self->listing->origins.items[entry->origin].parent);
+    return position;
 }
 
-struct spot site_spot(const struct annotate_view *self, uint32_t site)
+struct pane_position origin_position(const struct annotate_view *self, uint32_t origin)
 {
-    return (struct spot){listing_site_line(self->listing, site), site, NO_INDEX, false};
+    return (struct pane_position){listing_origin_line(self->listing, origin), origin, NO_INDEX,
+                                  false};
 }
 
-struct spot instruction_spot(const struct annotate_view *self, uint32_t instruction)
+struct pane_position instruction_position(const struct annotate_view *self, uint32_t instruction)
 {
-    uint32_t site = self->listing->instructions.items[instruction].site;
-    return (struct spot){listing_site_line(self->listing, site), site, instruction, true};
+    uint32_t origin = self->listing->instructions.items[instruction].origin;
+    return (struct pane_position){listing_origin_line(self->listing, origin), origin, instruction,
+                                  true};
 }
 
-uint32_t site_in_scope(const struct annotate_view *self, uint32_t site)
+uint32_t origin_in_scope(const struct annotate_view *self, uint32_t origin)
 {
-    while (site != NO_INDEX && !sites_share_scope(self->listing, site, self->scope))
-        site = self->listing->sites.items[site].parent;
-    return site;
+    while (origin != NO_INDEX && !origins_share_scope(self->listing, origin, self->scope))
+        origin = self->listing->origins.items[origin].parent;
+    return origin;
 }
 
 /* A line without code stands for the next one that has some, or failing that the nearest. */
-static uint32_t site_near(const struct annotate_view *self, struct listing_line line)
+static uint32_t origin_near(const struct annotate_view *self, struct listing_line line)
 {
     uint32_t best = self->scope;
     uint64_t best_distance = UINT64_MAX;
-    for (uint32_t site = 0; site < self->listing->sites.count; site++) {
-        struct listing_line at = listing_site_line(self->listing, site);
+    for (uint32_t origin = 0; origin < self->listing->origins.count; origin++) {
+        struct listing_line at = listing_origin_line(self->listing, origin);
         uint64_t distance = (uint32_t)(at.number - line.number);
         if (at.number < line.number)
             distance = (uint64_t)UINT32_MAX + line.number - at.number;
         if (at.file == line.file && distance < best_distance &&
-            sites_share_scope(self->listing, site, self->scope)) {
-            best = site;
+            origins_share_scope(self->listing, origin, self->scope)) {
+            best = origin;
             best_distance = distance;
         }
     }
     return best;
 }
 
-static uint32_t hottest_instruction(const struct annotate_view *self, uint32_t site)
+static uint32_t hottest_instruction(const struct annotate_view *self, uint32_t origin)
 {
     const struct listing *listing = self->listing;
     const struct costs *costs = main_costs(self);
-    uint32_t parent = listing->sites.items[site].parent, best = 0;
+    uint32_t parent = listing->origins.items[origin].parent, best = 0;
     double best_heat = -1;
     for (uint32_t i = 0; i < listing->instructions.count; i++) {
-        if (listing_site_under(listing, listing->instructions.items[i].site, parent) != site)
+        if (listing_origin_under(listing, listing->instructions.items[i].origin, parent) != origin)
             continue;
         struct cost cost = costs->by_kind[COST_INSTRUCTION][i];
         double heat = costs_heat(costs, cost) + cost.total.period * 1e-9;
@@ -83,42 +85,43 @@ static uint32_t hottest_instruction(const struct annotate_view *self, uint32_t s
     return best;
 }
 
-static size_t source_row(const struct annotate_view *self, struct spot spot)
+static size_t source_row(const struct annotate_view *self, struct pane_position position)
 {
     const entry_vec *entries = &self->source.entries;
-    uint32_t site = site_in_scope(self, spot.site);
+    uint32_t origin = origin_in_scope(self, position.origin);
     size_t found = 0;
     for (size_t row = 0; row < entries->count; row++) {
-        const struct entry *entry = &entries->items[row];
-        if (entry->kind == ENTRY_INSTRUCTION && spot.on_instruction &&
-            entry->instruction == spot.instruction)
+        const struct listing_entry *entry = &entries->items[row];
+        if (entry->kind == ENTRY_INSTRUCTION && position.on_instruction &&
+            entry->instruction == position.instruction)
             return row;
         if (entry->kind == ENTRY_LINE &&
-            (site == NO_INDEX ? same_line(entry->line, spot.line) : entry->site == site))
+            (origin == NO_INDEX ? same_line(entry->line, position.line) : entry->origin == origin))
             found = row;
     }
     return found;
 }
 
-static size_t code_row(const struct annotate_view *self, struct spot spot)
+static size_t code_row(const struct annotate_view *self, struct pane_position position)
 {
     const entry_vec *entries = &self->code.entries;
-    uint32_t site = spot.site == NO_INDEX ? site_near(self, spot.line) : spot.site;
+    uint32_t origin =
+        position.origin == NO_INDEX ? origin_near(self, position.line) : position.origin;
     uint32_t instruction =
-        spot.instruction == NO_INDEX ? hottest_instruction(self, site) : spot.instruction;
-    for (size_t row = 0; spot.instruction == NO_INDEX && row < entries->count; row++)
-        if (entries->items[row].kind == ENTRY_LINE && entries->items[row].site == site &&
+        position.instruction == NO_INDEX ? hottest_instruction(self, origin) : position.instruction;
+    for (size_t row = 0; position.instruction == NO_INDEX && row < entries->count; row++)
+        if (entries->items[row].kind == ENTRY_LINE && entries->items[row].origin == origin &&
             !costs_is_repeat(main_costs(self), entries->items[row].cost))
             return row;
     size_t line_row = SIZE_MAX, row = 0;
     for (; row + 1 < entries->count; row++) {
-        const struct entry *entry = &entries->items[row];
-        if (entry->kind == ENTRY_LINE && entry->site == site)
+        const struct listing_entry *entry = &entries->items[row];
+        if (entry->kind == ENTRY_LINE && entry->origin == origin)
             line_row = row;
         if (entry->kind == ENTRY_INSTRUCTION && entry->instruction == instruction)
             break;
     }
-    return spot.on_instruction || line_row == SIZE_MAX ? row : line_row;
+    return position.on_instruction || line_row == SIZE_MAX ? row : line_row;
 }
 
 /* What all the lines have in common, as in a class in a namespace, would only cost room. */
@@ -136,7 +139,7 @@ static size_t common_indentation(const struct listing *listing, const entry_vec 
     return least;
 }
 
-static void measure(struct annotate_view *self, struct pane *pane)
+static void measure(struct annotate_view *self, struct annotate_pane *pane)
 {
     pane->painter = (struct entry_painter){
         .listing = self->listing,
@@ -159,7 +162,7 @@ static size_t distance(size_t a, size_t b)
 
 /* A line may show in many places; its values go under the one that is nearest the cursor. Where
  * only instructions show, they go under the nearest of those. */
-static void add_values(struct annotate_view *self, struct pane *pane, uint32_t line)
+static void add_values(struct annotate_view *self, struct annotate_pane *pane, uint32_t line)
 {
     entry_vec *entries = &pane->entries;
     size_t best = SIZE_MAX, cursor = pane->list.cursor, count = self->value_rows.items[line];
@@ -174,15 +177,15 @@ static void add_values(struct annotate_view *self, struct pane *pane, uint32_t l
 
     size_t after = entries->count - best - 1;
     vec_resize(entries, entries->count + count);
-    struct entry *above = &entries->items[best];
+    struct listing_entry *above = &entries->items[best];
     memmove(above + 1 + count, above + 1, after * sizeof *above);
     for (uint32_t i = 0; i < count; i++)
-        above[1 + i] = (struct entry){
-            ENTRY_VALUES, {COST_NONE, i}, above->line, above->site, above->instruction};
+        above[1 + i] = (struct listing_entry){
+            ENTRY_VALUES, {COST_NONE, i}, above->line, above->origin, above->instruction};
     pane->list.cursor += cursor > best ? count : 0;
 }
 
-static void settle(struct annotate_view *self, struct pane *pane, size_t row)
+static void settle(struct annotate_view *self, struct annotate_pane *pane, size_t row)
 {
     size_t height = pane->list.cursor - MIN(pane->list.cursor, pane->list.first);
     pane->list.cursor = row;
@@ -194,20 +197,20 @@ static void settle(struct annotate_view *self, struct pane *pane, size_t row)
     measure(self, pane);
 }
 
-void panes_show(struct annotate_view *self, struct spot spot)
+void panes_show(struct annotate_view *self, struct pane_position position)
 {
-    if (spot.site != NO_INDEX && site_in_scope(self, spot.site) == NO_INDEX)
+    if (position.origin != NO_INDEX && origin_in_scope(self, position.origin) == NO_INDEX)
         self->scope = 0;
     self->source.entries.count = self->code.entries.count = 0;
     if (self->mode == MODE_SOURCE || is_side_by_side(self)) {
         layout_source(self->listing, self->scope, self->mode == MODE_SOURCE ? self->unfolded : NULL,
                       &self->source.entries);
-        settle(self, &self->source, source_row(self, spot));
+        settle(self, &self->source, source_row(self, position));
     }
     if (self->mode != MODE_SOURCE) {
         layout_addresses(self->listing, self->mode == MODE_BOTH && !self->is_wide,
                          &self->code.entries);
-        settle(self, &self->code, code_row(self, spot));
+        settle(self, &self->code, code_row(self, position));
     }
 }
 
@@ -222,54 +225,54 @@ static void reveal(struct list *list, size_t row)
 }
 
 /* Scrolls on from a line to its hottest instruction, if both fit on the screen. */
-static void reveal_hottest_of(struct annotate_view *self, uint32_t site)
+static void reveal_hottest_of(struct annotate_view *self, uint32_t origin)
 {
     struct list *list = &self->code.list;
-    size_t row = code_row(self, instruction_spot(self, hottest_instruction(self, site)));
+    size_t row = code_row(self, instruction_position(self, hottest_instruction(self, origin)));
     size_t end = row + 2, page = (size_t)list->page;
     if (end > list->first + page && row < list->cursor + page)
         list->first = MIN(end - page, list->cursor);
 }
 
-void panes_go(struct annotate_view *self, struct spot spot)
+void panes_go(struct annotate_view *self, struct pane_position position)
 {
-    if (spot.site != NO_INDEX && site_in_scope(self, spot.site) == NO_INDEX)
-        panes_show(self, spot);
+    if (position.origin != NO_INDEX && origin_in_scope(self, position.origin) == NO_INDEX)
+        panes_show(self, position);
     if (self->source.entries.count)
-        reveal(&self->source.list, source_row(self, spot));
+        reveal(&self->source.list, source_row(self, position));
     if (self->code.entries.count)
-        reveal(&self->code.list, code_row(self, spot));
-    if (self->code.entries.count && spot.site != NO_INDEX && spot.instruction == NO_INDEX)
-        reveal_hottest_of(self, spot.site);
+        reveal(&self->code.list, code_row(self, position));
+    if (self->code.entries.count && position.origin != NO_INDEX && position.instruction == NO_INDEX)
+        reveal_hottest_of(self, position.origin);
 }
 
 void panes_go_to_instruction(struct annotate_view *self, uint32_t instruction)
 {
-    struct spot spot = instruction_spot(self, instruction);
+    struct pane_position position = instruction_position(self, instruction);
     if (self->mode == MODE_SOURCE) {
-        self->unfolded[spot.site] = true;
-        self->scope = spot.site;
-        panes_show(self, spot);
+        self->unfolded[position.origin] = true;
+        self->scope = position.origin;
+        panes_show(self, position);
     }
-    panes_go(self, spot);
+    panes_go(self, position);
 }
 
 void panes_link(struct annotate_view *self)
 {
-    struct spot spot = cursor_spot(self);
-    if (!is_side_by_side(self) || spot.site == NO_INDEX)
+    struct pane_position position = cursor_position(self);
+    if (!is_side_by_side(self) || position.origin == NO_INDEX)
         return;
     if (!self->code_has_focus) {
-        list_jump(&self->code.list, code_row(self, spot));
+        list_jump(&self->code.list, code_row(self, position));
         return;
     }
-    if (site_in_scope(self, spot.site) == NO_INDEX) {
+    if (origin_in_scope(self, position.origin) == NO_INDEX) {
         self->scope = 0;
         self->source.entries.count = 0;
         layout_source(self->listing, 0, NULL, &self->source.entries);
         settle(self, &self->source, 0);
     }
-    list_jump(&self->source.list, source_row(self, spot));
+    list_jump(&self->source.list, source_row(self, position));
 }
 
 void panes_update_values(struct annotate_view *self)
@@ -290,7 +293,7 @@ void panes_update_values(struct annotate_view *self)
     }
     if (!has_changed)
         return;
-    panes_show(self, cursor_spot(self));
+    panes_show(self, cursor_position(self));
     /* New values under a cursor near the bottom must not come out of sight. */
     struct list *list = &focused_pane(self)->list;
     size_t bottom = list->cursor + most_new + 1, page = (size_t)MAX(list->page, 1);

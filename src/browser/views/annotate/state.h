@@ -12,7 +12,7 @@ enum annotate_mode { MODE_SOURCE, MODE_BOTH, MODE_ASSEMBLY, MODE_COUNT };
 
 enum { SIDE_BY_SIDE_WIDTH = 140, NAME_WIDTH = 40 };
 
-struct pane {
+struct annotate_pane {
     entry_vec entries; /* none while it is not shown */
     struct list list;
     struct entry_painter painter;
@@ -21,30 +21,30 @@ struct pane {
 };
 
 /* A place for the cursor that means the same in every mode. */
-struct spot {
+struct pane_position {
     struct listing_line line;
-    uint32_t site;        /* NO_INDEX on a line without code */
-    uint32_t instruction; /* at or after the cursor; NO_INDEX for the site's hottest */
+    uint32_t origin;      /* NO_INDEX on a line without code */
+    uint32_t instruction; /* at or after the cursor; NO_INDEX for the origin's hottest */
     bool on_instruction;
 };
 
 /* Where Esc returns to. */
 struct bookmark {
-    struct spot spot;
+    struct pane_position position;
     enum annotate_mode mode;
     uint32_t scope;
     bool code_has_focus;
 };
 
 /* Where a new view starts. With neither a line nor an address, that is its hottest line. */
-struct start {
+struct annotate_start {
     const struct function *function; /* NULL for whichever is at `address` in `object` */
     struct object *object;
     const char *file;
     uint32_t line;
     bool has_address;
     elf_addr address;
-    bool has_location; /* sampled at the line, or a call site */
+    bool has_location; /* sampled at the line, or the place of a call */
     location_id location;
     bool is_followed; /* from another annotation, to which Esc returns */
 };
@@ -60,7 +60,7 @@ MAP_DEFINE(probeable_map, struct probeable_key, bool);
 
 struct annotate_view {
     struct view view;
-    struct start start;
+    struct annotate_start start;
     struct tree_path path;          /* owns its keys */
     const struct code_style *style; /* the browser's, as last taken up */
 
@@ -76,9 +76,9 @@ struct annotate_view {
     bool is_wide;
     bool is_placed;   /* the cursor has found its start, or the user has acted */
     bool wants_probe; /* asked for before the listing was there */
-    uint32_t scope;   /* a site of the function, maybe an inlined one, whose source shows */
-    bool *unfolded;   /* by site */
-    struct pane source, code;
+    uint32_t scope;   /* an origin of the function, maybe an inlined one, whose source shows */
+    bool *unfolded;   /* by origin */
+    struct annotate_pane source, code;
     bool code_has_focus; /* matters only side by side */
     u32_vec value_rows;  /* by listing line: how many rows of probed values the panes have */
     VEC(struct bookmark) history;
@@ -91,7 +91,7 @@ static inline bool is_side_by_side(const struct annotate_view *self)
     return self->mode == MODE_BOTH && self->is_wide;
 }
 
-static inline struct pane *focused_pane(struct annotate_view *self)
+static inline struct annotate_pane *focused_pane(struct annotate_view *self)
 {
     bool is_source = self->mode == MODE_SOURCE || (is_side_by_side(self) && !self->code_has_focus);
     return is_source ? &self->source : &self->code;
@@ -104,22 +104,22 @@ static inline struct costs *main_costs(const struct annotate_view *self)
 }
 
 /* view.c */
-void annotate_view_start(struct browser *browser, const struct start *start,
+void annotate_view_start(struct browser *browser, const struct annotate_start *start,
                          const struct tree_path *path);
 /* Takes up the browser's code style, in a new listing if it must. */
 void annotate_restyle(struct annotate_view *self);
 
 /* panes.c; all need a listing */
-const struct entry *cursor_entry(struct annotate_view *self);
-struct spot cursor_spot(struct annotate_view *self);
-struct spot instruction_spot(const struct annotate_view *self, uint32_t instruction);
-struct spot site_spot(const struct annotate_view *self, uint32_t site);
-/* `site`, or whichever of its callers, is in the scope; else NO_INDEX. */
-uint32_t site_in_scope(const struct annotate_view *self, uint32_t site);
-/* Lays the panes out for the mode, scope and folds, and puts the cursor at `spot`. */
-void panes_show(struct annotate_view *self, struct spot spot);
-/* Moves the cursor, leaving an inlined scope if `spot` is outside it. */
-void panes_go(struct annotate_view *self, struct spot spot);
+const struct listing_entry *cursor_entry(struct annotate_view *self);
+struct pane_position cursor_position(struct annotate_view *self);
+struct pane_position instruction_position(const struct annotate_view *self, uint32_t instruction);
+struct pane_position origin_position(const struct annotate_view *self, uint32_t origin);
+/* `origin`, or whichever of its callers, is in the scope; else NO_INDEX. */
+uint32_t origin_in_scope(const struct annotate_view *self, uint32_t origin);
+/* Lays the panes out for the mode, scope and folds, and puts the cursor at `position`. */
+void panes_show(struct annotate_view *self, struct pane_position position);
+/* Moves the cursor, leaving an inlined scope if `position` is outside it. */
+void panes_go(struct annotate_view *self, struct pane_position position);
 /* The same to an instruction, whose line is unfolded if only source shows. */
 void panes_go_to_instruction(struct annotate_view *self, uint32_t instruction);
 /* Side by side, brings the other pane to the focused one's cursor. */

@@ -6,7 +6,7 @@
 #include "browser/query/query.h"
 
 struct build {
-    struct start start;
+    struct annotate_start start;
     const struct annotate_options *options;
     unsigned number;
     struct listing *listing;
@@ -109,7 +109,7 @@ static void weigh(struct annotate_view *self)
 
 static bool have_same_shape(const struct listing *a, const struct listing *b)
 {
-    return a->instructions.count == b->instructions.count && a->sites.count == b->sites.count &&
+    return a->instructions.count == b->instructions.count && a->origins.count == b->origins.count &&
            a->lines.count == b->lines.count && a->files.count == b->files.count;
 }
 
@@ -124,7 +124,7 @@ static enum annotate_mode first_mode(const struct listing *listing,
 static void adopt_listing(struct annotate_view *self, struct listing *listing)
 {
     bool keeps_place = self->listing && have_same_shape(self->listing, listing);
-    struct spot spot = keeps_place ? cursor_spot(self) : (struct spot){0};
+    struct pane_position position = keeps_place ? cursor_position(self) : (struct pane_position){0};
     drop_costs(self);
     listing_free(self->listing);
     self->annotation.listing = self->listing = listing;
@@ -132,15 +132,15 @@ static void adopt_listing(struct annotate_view *self, struct listing *listing)
     weigh(self);
     if (!keeps_place) {
         free(self->unfolded);
-        self->unfolded = xcalloc(listing->sites.count, sizeof *self->unfolded);
+        self->unfolded = xcalloc(listing->origins.count, sizeof *self->unfolded);
         self->scope = 0;
         self->history.count = self->value_rows.count = 0;
         vec_resize(&self->value_rows, listing->lines.count);
         self->mode = first_mode(listing, &self->style->options);
         self->is_placed = false;
-        spot = site_spot(self, 0);
+        position = origin_position(self, 0);
     }
-    panes_show(self, spot);
+    panes_show(self, position);
 }
 
 static void finish_build(struct view *view, void *argument)
@@ -187,7 +187,7 @@ void annotate_restyle(struct annotate_view *self)
         submit_build(self);
     if (self->listing) {
         weigh(self);
-        panes_show(self, cursor_spot(self));
+        panes_show(self, cursor_position(self));
     }
 }
 
@@ -230,17 +230,17 @@ static bool click(struct view *view, struct mouse mouse)
 
 static const char *select_hint(struct annotate_view *self)
 {
-    const struct entry *entry = cursor_entry(self);
+    const struct listing_entry *entry = cursor_entry(self);
     if (entry->kind == ENTRY_INSTRUCTION) {
         enum flow flow = self->listing->instructions.items[entry->instruction].flow;
         return flow == FLOW_CALL || flow == FLOW_JUMP || flow == FLOW_BRANCH ? "follow" : NULL;
     }
-    if (entry->site == NO_INDEX || (entry->kind != ENTRY_LINE && entry->kind != ENTRY_CALLEE))
+    if (entry->origin == NO_INDEX || (entry->kind != ENTRY_LINE && entry->kind != ENTRY_CALLEE))
         return NULL;
-    if (entry->kind == ENTRY_CALLEE || self->listing->sites.items[entry->site].has_callees)
+    if (entry->kind == ENTRY_CALLEE || self->listing->origins.items[entry->origin].has_callees)
         return "step in";
     if (self->mode == MODE_SOURCE)
-        return self->unfolded[entry->site] ? "fold" : "unfold";
+        return self->unfolded[entry->origin] ? "fold" : "unfold";
     return is_side_by_side(self) ? "to assembly" : "to source";
 }
 
@@ -293,7 +293,7 @@ static const struct view_ops annotate_ops = {
     .free = free_view,
 };
 
-void annotate_view_start(struct browser *browser, const struct start *start,
+void annotate_view_start(struct browser *browser, const struct annotate_start *start,
                          const struct tree_path *path)
 {
     struct annotate_view *self = xcalloc(1, sizeof *self);
@@ -311,7 +311,7 @@ void annotate_view_start(struct browser *browser, const struct start *start,
 
 void annotate_view_open(struct browser *browser, const struct code_place *place)
 {
-    struct start start = {
+    struct annotate_start start = {
         .function = place->function,
         .object = place->function->object,
         .file = place->file,
