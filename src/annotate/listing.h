@@ -3,8 +3,8 @@
  * never changes. Its items refer to each other by index. */
 #pragma once
 
-#include "annotate/highlight.h"
 #include "annotate/options.h"
+#include "code/source/highlight.h"
 #include "symbols/function.h"
 
 #define NO_INDEX UINT32_MAX

@@ -1,8 +1,8 @@
 /* How the user wants annotations made. */
 #pragma once
 
-#include "annotate/disassembler.h"
-#include "annotate/source_file.h"
+#include "code/disassembly/disassembler.h"
+#include "code/source/source_file.h"
 
 /* Zero gives the defaults. */
 struct annotate_options {

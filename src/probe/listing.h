@@ -2,7 +2,7 @@
  * be freed before the object's store, even after a failure. Errors have a caret. */
 #pragma once
 
-#include "annotate/source_file.h"
+#include "code/source/source_file.h"
 #include "probe/probe.h"
 
 /* The source of one function, or a part of one file. */

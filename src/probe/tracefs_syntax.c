@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "probe/registers.h"
+#include "code/registers.h"
 
 enum { MAX_FETCH_TEXT = 63 }; /* the kernel's limit for one argument, without its name */
 

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "annotate/disassembler.h"
 #include "base/file.h"
+#include "code/disassembly/disassembler.h"
 
 static void print_address(bool is_there, elf_addr address)
 {

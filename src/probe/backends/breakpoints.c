@@ -3,7 +3,7 @@
 #include <linux/hw_breakpoint.h>
 
 #include "capture/samplers.h"
-#include "probe/registers.h"
+#include "code/registers.h"
 
 enum { STACK_COPY_BYTES = 4096, RED_ZONE_BYTES = 128 };
 

@@ -2,7 +2,7 @@
  * src/probe. */
 #pragma once
 
-#include "annotate/disassembler.h"
+#include "code/disassembly/disassembler.h"
 #include "symbols/function.h"
 
 struct code_node {

@@ -5,10 +5,10 @@
 #include <dwarf.h>
 #include <pthread.h>
 
-#include "annotate/source_file.h"
 #include "base/map.h"
+#include "code/registers.h"
+#include "code/source/source_file.h"
 #include "probe/probe.h"
-#include "probe/registers.h"
 #include "symbols/dwarf/debug_info.h"
 
 enum { MAX_DIE_DEPTH = 200 };

@@ -1,7 +1,7 @@
 #include "probe/sites/function_text.h"
 
-#include "annotate/highlight.h"
 #include "base/text.h"
+#include "code/source/highlight.h"
 #include "probe/grammar/words.h"
 #include "probe/sites/scopes.h"
 

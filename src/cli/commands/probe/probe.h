@@ -1,9 +1,9 @@
 /* The settings of `hotline probe`, and the modes that arm probes. */
 #pragma once
 
-#include "annotate/source_file.h"
 #include "cli/command.h"
 #include "cli/options/target.h"
+#include "code/source/source_file.h"
 #include "probe/probe.h"
 
 struct probe_settings {

@@ -2,9 +2,9 @@
 #include <stdio.h>
 
 #include "base/intern.h"
+#include "code/registers.h"
 #include "probe/backends/tracefs/kernel_version.h"
 #include "probe/backends/tracefs/payload.h"
-#include "probe/registers.h"
 #include "probe/tracefs_syntax.h"
 
 /* The kernel's limits on one argument's text and on a record's fixed part, and room for the head.

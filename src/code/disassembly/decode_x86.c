@@ -2,7 +2,7 @@
  * it leads, and words those that capstone rejects or misreads. */
 #include <stdio.h>
 
-#include "annotate/decoders.h"
+#include "code/disassembly/decoders.h"
 
 enum { FWAIT = 0x9b };
 #define NOTRACK "notrack " /* a prefix that capstone 4 passes over */

@@ -1,4 +1,4 @@
-#include "annotate/highlight.h"
+#include "code/source/highlight.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -4,7 +4,7 @@
 #include <Zydis/Zydis.h>
 #include <capstone/capstone.h>
 
-#include "annotate/disassembler.h"
+#include "code/disassembly/disassembler.h"
 
 struct disassembler {
     enum arch arch;

@@ -1,9 +1,9 @@
-#include "annotate/disassembler.h"
+#include "code/disassembly/disassembler.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "annotate/decoders.h"
+#include "code/disassembly/decoders.h"
 
 struct error *disassembler_new(enum arch arch, enum asm_syntax syntax, struct disassembler **out)
 {

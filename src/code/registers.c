@@ -1,4 +1,4 @@
-#include "probe/registers.h"
+#include "code/registers.h"
 
 #include <string.h>
 

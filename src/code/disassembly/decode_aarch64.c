@@ -2,7 +2,7 @@
  * atomics, pointer authentication and branch targets. Flow is read from the encoding itself. */
 #include <stdio.h>
 
-#include "annotate/decoders.h"
+#include "code/disassembly/decoders.h"
 
 enum { WORD = 4, ZERO_REGISTER = 31 };
 

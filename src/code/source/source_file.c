@@ -1,11 +1,11 @@
-#include "annotate/source_file.h"
+#include "code/source/source_file.h"
 
 #include <errno.h>
 
-#include "annotate/source_text.h"
 #include "base/file.h"
 #include "base/intern.h"
 #include "base/text.h"
+#include "code/source/source_text.h"
 #include "symbols/dwarf/source_file.h"
 
 /* In libiberty, whose header for it Debian does not ship. */

@@ -1,8 +1,8 @@
-#include "annotate/source_text.h"
+#include "code/source/source_text.h"
 
-#include "annotate/source_file.h"
 #include "base/text.h"
 #include "base/utf16.h"
+#include "code/source/source_file.h"
 
 enum { TAB_STOP = 8 };
 
