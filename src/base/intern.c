@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "base/arena.h"
+#include "base/buf.h"
 #include "base/map.h"
 
 MAP_DEFINE(text_by_hash, uint64_t, const char *);
@@ -32,4 +33,16 @@ const char *intern_n(const char *text, size_t length)
 const char *intern(const char *text)
 {
     return intern_n(text, strlen(text));
+}
+
+const char *intern_printf(const char *format, ...)
+{
+    struct buf text = {0};
+    va_list args;
+    va_start(args, format);
+    buf_vprintf(&text, format, args);
+    va_end(args);
+    const char *interned = intern(buf_text(&text));
+    buf_free(&text);
+    return interned;
 }

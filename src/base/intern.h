@@ -1,8 +1,9 @@
 /* Interned strings: equal text gives the same pointer, valid until the process ends. Any thread. */
 #pragma once
 
-#include <stddef.h>
+#include "base/alloc.h"
 
 const char *intern(const char *text);
 /* Stops at `length` bytes or a NUL, whichever comes first. */
 const char *intern_n(const char *text, size_t length);
+const char *intern_printf(const char *format, ...) PRINTF_LIKE(1, 2);

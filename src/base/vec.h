@@ -70,5 +70,39 @@ static inline void *vec_resized(void *items, size_t *count, size_t *capacity, si
     for (__typeof__(&*(vec)->items) item = (vec)->items;                                           \
          (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
+#define vec_has(vec, wanted)                                                                       \
+    ({                                                                                             \
+        size_t left_ = (vec)->count;                                                               \
+        while (left_ && (vec)->items[left_ - 1] != (wanted))                                       \
+            left_--;                                                                               \
+        left_ > 0;                                                                                 \
+    })
+
+/* In these two, `test` is an expression about the element that `item` points at. */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+
+/* Removes the elements that fail the test, and leaves the others in order. */
+#define vec_keep_if(item, vec, test)                                                               \
+    do {                                                                                           \
+        size_t kept_ = 0;                                                                          \
+        vec_each (item, vec)                                                                       \
+            if (test)                                                                              \
+                (vec)->items[kept_++] = *item;                                                     \
+        (vec)->count = kept_;                                                                      \
+    } while (0)
+
+/* How many elements pass the test, by binary search: those that do must all come first. */
+#define vec_bisect(item, vec, test)                                                                \
+    ({                                                                                             \
+        size_t low_ = 0, high_ = (vec)->count;                                                     \
+        while (low_ < high_) {                                                                     \
+            size_t middle_ = low_ + (high_ - low_) / 2;                                            \
+            __typeof__(&*(vec)->items) item = &(vec)->items[middle_];                              \
+            (test) ? (low_ = middle_ + 1) : (high_ = middle_);                                     \
+        }                                                                                          \
+        low_;                                                                                      \
+    })
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 /* -1, 0 or 1, for comparison functions. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

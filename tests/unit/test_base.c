@@ -58,6 +58,23 @@ static void a_vector_may_push_its_own_item(void **state)
     vec_free(&numbers);
 }
 
+static void a_vector_is_filtered_and_searched(void **state)
+{
+    (void)state;
+    u32_vec numbers = {0};
+    assert_false(vec_has(&numbers, 0));
+    assert_int_equal(vec_bisect(number, &numbers, *number < 5), 0);
+    for (uint32_t i = 0; i < 30; i++)
+        vec_push(&numbers, i);
+    vec_keep_if(number, &numbers, *number % 3 == 0);
+    assert_int_equal(numbers.count, 10);
+    for (uint32_t i = 0; i < 30; i++) {
+        assert_int_equal(vec_has(&numbers, i), i % 3 == 0);
+        assert_int_equal(vec_bisect(number, &numbers, *number < i), (i + 2) / 3);
+    }
+    vec_free(&numbers);
+}
+
 static void a_cursor_stays_failed(void **state)
 {
     (void)state;
@@ -72,6 +89,7 @@ static void equal_text_is_interned_once(void **state)
 {
     (void)state;
     assert_ptr_equal(intern("main"), intern_n("main.cold", 4));
+    assert_ptr_equal(intern("main"), intern_printf("m%sn", "ai"));
     assert_ptr_not_equal(intern("main"), intern("mai"));
 }
 
@@ -246,6 +264,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_map_agrees_with_an_array),
         cmocka_unit_test(a_vector_may_push_its_own_item),
+        cmocka_unit_test(a_vector_is_filtered_and_searched),
         cmocka_unit_test(a_cursor_stays_failed),
         cmocka_unit_test(equal_text_is_interned_once),
         cmocka_unit_test(outside_text_cannot_act),
