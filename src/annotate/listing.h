@@ -74,7 +74,7 @@ struct listing_run {
     uint32_t first;
 };
 
-struct listing_loop {
+struct flow_loop {
     uint32_t outer; /* or NO_INDEX; always a lower index */
     uint32_t first; /* its lowest instruction in the part where it is entered */
 };
@@ -89,7 +89,7 @@ struct listing {
     VEC(struct listing_line) lines;
     VEC(struct listing_origin) origins; /* a parent comes before its children */
     VEC(struct listing_run) runs;
-    VEC(struct listing_loop) loops;
+    VEC(struct flow_loop) loops;
     function_vec hosts; /* the functions that it is inlined in */
     uint32_t label_count;
     unsigned lane_count; /* that some arrow uses */

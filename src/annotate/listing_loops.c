@@ -103,7 +103,7 @@ static void close_component(struct graph *graph, uint32_t root)
     bool is_loop = vec_last(&graph->stack) != root ||
                    (root < listing->instructions.count && !graph->nodes[root].is_entry &&
                     listing->instructions.items[root].jump == root);
-    struct listing_loop loop = {graph->nodes[root].loop, root};
+    struct flow_loop loop = {graph->nodes[root].loop, root};
     uint32_t member;
     do {
         member = graph->stack.items[--graph->stack.count];

@@ -6,13 +6,13 @@
 
 #include "base/address.h"
 
-struct probe_register {
+struct machine_register {
     const char *name;    /* as tracefs spells it, without the % */
     unsigned perf_index; /* its bit in perf_event_attr.sample_regs_user */
 };
 
-struct probe_arch {
-    const struct probe_register *registers; /* by DWARF number; a NULL name is a gap */
+struct register_set {
+    const struct machine_register *registers; /* by DWARF number; a NULL name is a gap */
     size_t register_count;
     unsigned stack_pointer, frame_pointer, program_counter;
     unsigned result[2];                 /* where a function leaves an integer result */
@@ -21,6 +21,6 @@ struct probe_arch {
 };
 
 /* NULL unless it is x86-64 or aarch64. */
-const struct probe_arch *probe_arch_of(enum arch arch);
+const struct register_set *register_set_of(enum arch arch);
 /* Takes tracefs's names and, on x86-64, the assembler's: "di", "rdi". */
-bool probe_register_find(const struct probe_arch *arch, const char *name, unsigned *number);
+bool register_find(const struct register_set *arch, const char *name, unsigned *number);

@@ -72,7 +72,7 @@ struct error *probe_list_source(struct object *object, const struct line_range *
         struct error *own = bound_listing(&out->items[i], range);
         if (own && out->count == 1)
             return probe_error_at(own, range->start.text,
-                                  (struct span){0, strlen(range->start.text)});
+                                  (struct text_span){0, strlen(range->start.text)});
         if (own) {
             source_file_free(out->items[i].source);
             vec_free(&out->items[i].lines);

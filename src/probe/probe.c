@@ -292,7 +292,7 @@ struct error *probe_resolve(struct object *object, const struct probe_definition
     struct probe *probe = resolver.probe = xcalloc(1, sizeof *probe);
     probe->object = object;
     probe->is_kernel = object_is_kernel(object);
-    probe->arch = resolver.finder.arch == probe_arch_of(ARCH_X86_64) ? ARCH_X86_64 : ARCH_AARCH64;
+    probe->arch = resolver.finder.arch == register_set_of(ARCH_X86_64) ? ARCH_X86_64 : ARCH_AARCH64;
     probe->text = arena_strdup(&probe->arena, definition->text);
     error = resolve(&resolver, options);
     vec_each (warning, &resolver.finder.warnings)

@@ -38,7 +38,7 @@ struct probe_value {
     bool is_implied;  /* by $vars or $params */
     bool is_bare;     /* raw syntax or $retval, which tracefs names by itself */
     const char *raw;  /* the argument as typed, if it is in the kernel's own syntax; else NULL */
-    struct span span;
+    struct text_span span;
 };
 
 struct probe {

@@ -34,7 +34,7 @@ static void add_base(const struct probe *probe, const struct probe_site *site,
 {
     uint64_t address = read->address + (uint64_t)read->offsets[0];
     if (read->base == BASE_REGISTER)
-        buf_printf(out, "%%%s", probe_arch_of(probe->arch)->registers[read->dwarf_register].name);
+        buf_printf(out, "%%%s", register_set_of(probe->arch)->registers[read->dwarf_register].name);
     else if (read->base == BASE_SPECIAL)
         buf_puts(out, read->special);
     else if (read->base == BASE_ABSOLUTE)

@@ -112,7 +112,7 @@ static void mention(const struct reading *reading, const char *start, size_t len
             return;
         }
     }
-    struct parser parser = {expression, expression, reading->arena};
+    struct definition_parser parser = {expression, expression, reading->arena};
     struct probe_argument argument;
     struct object_at object;
     struct error *error = argument_parse(&parser, &argument);

@@ -106,7 +106,7 @@ static void any_text_is_refused_with_a_caret_or_round_trips(void **state)
                             " ", "(", ")", "<", ">", "\\", "\"", "'", "->", ".", "[", "]", "$vars",
                             "operator", "/", "*", "\xff", "\n", " const", " new"));
         struct probe_definition definition;
-        struct span columns;
+        struct text_span columns;
         struct error *error = probe_definition_parse(buf_text(&text), &definition);
         if (error) {
             assert_true(error->is_usage);

@@ -16,7 +16,7 @@ void *md5_buffer(const char *bytes, size_t size, void *digest);
 /* A checkout or a copy often writes sources and programs within moments of each other. */
 enum { CLOCK_SLACK_SECONDS = 2, FOLDERS_ABOVE_OBJECT = 3 };
 
-struct search {
+struct source_search {
     struct object *object;
     struct source_origin origin;
     struct source_file *file; /* holds the best candidate so far */
@@ -25,7 +25,8 @@ struct search {
     bool is_over;
 };
 
-static const char *staleness(const struct search *search, const char *path, const struct buf *text)
+static const char *staleness(const struct source_search *search, const char *path,
+                             const struct buf *text)
 {
     if (search->origin.has_md5) {
         uint32_t digest[4];
@@ -56,7 +57,7 @@ enum lead {
 };
 
 /* A stale file is kept only until a better one turns up. */
-static void try_file(struct search *search, const char *path, enum lead lead)
+static void try_file(struct source_search *search, const char *path, enum lead lead)
 {
     if (search->is_over)
         return;
@@ -79,7 +80,8 @@ static void try_file(struct search *search, const char *path, enum lead lead)
     search->is_over = is_final;
 }
 
-static void try_under(struct search *search, const char *folder, const char *tail, enum lead lead)
+static void try_under(struct source_search *search, const char *folder, const char *tail,
+                      enum lead lead)
 {
     char *path = xasprintf("%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/",
                            tail + strspn(tail, "/"));
@@ -94,7 +96,7 @@ static const char *shorter_tail(const char *path)
     return slash ? slash + 1 : NULL;
 }
 
-static void try_prefix(struct search *search, const struct source_options *options)
+static void try_prefix(struct source_search *search, const struct source_options *options)
 {
     const char *tail = search->file->name;
     for (uint64_t i = 0; i < options->prefix_strip && shorter_tail(tail); i++)
@@ -103,7 +105,7 @@ static void try_prefix(struct search *search, const struct source_options *optio
 }
 
 /* A build that maps its folder to "." leaves paths that start somewhere at or above the object. */
-static void try_near_object(struct search *search, const char *relative)
+static void try_near_object(struct source_search *search, const char *relative)
 {
     const char *image = object_image_path(search->object);
     char *folder = xstrdup(image ? image : search->object->path);
@@ -117,7 +119,7 @@ static void try_near_object(struct search *search, const char *relative)
     free(folder);
 }
 
-static void try_relative(struct search *search)
+static void try_relative(struct source_search *search)
 {
     const char *name = search->file->name, *folder = search->origin.compile_dir;
     try_near_object(search, name);
@@ -130,7 +132,7 @@ static void try_relative(struct search *search)
     }
 }
 
-static void find(struct search *search, const struct source_options *options)
+static void find(struct source_search *search, const struct source_options *options)
 {
     const char *name = search->file->name;
     if (options->prefix || options->prefix_strip)
@@ -160,7 +162,7 @@ struct source_file *source_file_load(struct object *object, const char *name,
     struct source_file *file = xcalloc(1, sizeof *file);
     file->name = intern(name);
     file->state = SOURCE_MISSING;
-    struct search search = {.object = object, .file = file};
+    struct source_search search = {.object = object, .file = file};
     if (!object_source_file(object, file->name, &search.origin))
         search.origin = (struct source_origin){0};
     find(&search, options);

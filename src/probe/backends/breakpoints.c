@@ -36,7 +36,7 @@ void breakpoint_request(const struct probe *probe, const struct probe_site *site
 
 static bool read_register(const struct sample_record *sample, unsigned number, uint64_t *out)
 {
-    const struct probe_arch *arch = probe_arch_of(ARCH_HOST);
+    const struct register_set *arch = register_set_of(ARCH_HOST);
     if (number >= arch->register_count || !arch->registers[number].name)
         return false;
     uint64_t bit = UINT64_C(1) << arch->registers[number].perf_index;
@@ -54,7 +54,7 @@ static const char *find_on_stack(const struct sample_record *sample, uint64_t po
     uint64_t top = 0;
     if (!pointer)
         return "null pointer";
-    if (!read_register(sample, probe_arch_of(ARCH_HOST)->stack_pointer, &top))
+    if (!read_register(sample, register_set_of(ARCH_HOST)->stack_pointer, &top))
         return NEEDS_ROOT;
     uint64_t at = pointer + (uint64_t)offset - top;
     if (at && -at <= RED_ZONE_BYTES)

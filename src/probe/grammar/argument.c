@@ -30,8 +30,8 @@ static size_t variable_length(const char *text)
     return length;
 }
 
-static struct error *parse_type(struct parser *parser, const char *start, const char *end,
-                                struct probe_argument *out)
+static struct error *parse_type(struct definition_parser *parser, const char *start,
+                                const char *end, struct probe_argument *out)
 {
     out->type = arena_strndup(parser->arena, start, end - start);
     struct nearest nearest = {.wanted = out->type};
@@ -46,7 +46,8 @@ static struct error *parse_type(struct parser *parser, const char *start, const 
     return probe_error_at(error, parser->text, parser_span(parser, start, end));
 }
 
-static struct error *parse_step(struct parser *parser, const char *end, struct access_step *step)
+static struct error *parse_step(struct definition_parser *parser, const char *end,
+                                struct access_step *step)
 {
     const char *start = parser->at;
     if (*start == '[') {
@@ -72,7 +73,8 @@ static struct error *parse_step(struct parser *parser, const char *end, struct a
     return NULL;
 }
 
-static struct error *parse_steps(struct parser *parser, const char *end, struct probe_argument *out)
+static struct error *parse_steps(struct definition_parser *parser, const char *end,
+                                 struct probe_argument *out)
 {
     struct access_step steps[MAX_STEPS];
     while (parser->at < end) {
@@ -97,7 +99,7 @@ static enum argument_kind kind_of(const char *expression, size_t length)
     return strchr("%@$+-\\", *expression) ? ARGUMENT_RAW : ARGUMENT_VARIABLE;
 }
 
-static struct error *parse_expression(struct parser *parser, const char *end,
+static struct error *parse_expression(struct definition_parser *parser, const char *end,
                                       struct probe_argument *out)
 {
     const char *start = parser->at;
@@ -128,7 +130,7 @@ static const char *find_type(const char *start, const char *end)
     return colon && (colon == start || colon[-1] != ':') ? colon : NULL;
 }
 
-struct error *argument_parse(struct parser *parser, struct probe_argument *out)
+struct error *argument_parse(struct definition_parser *parser, struct probe_argument *out)
 {
     const char *start = parser->at, *end = start + strcspn(start, BLANKS);
     *out = (struct probe_argument){.span = parser_span(parser, start, end)};

@@ -10,7 +10,7 @@ static size_t width_of_bytes(const char *text, size_t length)
     return width;
 }
 
-struct error *probe_error_at(struct error *error, const char *text, struct span span)
+struct error *probe_error_at(struct error *error, const char *text, struct text_span span)
 {
     enum { CONTEXT = 100 }; /* bytes shown on each side of the caret's start */
     size_t length = strlen(text), start = MIN(span.start, length);
@@ -30,19 +30,19 @@ struct error *probe_error_at(struct error *error, const char *text, struct span 
     return error;
 }
 
-bool probe_error_split(struct error *error, struct span *columns)
+bool probe_error_split(struct error *error, struct text_span *columns)
 {
     char *first = strchr(error->message, '\n'), *last = strrchr(error->message, '\n');
     char *caret = last && last != first ? strchr(last, '^') : NULL;
     if (!caret)
         return false;
-    *columns = (struct span){caret - last - strlen("\n  "), strlen(caret)};
+    *columns = (struct text_span){caret - last - strlen("\n  "), strlen(caret)};
     *first = '\0';
     return true;
 }
 
-struct error *parser_refuse(const struct parser *parser, const char *start, const char *end,
-                            const char *format, ...)
+struct error *parser_refuse(const struct definition_parser *parser, const char *start,
+                            const char *end, const char *format, ...)
 {
     struct buf message = {0};
     va_list args;

@@ -5,7 +5,8 @@
 #include "base/text.h"
 #include "probe/grammar/parser.h"
 
-static struct error *parse_name(struct parser *parser, const char **name, struct span *span)
+static struct error *parse_name(struct definition_parser *parser, const char **name,
+                                struct text_span *span)
 {
     struct buf text = {0};
     const char *start = parser->at, *end = scan_name(start, &text);
@@ -19,8 +20,8 @@ static struct error *parse_name(struct parser *parser, const char **name, struct
     return NULL;
 }
 
-static struct error *parse_number(struct parser *parser, const char *what, const char *enders,
-                                  bool allows_hex, uint64_t *out)
+static struct error *parse_number(struct definition_parser *parser, const char *what,
+                                  const char *enders, bool allows_hex, uint64_t *out)
 {
     const char *start = parser->at,
                *end = start + MIN(strcspn(start, enders), strcspn(start, BLANKS));
@@ -37,7 +38,8 @@ static struct error *parse_number(struct parser *parser, const char *what, const
     return NULL;
 }
 
-static struct error *parse_line(struct parser *parser, struct probe_point *point, uint32_t *last)
+static struct error *parse_line(struct definition_parser *parser, struct probe_point *point,
+                                uint32_t *last)
 {
     uint64_t line = 0, more = 0;
     struct error *error =
@@ -59,7 +61,7 @@ static struct error *parse_line(struct parser *parser, struct probe_point *point
 }
 
 /* A pattern keeps its backslashes, which the matcher needs. */
-static struct error *parse_pattern(struct parser *parser, struct probe_point *point)
+static struct error *parse_pattern(struct definition_parser *parser, struct probe_point *point)
 {
     const char *start = parser->at, *end = start;
     if (*start == '"' || *start == '\'') {
@@ -79,7 +81,7 @@ static struct error *parse_pattern(struct parser *parser, struct probe_point *po
     return NULL;
 }
 
-static struct error *parse_return(struct parser *parser)
+static struct error *parse_return(struct definition_parser *parser)
 {
     const char *start = parser->at - 1;
     parser->at += strcspn(parser->at, "@:+%;" BLANKS);
@@ -88,7 +90,7 @@ static struct error *parse_return(struct parser *parser)
     return parser_refuse(parser, start, parser->at, "only %%return may follow a function after %%");
 }
 
-static struct error *refuse_pair(const struct parser *parser, const char *start,
+static struct error *refuse_pair(const struct definition_parser *parser, const char *start,
                                  enum point_kind first, enum point_kind second)
 {
     static const char *const names[] = {[POINT_OFFSET] = "an offset",
@@ -101,7 +103,8 @@ static struct error *refuse_pair(const struct parser *parser, const char *start,
                          names[MIN(first, second)], names[MAX(first, second)]);
 }
 
-static struct error *parse_detail(struct parser *parser, struct probe_point *point, uint32_t *last)
+static struct error *parse_detail(struct definition_parser *parser, struct probe_point *point,
+                                  uint32_t *last)
 {
     const char *start = parser->at++;
     enum point_kind kind = *start == ':'   ? POINT_LINE
@@ -120,7 +123,7 @@ static struct error *parse_detail(struct parser *parser, struct probe_point *poi
     return error;
 }
 
-static struct error *parse_file(struct parser *parser, struct probe_point *point)
+static struct error *parse_file(struct definition_parser *parser, struct probe_point *point)
 {
     const char *start = parser->at;
     bool had_file = point->file;
@@ -134,8 +137,8 @@ static struct error *parse_file(struct parser *parser, struct probe_point *point
     return error;
 }
 
-static struct error *check_point(const struct parser *parser, const struct probe_point *point,
-                                 const char *start, bool is_range)
+static struct error *check_point(const struct definition_parser *parser,
+                                 const struct probe_point *point, const char *start, bool is_range)
 {
     const char *detail = parser->text + point->detail_span.start;
     const char *detail_end = detail + point->detail_span.length;
@@ -162,7 +165,8 @@ static struct error *check_point(const struct parser *parser, const struct probe
 }
 
 /* `last` is set for a line range, and NULL for a point. */
-static struct error *parse_point(struct parser *parser, struct probe_point *point, uint32_t *last)
+static struct error *parse_point(struct definition_parser *parser, struct probe_point *point,
+                                 uint32_t *last)
 {
     const char *start = parser->at;
     struct error *error = parse_name(parser, &point->function, &point->function_span);
@@ -183,8 +187,8 @@ static struct error *parse_point(struct parser *parser, struct probe_point *poin
     return error ? error : check_point(parser, point, start, last);
 }
 
-static struct error *parse_label(struct parser *parser, const char *end, const char *what,
-                                 const char **out)
+static struct error *parse_label(struct definition_parser *parser, const char *end,
+                                 const char *what, const char **out)
 {
     const char *start = parser->at;
     size_t length = end - start;
@@ -201,7 +205,8 @@ static struct error *parse_label(struct parser *parser, const char *end, const c
     return NULL;
 }
 
-static struct error *parse_event_name(struct parser *parser, struct probe_definition *definition)
+static struct error *parse_event_name(struct definition_parser *parser,
+                                      struct probe_definition *definition)
 {
     const char *start = parser->at, *equals = start + strcspn(start, "=;@+%(<\\\"'" BLANKS);
     if (*equals != '=')
@@ -213,7 +218,8 @@ static struct error *parse_event_name(struct parser *parser, struct probe_defini
     return error ? error : parse_label(parser, equals, "event", &definition->event);
 }
 
-static struct error *parse_arguments(struct parser *parser, struct probe_definition *definition)
+static struct error *parse_arguments(struct definition_parser *parser,
+                                     struct probe_definition *definition)
 {
     while (*(parser->at += strspn(parser->at, BLANKS))) {
         const char *start = parser->at;
@@ -237,11 +243,12 @@ static struct error *parse_arguments(struct parser *parser, struct probe_definit
     return NULL;
 }
 
-static struct error *begin(const char *text, struct probe_definition *out, struct parser *parser)
+static struct error *begin(const char *text, struct probe_definition *out,
+                           struct definition_parser *parser)
 {
     *out = (struct probe_definition){0};
     out->text = arena_strdup(&out->arena, text);
-    *parser = (struct parser){out->text, out->text + strspn(text, BLANKS), &out->arena};
+    *parser = (struct definition_parser){out->text, out->text + strspn(text, BLANKS), &out->arena};
     if (!*parser->at)
         return parser_refuse(parser, parser->text, parser->text,
                              "the definition is empty; write FUNC, FUNC:N or FILE:LINE");
@@ -254,7 +261,7 @@ static struct error *begin(const char *text, struct probe_definition *out, struc
 
 struct error *probe_definition_parse(const char *text, struct probe_definition *out)
 {
-    struct parser parser;
+    struct definition_parser parser;
     struct error *error = begin(text, out, &parser);
     if (!error)
         error = parse_event_name(&parser, out);
@@ -269,7 +276,7 @@ struct error *probe_definition_parse(const char *text, struct probe_definition *
 
 struct error *line_range_parse(const char *text, struct line_range *out)
 {
-    struct parser parser;
+    struct definition_parser parser;
     out->last = UINT32_MAX;
     struct error *error = begin(text, &out->start, &parser);
     if (!error)

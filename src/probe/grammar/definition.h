@@ -11,7 +11,7 @@
 enum { PROBE_MAX_ARGUMENTS = 128, PROBE_MAX_NAME = 63, PROBE_MAX_COMMAND = 4094 };
 
 /* Bytes of the definition's text, for a caret. */
-struct span {
+struct text_span {
     uint32_t start, length;
 };
 
@@ -31,7 +31,7 @@ struct probe_point {
     uint32_t line;   /* with a function, it counts from the declaration, which is 0 */
     uint32_t column; /* LN:COLUMN picks one statement of the line; 0 for the first */
     uint64_t offset;
-    struct span function_span, file_span, detail_span; /* the detail is what `kind` adds */
+    struct text_span function_span, file_span, detail_span; /* the detail is what `kind` adds */
 };
 
 enum argument_kind {
@@ -52,7 +52,7 @@ struct access_step {
     enum step_kind kind;
     const char *member;
     int64_t index;
-    struct span span;
+    struct text_span span;
 };
 
 struct probe_argument {
@@ -63,7 +63,7 @@ struct probe_argument {
     const char *variable;   /* the expression without its steps */
     const struct access_step *steps;
     size_t step_count;
-    struct span span, variable_span;
+    struct text_span span, variable_span;
 };
 
 /* Everything in it lives in its arena. */
@@ -92,6 +92,6 @@ struct line_range {
 MUST_CHECK struct error *line_range_parse(const char *text, struct line_range *out);
 
 /* Adds two lines to the message, and returns `error`: `text`, and a caret under `span`. */
-struct error *probe_error_at(struct error *error, const char *text, struct span span);
+struct error *probe_error_at(struct error *error, const char *text, struct text_span span);
 /* Undoes that: cuts the message to its first line and gives the caret's place in columns. */
-bool probe_error_split(struct error *error, struct span *columns);
+bool probe_error_split(struct error *error, struct text_span *columns);

@@ -4,20 +4,21 @@
 #include "probe/grammar/definition.h"
 #include "probe/grammar/words.h"
 
-struct parser {
+struct definition_parser {
     const char *text, *at;
     struct arena *arena;
 };
 
-static inline struct span parser_span(const struct parser *parser, const char *start,
-                                      const char *end)
+static inline struct text_span parser_span(const struct definition_parser *parser,
+                                           const char *start, const char *end)
 {
-    return (struct span){start - parser->text, end - start};
+    return (struct text_span){start - parser->text, end - start};
 }
 
 /* A usage error with a caret from `start` up to `end`. */
-struct error *parser_refuse(const struct parser *parser, const char *start, const char *end,
-                            const char *format, ...) ERROR_MAKER(4, 5);
+struct error *parser_refuse(const struct definition_parser *parser, const char *start,
+                            const char *end, const char *format, ...) ERROR_MAKER(4, 5);
 
 /* Parses the word at parser->at, and steps over it. */
-MUST_CHECK struct error *argument_parse(struct parser *parser, struct probe_argument *out);
+MUST_CHECK struct error *argument_parse(struct definition_parser *parser,
+                                        struct probe_argument *out);

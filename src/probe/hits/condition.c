@@ -46,7 +46,7 @@ static void fail(struct parser *parser, size_t length, struct error *error)
         error_free(error);
         return;
     }
-    struct span span = {(uint32_t)(parser->at - parser->text), (uint32_t)MAX(length, 1)};
+    struct text_span span = {(uint32_t)(parser->at - parser->text), (uint32_t)MAX(length, 1)};
     parser->error = probe_error_at(error, parser->text, span);
 }
 

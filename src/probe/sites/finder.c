@@ -87,7 +87,7 @@ struct error *finder_open(struct finder *finder, struct object *object)
 {
     struct bytes image = object_image(object);
     enum arch arch = !image.size && object_is_kernel(object) ? ARCH_HOST : object_arch(object);
-    *finder = (struct finder){.object = object, .arch = probe_arch_of(arch)};
+    *finder = (struct finder){.object = object, .arch = register_set_of(arch)};
     if (!object_is_kernel(object) && (object->kind != OBJECT_FILE || !image.size))
         return error_new("%s has no ELF file here, so it cannot be probed", object->name);
     if (!finder->arch)

@@ -94,7 +94,7 @@ struct tables {
 
 struct finder {
     struct object *object;
-    const struct probe_arch *arch;
+    const struct register_set *arch;
     struct debug_info *info; /* NULL without debug data */
     struct error *no_info;   /* why not */
     struct arena arena;

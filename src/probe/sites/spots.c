@@ -205,7 +205,7 @@ static struct error *function_spots(struct finder *finder,
                       point->function, finder->object->name);
         error->code = ENOENT;
     }
-    struct span place = error ? point->function_span : point->detail_span;
+    struct text_span place = error ? point->function_span : point->detail_span;
     if (!error && point->kind == POINT_OFFSET)
         error = offset_spots(finder, point, &matches, out);
     else if (!error && point->kind == POINT_RETURN)
@@ -286,5 +286,5 @@ struct error *spots_find(struct finder *finder, const struct probe_definition *d
         return NULL;
     return probe_error_at(
         error_new("that code is in an init section, which the kernel frees once it has run"),
-        definition->text, (struct span){0, strcspn(definition->text, " ")});
+        definition->text, (struct text_span){0, strcspn(definition->text, " ")});
 }

@@ -217,7 +217,7 @@ struct error *access_find(const struct reading *reading, const char *text,
     struct error *error = argument->kind == ARGUMENT_RETVAL
                               ? find_result(reading, out)
                               : find_variable(reading, argument->variable, out);
-    struct span place = argument->variable_span;
+    struct text_span place = argument->variable_span;
     for (size_t i = 0; !error && i < argument->step_count; i++) {
         const struct access_step *step = &argument->steps[i];
         place = step->span;

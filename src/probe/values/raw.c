@@ -18,9 +18,9 @@ static bool parse_signed(const char *text, const char **end, uint64_t *out)
 static struct error *parse_register(const struct reading *reading, const char *name,
                                     const struct term **out)
 {
-    const struct probe_arch *arch = reading->finder->arch;
+    const struct register_set *arch = reading->finder->arch;
     unsigned number;
-    if (probe_register_find(arch, name, &number)) {
+    if (register_find(arch, name, &number)) {
         *out = term_leaf(reading->arena, TERM_REGISTER, number);
         return NULL;
     }

@@ -79,7 +79,7 @@ static struct operand pop(struct machine *machine)
 
 static const struct term *register_term(struct machine *machine, uint64_t number)
 {
-    const struct probe_arch *arch = machine->run->reading->finder->arch;
+    const struct register_set *arch = machine->run->reading->finder->arch;
     if (number < arch->register_count && arch->registers[number].name)
         return term_leaf(machine->arena, TERM_REGISTER, number);
     return fail(machine, number >= arch->first_vector && number <= arch->last_vector ? in_vector

@@ -35,7 +35,7 @@ static void take_answer(struct picker *picker, struct survey *survey)
     picker->warning = survey->warning;
     survey->error = NULL;
     if (!picker->error || !probe_error_split(picker->error, &picker->error_columns))
-        picker->error_columns = (struct span){0};
+        picker->error_columns = (struct text_span){0};
     if (survey->suggestions.statements.count) {
         picker->suggestions = survey->suggestions;
         picker->statement = survey->suggestions.hottest;

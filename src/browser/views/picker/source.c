@@ -70,7 +70,7 @@ static void load_done(struct view *view, void *argument)
     }
     self->load = load;
     if (load->error) { /* a function can be probed at its entry even so */
-        probe_error_split(load->error, &(struct span){0});
+        probe_error_split(load->error, &(struct text_span){0});
         view_close(view);
         if (load->is_function)
             picker_open_for_search(view->browser, self->search,

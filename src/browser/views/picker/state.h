@@ -30,7 +30,7 @@ struct picker {
 
     struct survey *listed; /* the last one that has the variables; or NULL */
     struct error *error;
-    struct span error_columns; /* length 0 if it has no place */
+    struct text_span error_columns; /* length 0 if it has no place */
     const char *warning;
     struct buf notice; /* completions or the copied command, until the next key */
 

@@ -83,7 +83,7 @@ void probes_remove(struct probes_view *self, size_t index)
 /* The caret is for a terminal of whole lines; a message here has one. */
 static void complain(struct browser *browser, struct watched *watched)
 {
-    struct span columns;
+    struct text_span columns;
     probe_error_split(watched->error, &columns);
     browser_complain(browser, watched->error);
     watched->error = NULL;

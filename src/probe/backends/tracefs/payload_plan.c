@@ -70,7 +70,7 @@ static uint16_t add_characters(struct planner *planner, const struct fetch *fetc
 /* The program's own image and frame are always mapped. */
 static bool first_load_may_fail(const struct probe *probe, const struct fetch_read *read)
 {
-    const struct probe_arch *arch = probe_arch_of(probe->arch);
+    const struct register_set *arch = register_set_of(probe->arch);
     if (read->base != BASE_REGISTER)
         return read->base != BASE_IMAGE;
     return read->dwarf_register != arch->stack_pointer &&
