@@ -1,6 +1,7 @@
 /* Time. Every time and duration in hotline is in nanoseconds unless its name says otherwise. */
 #pragma once
 
+#include <math.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -8,6 +9,12 @@
 #define NS_PER_MS UINT64_C(1000000)
 #define NS_PER_SECOND UINT64_C(1000000000)
 #define TICK_NS (250 * NS_PER_MS)
+
+/* What something weighs in a view of recent events: 7/8 for each tick of its age. */
+static inline double decay_after(uint64_t age)
+{
+    return pow(7.0 / 8, (double)age / TICK_NS);
+}
 
 static inline uint64_t clock_nanoseconds(struct timespec time)
 {

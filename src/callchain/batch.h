@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/note.h"
+#include "capture/labels.h"
 #include "symbols/object.h"
 
 /* A place in code. It needs no ELF file, outlives its mapping and is shared between processes. */
@@ -19,9 +20,8 @@ struct location {
 
 /* Who was sampled, and by which event. Has no padding, so that it can key a map. */
 struct context {
-    const char *comm; /* interned */
     uint32_t event;
-    int32_t pid, tid, cpu; /* -1 if not known */
+    struct labels labels;
 };
 
 enum { STACK_DEPTH_MAX = 4000 }; /* frames, not counting inlined ones */

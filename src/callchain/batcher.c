@@ -43,7 +43,11 @@ static void add_sample(struct batcher *batcher, const struct record *record)
 {
     const struct task *task = processes_task(batcher->processes, record->pid, record->tid);
     const struct stack *stack = unwinder_unwind(batcher->unwinder, record, task->process);
-    struct context context = {task->comm, record->event, record->pid, record->tid, record->cpu};
+    struct context context = {record->event,
+                              {{[LABEL_COMM] = interned_number(task->comm),
+                                [LABEL_PID] = label_of_number(record->pid),
+                                [LABEL_TID] = label_of_number(record->tid),
+                                [LABEL_CPU] = label_of_number(record->cpu)}}};
     struct batch *batch = batcher->batch;
     vec_push(&batch->samples, {
                                   .time = record->time,

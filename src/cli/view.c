@@ -58,20 +58,12 @@ struct error *view_prepare(struct view_settings *view)
     return view->browses ? browser_check_terminal() : NULL;
 }
 
-static bool tells_threads_apart(const struct view_settings *view)
-{
-    const struct filter *filter = &view->filter;
-    return view->browses || view->choice.format == FORMAT_PPROF ||
-           view->choice.format == FORMAT_SCRIPT ||
-           report_keys(&view->report) & (KEY_PID | KEY_TID | KEY_CPU) || filter->pids.count ||
-           filter->tids.count || filter->cpus.count;
-}
-
 struct session_options view_session_options(const struct view_settings *view)
 {
+    unsigned used = export_labels(view->choice.format, &view->report) | filter_keys(&view->filter);
     return (struct session_options){.symbols = view->symbols,
                                     .interactive = view->browses,
-                                    .merges_threads = !tells_threads_apart(view),
+                                    .unused_keys = view->browses ? 0 : ~used,
                                     .spool = view->choice.format == FORMAT_SCRIPT,
                                     .only_symbol = view->only_symbol,
                                     .force = view->symbols.force};

@@ -115,11 +115,11 @@ static struct rows *build_rows(const struct selection *selection,
     return rows;
 }
 
-static unsigned split_for(enum format format, const struct report_options *options)
+unsigned export_labels(enum format format, const struct report_options *options)
 {
     if (format == FORMAT_TEXT || format == FORMAT_JSON)
-        return report_keys(options) & KEYS_OF_CONTEXT;
-    return format == FORMAT_PPROF ? KEY_COMM | KEY_PID | KEY_TID : KEY_COMM;
+        return report_keys(options) & KEYS_OF_LABELS;
+    return format == FORMAT_PPROF ? KEYS_OF_LABELS & ~KEY_CPU : KEY_COMM;
 }
 
 struct error *export_profile(struct output *output, enum format format, struct session *session,
@@ -128,7 +128,7 @@ struct error *export_profile(struct output *output, enum format format, struct s
     if (format == FORMAT_SCRIPT)
         return export_script(output, session, filter);
     struct filter chosen = *filter;
-    chosen.split = split_for(format, options);
+    chosen.split = export_labels(format, options);
     struct selection *selection = profile_select(session->profile, &chosen);
     struct error *error = NULL;
     if (format == FORMAT_FOLDED) {

@@ -43,6 +43,8 @@ struct report_options {
 MUST_CHECK struct error *export_profile(struct output *output, enum format format,
                                         struct session *session, const struct filter *filter,
                                         const struct report_options *options);
+/* The keys of the labels that it takes from the profile. */
+unsigned export_labels(enum format format, const struct report_options *options);
 
 const char *format_name(enum format format);
 MUST_CHECK struct error *format_from_name(const char *name, enum format *out);

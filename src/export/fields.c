@@ -27,12 +27,28 @@ unsigned fields_union(const struct fields *fields)
     return all;
 }
 
+/* By bit. The labels have their own table. */
+static const struct {
+    const char *name, *heading;
+} known[FIELDS_MAX] = {
+    {"sym", "Function"},
+    {"dso", "Object"},
+    {"srcline", "Line"},
+    {"srcfile", "File"},
+    [SORT_KEYS_MAX] = {"overhead", "Self"},
+    {"overhead_children", "Total"},
+    {"sample", "Samples"},
+    {"period", "Period"},
+};
+
+const char *field_name(unsigned field)
+{
+    return known[__builtin_ctz(field)].name ?: label_infos[label_of_key(field)].name;
+}
+
 const char *field_heading(unsigned field)
 {
-    static const char *const headings[FIELDS_MAX] = {"Function", "Object", "Line",    "File",
-                                                     "Command",  "Pid",    "Tid",     "CPU",
-                                                     "Self",     "Total",  "Samples", "Period"};
-    return headings[__builtin_ctz(field)];
+    return known[__builtin_ctz(field)].heading ?: label_infos[label_of_key(field)].heading;
 }
 
 void field_add_key(struct buf *out, const struct row_key *key, enum key field)
@@ -46,13 +62,8 @@ void field_add_key(struct buf *out, const struct row_key *key, enum key field)
         buf_printf(out, "%s:%" PRIu32, file, key->line);
     else if (field == KEY_SRCFILE)
         buf_puts(out, file);
-    else if (field == KEY_COMM)
-        buf_puts(out, key->comm ? key->comm : "[unknown]");
     else
-        buf_printf(out, "%" PRId32,
-                   field == KEY_PID   ? key->pid
-                   : field == KEY_TID ? key->tid
-                                      : key->cpu);
+        label_add(out, label_of_key(field), key->labels.of[label_of_key(field)]);
 }
 
 static int compare_field(const struct row *a, const struct row *b, unsigned field)
@@ -65,12 +76,10 @@ static int compare_field(const struct row *a, const struct row *b, unsigned fiel
         return COMPARE(b->total.period, a->total.period);
     case FIELD_SAMPLES:
         return COMPARE(b->self.samples, a->self.samples);
-    case KEY_PID:
-        return COMPARE(a->key.pid, b->key.pid);
-    case KEY_TID:
-        return COMPARE(a->key.tid, b->key.tid);
-    case KEY_CPU:
-        return COMPARE(a->key.cpu, b->key.cpu);
+    }
+    if (field & KEYS_OF_LABELS) {
+        enum label label = label_of_key(field);
+        return label_compare(label, a->key.labels.of[label], b->key.labels.of[label]);
     }
     struct buf left = {0}, right = {0};
     field_add_key(&left, &a->key, field);

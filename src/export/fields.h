@@ -6,14 +6,14 @@
 
 /* A field is an enum key, or one of these. */
 enum {
-    FIELD_SELF = KEY_CPU << 1,
-    FIELD_TOTAL = KEY_CPU << 2,
-    FIELD_SAMPLES = KEY_CPU << 3,
-    FIELD_PERIOD = KEY_CPU << 4,
+    FIELD_SELF = KEYS_END,
+    FIELD_TOTAL = KEYS_END << 1,
+    FIELD_SAMPLES = KEYS_END << 2,
+    FIELD_PERIOD = KEYS_END << 3,
     FIELDS_OF_FIGURES = FIELD_SELF | FIELD_TOTAL | FIELD_SAMPLES | FIELD_PERIOD,
 };
 
-enum { SORT_KEYS_MAX = 8, FIELDS_MAX = SORT_KEYS_MAX + 4 };
+enum { SORT_KEYS_MAX = 4 + LABEL_COUNT, FIELDS_MAX = SORT_KEYS_MAX + 4 };
 
 /* Each field at most once, and then a 0. Zero is the empty list. */
 struct fields {
@@ -26,6 +26,11 @@ void fields_add_those(struct fields *fields, const struct fields *more, unsigned
 /* As a set. */
 unsigned fields_union(const struct fields *fields);
 
+#define LABEL_AFTER_COMMA(id, kind, name, ...) ", " name
+#define SORT_KEY_NAMES "sym, dso, srcline, srcfile" LABELS(LABEL_AFTER_COMMA)
+
+/* As --sort and --fields spell it. */
+const char *field_name(unsigned field);
 const char *field_heading(unsigned field);
 /* Appends one field of a key as it is, not yet safe: "shop.c:36", or "??:0" if it is unknown. */
 void field_add_key(struct buf *out, const struct row_key *key, enum key field);

@@ -146,7 +146,6 @@ static struct tree_node *new_node(struct calltree *tree, struct call_node *paren
 {
     struct tree_node *node = arena_alloc(&tree->arena, sizeof *node);
     node->shown.parent = parent;
-    node->shown.key = (struct row_key){.pid = -1, .tid = -1, .cpu = -1};
     return *vec_push(&tree->nodes, node);
 }
 

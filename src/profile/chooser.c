@@ -1,17 +1,14 @@
 #include "profile/chooser.h"
 
-#include <math.h>
-
 #include "base/clock.h"
 
-#define DECAY_PER_TICK 0.875
 /* A bucket that has decayed below this many samples cannot change any figure that is shown. */
 #define NEGLIGIBLE_SAMPLES 0.03
 
-static bool allows_number(const u32_vec *list, int32_t number)
+static bool allows_value(const u32_vec *list, label_value value)
 {
     vec_each (listed, list)
-        if (*listed == (uint32_t)number)
+        if (*listed == value)
             return true;
     return !list->count;
 }
@@ -24,11 +21,20 @@ static bool allows_name(const string_vec *list, const char *name, const char *ot
     return !list->count;
 }
 
+unsigned filter_keys(const struct filter *filter)
+{
+    unsigned keys = 0;
+    for (enum label label = 0; label < LABEL_COUNT; label++)
+        keys |= filter->labels[label].count ? KEY_OF(label) : 0;
+    return keys;
+}
+
 bool filter_allows_context(const struct filter *filter, const struct context *context)
 {
-    return context->event == filter->event && allows_name(&filter->comms, context->comm, NULL) &&
-           allows_number(&filter->pids, context->pid) &&
-           allows_number(&filter->tids, context->tid) && allows_number(&filter->cpus, context->cpu);
+    for (enum label label = 0; label < LABEL_COUNT; label++)
+        if (!allows_value(&filter->labels[label], context->labels.of[label]))
+            return false;
+    return context->event == filter->event;
 }
 
 bool filter_allows_leaf(const struct filter *filter, const struct frames *leaf)
@@ -73,8 +79,7 @@ double chooser_bucket_factor(const struct chooser *chooser, const struct bucket 
         return 0;
     if (filter->decay_from <= start)
         return 1;
-    uint64_t ticks = (filter->decay_from - start) / TICK_NS;
-    double factor = pow(DECAY_PER_TICK, (double)ticks);
+    double factor = decay_after((filter->decay_from - start) / TICK_NS * TICK_NS);
     return factor * bucket->total.samples < NEGLIGIBLE_SAMPLES ? 0 : factor;
 }
 

@@ -43,12 +43,8 @@ static const char *base_name(const char *path)
 struct named_key diff_name_key(const struct diff *diff, const struct row_key *key)
 {
     const struct diff_names *names = diff->names;
-    struct named_key named = {.file = base_name(key->file),
-                              .comm = key->comm,
-                              .line = key->line,
-                              .pid = key->pid,
-                              .tid = key->tid,
-                              .cpu = key->cpu};
+    struct named_key named = {
+        .file = base_name(key->file), .line = key->line, .labels = key->labels};
     if (key->object) {
         const uint32_t *sides = index_map_find(&names->object_sides, (uintptr_t)key->object->name);
         /* Folded input does not say which object a function is in. */
@@ -114,18 +110,12 @@ static void join_rows(struct diff *diff, struct named_key_map *places, const str
     }
 }
 
-static bool assumes_samples(const struct selection *selection)
-{
-    const struct profile *profile = selection->profile;
-    return selection->event < profile->events.count &&
-           profile->events.items[selection->event].samples_are_assumed;
-}
-
 struct diff *diff_new(const struct rows *old, const struct rows *new)
 {
     struct diff *diff = xmalloc(sizeof *diff);
     *diff = (struct diff){.old = old, .new = new, .names = xcalloc(1, sizeof *diff->names)};
-    diff->knows_noise = !assumes_samples(old->selection) && !assumes_samples(new->selection);
+    diff->knows_noise = !selection_event(old->selection)->samples_are_assumed &&
+                        !selection_event(new->selection)->samples_are_assumed;
     learn_names(diff->names, old, OLD_SIDE);
     learn_names(diff->names, new, NEW_SIDE);
     struct named_key_map places = {0};

@@ -37,10 +37,11 @@ void diff_free(struct diff *diff);
 /* A row key with names in place of pointers. It has no padding, and is equal, as bytes,
  * for the keys of the two sides that match. */
 struct named_key {
-    const char *function, *object, *file, *comm;
+    const char *function, *object, *file;
     const char *signature, *declared_in; /* only for functions that have a namesake */
     uint32_t line;
-    int32_t pid, tid, cpu;
+    struct labels labels;
+    uint32_t padding[(LABEL_COUNT + 1) % 2];
 };
 
 struct named_key diff_name_key(const struct diff *diff, const struct row_key *key);

@@ -26,7 +26,7 @@ static uint32_t code_of(struct frame_table *table, struct numbering *numbering,
 static void add_location(struct frame_table *table, struct numbering *numbering,
                          const struct selection *selection, location_id location)
 {
-    struct frame_span frames = selection_frames(selection, location);
+    struct frame_list frames = selection_frames(selection, location);
     uint32_t first = (uint32_t)table->slots.count;
     table->of_location[location] = (struct slot_range){first, first + frames.count};
     for (uint32_t i = 0; i < frames.count; i++) {

@@ -177,10 +177,8 @@ void health_assess(const struct selection *selection, struct health *out)
     struct assessor assessor = {.selection = selection, .profile = profile, .health = out};
     *out = (struct health){0};
     weigh_objects(&assessor);
-    if (selection->event < profile->events.count) {
-        report_losses(&assessor, &profile->events.items[selection->event]);
-        report_cuts(&assessor, &profile->events.items[selection->event]);
-    }
+    report_losses(&assessor, selection_event(selection));
+    report_cuts(&assessor, selection_event(selection));
     report_range_errors(&assessor);
     vec_each (note, &profile->notes)
         vec_push(&out->findings, (struct health_finding){*note, UNKNOWN_SHARE, false});

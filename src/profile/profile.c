@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/intern.h"
+#include "profile/selection.h"
 #include "profile/store.h"
 
 enum {
@@ -57,10 +58,11 @@ uint32_t profile_add_event(struct profile *profile, const char *name, bool sampl
     return event;
 }
 
-static bool counts_time(const struct perf_event_attr *attr)
+static enum unit unit_of(const struct perf_event_attr *attr)
 {
-    return attr->type == PERF_TYPE_SOFTWARE &&
-           (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+    bool is_clock =
+        attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK;
+    return attr->type == PERF_TYPE_SOFTWARE && is_clock ? UNIT_NANOSECONDS : UNIT_COUNT;
 }
 
 /* Namesakes within one input, such as cycles:u and cycles:k, stay apart. */
@@ -71,9 +73,8 @@ static void join_events(struct profile *profile, const struct source_info *info)
         uint32_t *start = index_map_insert(&search_from, (uintptr_t)event->name, NULL);
         uint32_t index = find_event(profile, event->name, *start);
         if (index == profile->events.count)
-            vec_push(
-                &profile->events,
-                (struct profile_event){.name = event->name, .is_time = counts_time(&event->attr)});
+            vec_push(&profile->events,
+                     (struct profile_event){.name = event->name, .unit = unit_of(&event->attr)});
         *start = index + 1;
         vec_push(&profile->store->input_events, index);
     }
@@ -144,10 +145,10 @@ static void add_sample(struct profile *profile, const struct batch_sample *sampl
         return;
     cells_add(&profile->store->cells, sample->time, cell);
     widen_span(&profile->span, sample->time);
-    profile->has_stacks |= sample->depth > 1;
     struct profile_event *event =
         &profile->events.items[profile->contexts.items[cell.context].event];
     event->samples++;
+    event->has_stacks |= sample->depth > 1;
     event->cut[sample->cut]++;
 }
 
@@ -175,10 +176,8 @@ void profile_add_batch(struct profile *profile, const struct batch *batch)
     vec_each (place, &batch->locations)
         vec_push(&store->input_locations, locations_add(profile->locations, place));
     vec_each (context, &batch->contexts) {
-        struct context own = *context;
-        own.event = store->input_events.items[own.event];
-        if (store->options.merges_threads)
-            own.pid = own.tid = own.cpu = -1;
+        struct context own = {store->input_events.items[context->event],
+                              labels_among(&context->labels, ~store->options.unused_keys)};
         vec_push(&store->input_contexts, intern_context(profile, &own));
     }
     add_samples(profile, batch);
@@ -202,7 +201,7 @@ void profile_add_stack(struct profile *profile, const struct context *context,
     struct profile_event *event = &profile->events.items[context->event];
     event->samples += samples;
     event->cut[frames[depth - 1] == LOCATION_TRUNCATED ? CUT_RECORDED : CUT_NONE] += samples;
-    profile->has_stacks |= depth > 1;
+    event->has_stacks |= depth > 1;
     profile->version++;
 }
 

@@ -4,6 +4,7 @@
 
 #include "callchain/locations.h"
 #include "capture/source.h"
+#include "profile/units.h"
 
 /* Fractional once decayed; exact up to 2^53 otherwise. Shares are always taken of `period`. */
 struct weight {
@@ -18,7 +19,8 @@ static inline void weight_add(struct weight *sum, struct weight more)
 
 struct profile_event {
     const char *name; /* interned */
-    bool is_time;     /* its period is in nanoseconds */
+    enum unit unit;   /* of its period */
+    bool has_stacks;  /* some sample has a caller */
     /* Some input gave bare counts. They are taken as samples, which they are at most. */
     bool samples_are_assumed;
     uint64_t samples, lost;
@@ -41,10 +43,10 @@ static inline bool time_range_holds(struct time_range range, uint64_t time)
 bool time_ranges_allow(const time_range_vec *ranges, uint64_t time);
 
 struct profile_options {
-    bool keeps_time;     /* without it there is one bucket, which is all that a text report needs */
-    bool merges_threads; /* forget pid, tid and cpu, which could each multiply the cells */
-    bool is_bounded;     /* fold cold stacks past a cap, as a live run must */
-    size_t stack_limit;  /* that cap, in stack nodes and in cells; 0 for the default */
+    bool keeps_time; /* without it there is one bucket, which is all that a text report needs */
+    unsigned unused_keys; /* labels to forget, since each could multiply the cells */
+    bool is_bounded;      /* fold cold stacks past a cap, as a live run must */
+    size_t stack_limit;   /* that cap, in stack nodes and in cells; 0 for the default */
 };
 
 /* The fields are for reading. */
@@ -54,7 +56,6 @@ struct profile {
     VEC(struct profile_event) events; /* of all inputs, joined by name */
     VEC(struct context) contexts;
     struct time_range span;               /* of the samples so far; {0, 0} before the first */
-    bool has_stacks;                      /* some sample has a caller */
     const char *machine, *kernel_release; /* of the last input; NULL if not known */
     uint64_t throttles;
     note_vec notes;

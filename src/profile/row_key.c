@@ -7,18 +7,7 @@ struct row_key row_key_of_frame(const struct frame *frame, unsigned keys)
         .object = keys & (KEY_SYMBOL | KEY_DSO) ? frame->function->object : NULL,
         .file = keys & (KEY_SRCLINE | KEY_SRCFILE) ? frame->file : NULL,
         .line = keys & KEY_SRCLINE && frame->file ? frame->line : 0,
-        .pid = -1,
-        .tid = -1,
-        .cpu = -1,
     };
-}
-
-void row_key_set_context(struct row_key *key, const struct context *context, unsigned keys)
-{
-    key->comm = keys & KEY_COMM ? context->comm : NULL;
-    key->pid = keys & KEY_PID ? context->pid : -1;
-    key->tid = keys & KEY_TID ? context->tid : -1;
-    key->cpu = keys & KEY_CPU ? context->cpu : -1;
 }
 
 bool row_key_matches(const struct row_key *wanted, const struct row_key *key)
@@ -54,13 +43,12 @@ int row_key_compare(const struct row_key *a, const struct row_key *b)
         compare_text(a->object ? a->object->path : NULL, b->object ? b->object->path : NULL),
         compare_text(a->file, b->file),
         COMPARE(a->line, b->line),
-        compare_text(a->comm, b->comm),
-        COMPARE(a->pid, b->pid),
-        COMPARE(a->tid, b->tid),
-        COMPARE(a->cpu, b->cpu),
     };
     for (size_t i = 0; i < COUNT_OF(orders); i++)
         if (orders[i])
             return orders[i];
-    return 0;
+    int order = 0;
+    for (enum label label = 0; !order && label < LABEL_COUNT; label++)
+        order = label_compare(label, a->labels.of[label], b->labels.of[label]);
+    return order;
 }

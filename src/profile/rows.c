@@ -65,7 +65,7 @@ static void credit_slot(struct builder *builder, uint32_t group, const struct fr
                           .inlined = rows->keys & KEY_SYMBOL,
                           .group = group,
                           .code = slot->code};
-        row_key_set_context(&row.key, &rows->selection->groups.items[group].context, rows->keys);
+        row.key.labels = labels_among(&rows->selection->groups.items[group].labels, rows->keys);
         vec_push(&rows->list, row);
         tally->row = (uint32_t)rows->list.count;
     }

@@ -4,15 +4,15 @@
 #include "profile/selection.h"
 
 /* What a row stands for. It means the same in every selection of a profile, so views keep it for
- * cursors and folds. Fields outside the keys are NULL, 0 for the line, and -1 for other numbers.
- * It has no padding, so it can be compared as bytes and can key a map. */
+ * cursors and folds. Fields outside the keys are zero. It has no padding, so it can be compared as
+ * bytes and can key a map. */
 struct row_key {
     const struct function *function; /* KEY_SYMBOL */
     struct object *object;           /* KEY_SYMBOL or KEY_DSO */
     const char *file;                /* KEY_SRCLINE or KEY_SRCFILE; NULL if not known */
-    const char *comm;
     uint32_t line;
-    int32_t pid, tid, cpu;
+    struct labels labels;
+    uint32_t padding[(LABEL_COUNT + 1) % 2];
 };
 
 struct row {
@@ -24,7 +24,7 @@ struct row {
     location_id hottest;
     const struct frame *frame; /* the row's frame there */
     uint32_t group;            /* in the selection */
-    uint32_t code;             /* the number of its key, less the context, in the frame table */
+    uint32_t code;             /* the number of its key, less the labels, in the frame table */
 };
 
 enum row_order { ORDER_BY_SELF, ORDER_BY_TOTAL };
@@ -36,7 +36,7 @@ struct rows {
     struct frame_table *frame_table;
 };
 
-/* The context keys among `keys` must be the selection's split. In a decayed selection, rows that
+/* The labels among `keys` must be the selection's split. In a decayed selection, rows that
  * weigh less than half a sample are left out. Marks such as [truncated] are rows too. */
 struct rows *rows_build(const struct selection *selection, unsigned keys);
 void rows_sort(struct rows *rows, enum row_order order);
@@ -44,10 +44,8 @@ void rows_sort_with(struct rows *rows, int (*compare)(const void *, const void *
                     void *argument);
 void rows_free(struct rows *rows);
 
-/* The key of a frame under `keys`, with no context. */
+/* The key of a frame under `keys`, with no labels. */
 struct row_key row_key_of_frame(const struct frame *frame, unsigned keys);
-/* Fills in the fields of `key` that `keys` takes from a context. */
-void row_key_set_context(struct row_key *key, const struct context *context, unsigned keys);
 /* Whether `key` is `wanted`, or is what `wanted` became when debug data arrived. */
 bool row_key_matches(const struct row_key *wanted, const struct row_key *key);
 /* An order by names, which is the same in every run. */

@@ -26,13 +26,12 @@ struct builder {
     u32_vec path;
 };
 
-static struct context project(const struct context *context, unsigned split)
+struct labels labels_among(const struct labels *labels, unsigned keys)
 {
-    return (struct context){.comm = split & KEY_COMM ? context->comm : NULL,
-                            .event = context->event,
-                            .pid = split & KEY_PID ? context->pid : -1,
-                            .tid = split & KEY_TID ? context->tid : -1,
-                            .cpu = split & KEY_CPU ? context->cpu : -1};
+    struct labels kept;
+    for (enum label label = 0; label < LABEL_COUNT; label++)
+        kept.of[label] = keys & KEY_OF(label) ? labels->of[label] : 0;
+    return kept;
 }
 
 static void make_groups(struct builder *builder, const struct profile *profile, unsigned split)
@@ -44,11 +43,12 @@ static void make_groups(struct builder *builder, const struct profile *profile, 
         if (!builder->chooser.contexts[i])
             continue;
         bool is_new;
-        struct context context = project(&profile->contexts.items[i], split);
+        struct context context = {.labels =
+                                      labels_among(&profile->contexts.items[i].labels, split)};
         uint32_t *group = context_ids_insert(&groups, context, &is_new);
         if (is_new) {
             *group = (uint32_t)selection->groups.count;
-            vec_push(&selection->groups, (struct selection_group){.context = context});
+            vec_push(&selection->groups, (struct selection_group){.labels = context.labels});
         }
         builder->group_of_context[i] = *group;
     }
@@ -261,8 +261,8 @@ struct selection *selection_subset(const struct selection *whole, const bool *ke
             part->before[places[i] + 1] = selection_self(whole, i);
     }
     vec_each (group, &whole->groups)
-        vec_push(&part->groups, (struct selection_group){group->context, places[group->first],
-                                                         places[group->end]});
+        vec_push(&part->groups,
+                 (struct selection_group){group->labels, places[group->first], places[group->end]});
     free(places);
     finish(part);
     return part;

@@ -5,18 +5,29 @@
 
 #include "profile/profile.h"
 
-/* What rows and trees can be grouped by. Sets of these are held in an unsigned. */
+#define KEY_OF(label) (KEY_FIRST_LABEL << (label))
+#define LABEL_KEY(id, ...) KEY_##id = KEY_OF(LABEL_##id),
+
+/* What rows and trees can be grouped by: the parts of a frame, and each label, such as KEY_TID.
+ * Sets of these are held in an unsigned. */
 enum key {
     KEY_SYMBOL = 1 << 0,
     KEY_DSO = 1 << 1,
     KEY_SRCLINE = 1 << 2,
     KEY_SRCFILE = 1 << 3,
-    KEY_COMM = 1 << 4,
-    KEY_PID = 1 << 5,
-    KEY_TID = 1 << 6,
-    KEY_CPU = 1 << 7,
-    KEYS_OF_CONTEXT = KEY_COMM | KEY_PID | KEY_TID | KEY_CPU,
+    KEY_FIRST_LABEL = 1 << 4,
+    KEYS_END = KEY_OF(LABEL_COUNT),
+    KEYS_OF_LABELS = KEYS_END - KEY_FIRST_LABEL,
+    LABELS(LABEL_KEY)
 };
+
+static inline enum label label_of_key(enum key key)
+{
+    return __builtin_ctz(key / KEY_FIRST_LABEL);
+}
+
+/* Only those of `labels` that are among `keys`. */
+struct labels labels_among(const struct labels *labels, unsigned keys);
 
 /* Zero chooses all of the first event. Lists are borrowed, and an empty one allows anything. */
 struct filter {
@@ -25,14 +36,13 @@ struct filter {
     struct time_range range;
     /* If not 0, a bucket weighs 7/8 for each tick that it is older than this time. */
     uint64_t decay_from;
-    string_vec comms;
-    u32_vec pids, tids, cpus;
+    u32_vec labels[LABEL_COUNT]; /* the allowed values of each */
     /* These three test the frame that has a sample's self time. */
     string_vec dsos, symbols;
     bool kernel_only;
     bool no_inline;     /* credit inlined code to its host */
     uint32_t max_stack; /* if not 0, deeper stacks keep this many locations, under [truncated] */
-    unsigned split;     /* KEYS_OF_CONTEXT: one tree for each group of contexts */
+    unsigned split;     /* KEYS_OF_LABELS: one tree for each group of their values */
 };
 
 #define NO_NODE UINT32_MAX
@@ -45,8 +55,8 @@ struct selection_node {
 };
 
 struct selection_group {
-    struct context context; /* fields outside the split are NULL or -1 */
-    uint32_t first, end;    /* its nodes */
+    struct labels labels; /* those of the split */
+    uint32_t first, end;  /* its nodes */
 };
 
 struct selection {
@@ -70,6 +80,8 @@ void selection_free(struct selection *selection);
 /* Only the total of what `filter` chooses, which is cheaper. */
 struct weight profile_sum(struct profile *profile, const struct filter *filter);
 
+/* The keys of the labels that it restricts. */
+unsigned filter_keys(const struct filter *filter);
 /* The filters on contexts, and on the leaf, for those who see samples one by one. */
 bool filter_allows_context(const struct filter *filter, const struct context *context);
 bool filter_allows_leaf(const struct filter *filter, const struct frames *leaf);
@@ -91,18 +103,27 @@ static inline struct weight selection_total(const struct selection *selection, u
     return selection_between(selection, node, selection->nodes.items[node].end);
 }
 
-struct frame_span {
+/* A profile without any input has a blank one. */
+static inline const struct profile_event *selection_event(const struct selection *selection)
+{
+    static const struct profile_event blank;
+    const struct profile *profile = selection->profile;
+    return selection->event < profile->events.count ? &profile->events.items[selection->event]
+                                                    : &blank;
+}
+
+struct frame_list {
     const struct frame *items; /* innermost first */
     uint32_t count;            /* at least 1 */
 };
 
 /* A location's frames as this selection shows them: only the host, if inlines are off. */
-static inline struct frame_span selection_frames(const struct selection *selection,
+static inline struct frame_list selection_frames(const struct selection *selection,
                                                  location_id location)
 {
     const struct frames *frames = selection->frames[location];
     uint32_t hidden = selection->no_inline ? frames->count - 1 : 0;
-    return (struct frame_span){frames->items + hidden, frames->count - hidden};
+    return (struct frame_list){frames->items + hidden, frames->count - hidden};
 }
 
 /* `weight` as a fraction of the selection; 0 if that is empty. */

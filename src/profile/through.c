@@ -16,7 +16,7 @@ static bool matches(const struct matcher *matcher, const struct row_key *wanted,
                     const struct row_key *key)
 {
     struct row_key bare = *wanted;
-    row_key_set_context(&bare, NULL, 0);
+    bare.labels = (struct labels){0};
     /* A folded run of calls has no one line, and a row's key may have none. */
     if (matcher->options->fold_recursion || !bare.file) {
         bare.file = key->file;
@@ -49,7 +49,7 @@ static uint32_t state_after(const struct matcher *matcher, const struct selectio
         location_id above = selection->nodes.items[node->parent].location;
         caller = selection_frames(selection, above).items[0].function;
     }
-    struct frame_span frames = selection_frames(selection, node->location);
+    struct frame_list frames = selection_frames(selection, node->location);
     for (uint32_t i = frames.count; i-- > 0; caller = frames.items[i].function) {
         if (matcher->options->fold_recursion && frames.items[i].function == caller)
             continue;

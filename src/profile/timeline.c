@@ -23,14 +23,14 @@ static uint32_t find_row(const struct row_finder *finder, location_id leaf, uint
         return NO_ROW;
     struct row_key key =
         row_key_of_frame(&frames->items[finder->no_inline ? frames->count - 1 : 0], finder->keys);
-    row_key_set_context(&key, &finder->profile->contexts.items[context], finder->keys);
+    key.labels = labels_among(&finder->profile->contexts.items[context].labels, finder->keys);
     const uint32_t *row = row_key_map_find(&finder->rows, key);
     return row ? *row + FIRST_ROW : NO_ROW;
 }
 
 static uint32_t answer_for(struct row_finder *finder, const struct cell *cell)
 {
-    bool by_leaf = finder->keys & ~KEYS_OF_CONTEXT, by_context = finder->keys & KEYS_OF_CONTEXT;
+    bool by_leaf = finder->keys & ~KEYS_OF_LABELS, by_context = finder->keys & KEYS_OF_LABELS;
     location_id leaf = by_leaf ? cell_leaf(finder->profile, cell) : 0;
     uint32_t *answer =
         by_leaf && by_context

@@ -229,10 +229,7 @@ static void add_lines(struct profile *profile, struct span rest, const struct su
     struct folded_reader reader = {
         .profile = profile,
         .period = period,
-        .context = {.event = profile_add_event(profile, FOLDED_EVENT, period == 1),
-                    .pid = -1,
-                    .tid = -1,
-                    .cpu = -1}};
+        .context = {.event = profile_add_event(profile, FOLDED_EVENT, period == 1)}};
     while (length_of(rest)) {
         struct span line = take_line(&rest);
         double weight;

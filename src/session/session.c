@@ -29,7 +29,7 @@ static struct session *new_session(const struct session_options *options, bool i
     session->jobs = jobs_new(options->interactive ? MAX(threads, INTERACTIVE_WORKERS) : threads);
     session->objects = object_store_new(&session->options.symbols);
     struct profile_options store = {.keeps_time = options->interactive,
-                                    .merges_threads = options->merges_threads,
+                                    .unused_keys = options->unused_keys,
                                     .is_bounded = is_live,
                                     .stack_limit = options->interactive ? 0 : TEXT_STACK_LIMIT};
     session->profile =

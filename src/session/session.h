@@ -13,7 +13,7 @@ struct session_options {
     struct symbol_options symbols;
     bool interactive; /* keep time, give quick names first, and spool what cannot be read again */
     bool spool;       /* spool even when not interactive */
-    bool merges_threads;     /* nothing will ask for a pid, a tid or a cpu */
+    unsigned unused_keys;    /* labels that nothing will ask for */
     uint64_t duration;       /* of a live session; 0 for no limit */
     bool force;              /* read recordings that other users own */
     const char *only_symbol; /* see struct locations */

@@ -39,7 +39,7 @@ void made_profile_init(struct made_profile *made, uint64_t seed, size_t stack_li
     make_locations(made, object_store_get(objects, &key));
     struct context contexts[MADE_THREADS];
     for (int32_t tid = 0; tid < MADE_THREADS; tid++)
-        contexts[tid] = (struct context){intern("made"), 0, 1, tid, -1};
+        contexts[tid] = (struct context){.labels.of[LABEL_TID] = label_of_number(tid)};
     profile_add_batch(made->profile,
                       &(struct batch){.contexts = {contexts, MADE_THREADS, MADE_THREADS}});
 }

@@ -18,7 +18,7 @@ struct query {
 
 static struct query ask(struct made_profile *made, struct filter filter, unsigned keys)
 {
-    filter.split = keys & KEYS_OF_CONTEXT;
+    filter.split = keys & KEYS_OF_LABELS;
     struct selection *selection = profile_select(made->profile, &filter);
     return (struct query){selection, rows_build(selection, keys)};
 }
@@ -91,7 +91,9 @@ static void check_rows(struct made_profile *made)
             size_t at = 0;
             while (at < sample->count && sample->frames[at] != row->key.function)
                 at++;
-            double period = sample->tid == row->key.tid ? (double)sample->period : 0;
+            double period = sample->tid == label_number(row->key.labels.of[LABEL_TID])
+                                ? (double)sample->period
+                                : 0;
             self += at == 0 ? period : 0;
             total += at < sample->count ? period : 0;
         }

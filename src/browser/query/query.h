@@ -8,23 +8,17 @@
 /* Once decay has left less than this, every row has gone and nothing more can change. */
 #define FADED_SAMPLES 0.5
 
-enum zoom_kind {
-    ZOOM_OBJECT,
-    ZOOM_SYMBOL,
-    ZOOM_KERNEL,
-    ZOOM_COMMAND,
-    ZOOM_PROCESS,
-    ZOOM_THREAD,
-    ZOOM_CPU,
-    ZOOM_TIME,
-};
+#define LABEL_ZOOM(id, ...) ZOOM_##id,
+
+/* A label's zoom, such as ZOOM_TID, has the label's own number. */
+enum zoom_kind { LABELS(LABEL_ZOOM) ZOOM_OBJECT, ZOOM_SYMBOL, ZOOM_KERNEL, ZOOM_TIME };
 
 /* One part of the filter, which Esc can take away. */
 struct zoom {
     enum zoom_kind kind;
-    const char *label; /* interned */
+    const char *title; /* interned */
     string_vec names;  /* these two are in the query's arena */
-    u32_vec ids;
+    u32_vec values;
     struct time_range range;
 };
 
@@ -71,10 +65,11 @@ struct time_range query_trend_range(const struct browser *browser, int columns);
 const struct zoom *zoom_find(const struct browser *browser, enum zoom_kind kind);
 /* The last zoom if the selection does not follow it yet, else NULL. */
 const struct zoom *zoom_just_added(const struct browser *browser);
-/* Replaces the zoom of that kind. `name` is interned, or NULL for a zoom by `id`. Asking for the
- * zoom that is already in force removes it. */
-void zoom_toggle(struct browser *browser, enum zoom_kind kind, const char *name, int32_t id);
+/* Each replaces the zoom of its kind. */
+void zoom_to_label(struct browser *browser, enum label label, label_value value);
+void zoom_to_object(struct browser *browser, const struct object *object);
 void zoom_to_time(struct browser *browser, struct time_range range);
+void zoom_toggle_kernel(struct browser *browser);
 void zoom_remove(struct browser *browser, enum zoom_kind kind);
 /* Returns whether there was one. */
 bool zoom_remove_last(struct browser *browser);

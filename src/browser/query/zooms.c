@@ -36,30 +36,31 @@ bool zoom_remove_last(struct browser *browser)
     return true;
 }
 
-static const char *label_of(const struct profile *profile, const struct zoom *zoom)
+static const char *title_of(const struct profile *profile, const struct zoom *zoom)
 {
-    static const char *const words[] = {
-        [ZOOM_OBJECT] = "object",   [ZOOM_SYMBOL] = "function", [ZOOM_KERNEL] = "kernel",
-        [ZOOM_COMMAND] = "command", [ZOOM_PROCESS] = "process", [ZOOM_THREAD] = "thread",
-        [ZOOM_CPU] = "CPU",         [ZOOM_TIME] = "time",
-    };
+    static const char *const nouns[] = {[ZOOM_OBJECT] = "object",
+                                        [ZOOM_SYMBOL] = "function",
+                                        [ZOOM_KERNEL] = "kernel",
+                                        [ZOOM_TIME] = "time"};
     struct buf text = {0};
-    buf_puts(&text, words[zoom->kind]);
+    buf_puts(&text, nouns[zoom->kind] ?: label_infos[zoom->kind].noun);
     vec_each (name, &zoom->names)
         buf_printf(&text, "%c%s", name == zoom->names.items ? ' ' : ',', *name);
-    vec_each (id, &zoom->ids)
-        buf_printf(&text, "%c%u", id == zoom->ids.items ? ' ' : ',', *id);
-    if (zoom->ids.count == 1 && zoom->kind != ZOOM_CPU) {
-        const char *comm = NULL;
-        vec_each (context, &profile->contexts)
-            if ((uint32_t)context->tid == zoom->ids.items[0])
-                comm = context->comm;
-        if (comm)
-            buf_printf(&text, " (%s)", comm);
+    vec_each (value, &zoom->values) {
+        buf_putc(&text, value == zoom->values.items ? ' ' : ',');
+        label_add(&text, (enum label)zoom->kind, *value);
     }
-    const char *label = intern(buf_text(&text));
+    if (zoom->values.count == 1 && (zoom->kind == ZOOM_PID || zoom->kind == ZOOM_TID)) {
+        label_value comm = 0;
+        vec_each (context, &profile->contexts)
+            if (context->labels.of[LABEL_TID] == zoom->values.items[0])
+                comm = context->labels.of[LABEL_COMM];
+        if (comm)
+            buf_printf(&text, " (%s)", interned_text(comm));
+    }
+    const char *title = intern(buf_text(&text));
     buf_free(&text);
-    return label;
+    return title;
 }
 
 /* The lists are copied to where they outlive the zoom, since the filter in force borrows them. */
@@ -69,30 +70,32 @@ static void add_zoom(struct browser *browser, struct zoom zoom)
     if (zoom.names.count)
         zoom.names.items = arena_copy(&query->lists, zoom.names.items,
                                       zoom.names.count * sizeof *zoom.names.items);
-    if (zoom.ids.count)
-        zoom.ids.items =
-            arena_copy(&query->lists, zoom.ids.items, zoom.ids.count * sizeof *zoom.ids.items);
-    zoom.label = label_of(browser->session->profile, &zoom);
+    if (zoom.values.count)
+        zoom.values.items = arena_copy(&query->lists, zoom.values.items,
+                                       zoom.values.count * sizeof *zoom.values.items);
+    zoom.title = title_of(browser->session->profile, &zoom);
     zoom_remove(browser, zoom.kind);
     vec_push(&query->zooms, zoom);
     query_changed(browser);
 }
 
-void zoom_toggle(struct browser *browser, enum zoom_kind kind, const char *name, int32_t id)
+void zoom_to_label(struct browser *browser, enum label label, label_value value)
 {
-    const struct zoom *old = zoom_find(browser, kind);
-    uint32_t number = id;
-    struct zoom zoom = {.kind = kind};
-    if (name)
-        zoom.names = (string_vec){&name, 1, 1};
-    else if (kind != ZOOM_KERNEL)
-        zoom.ids = (u32_vec){&number, 1, 1};
-    if (old &&
-        (kind == ZOOM_KERNEL || (name ? old->names.count == 1 && !strcmp(old->names.items[0], name)
-                                      : old->ids.count == 1 && old->ids.items[0] == number)))
-        zoom_remove(browser, kind);
+    add_zoom(browser, (struct zoom){.kind = (enum zoom_kind)label, .values = {&value, 1, 1}});
+}
+
+void zoom_to_object(struct browser *browser, const struct object *object)
+{
+    const char *name = object->name;
+    add_zoom(browser, (struct zoom){.kind = ZOOM_OBJECT, .names = {&name, 1, 1}});
+}
+
+void zoom_toggle_kernel(struct browser *browser)
+{
+    if (zoom_find(browser, ZOOM_KERNEL))
+        zoom_remove(browser, ZOOM_KERNEL);
     else
-        add_zoom(browser, zoom);
+        add_zoom(browser, (struct zoom){.kind = ZOOM_KERNEL});
 }
 
 void zoom_to_time(struct browser *browser, struct time_range range)
@@ -102,17 +105,14 @@ void zoom_to_time(struct browser *browser, struct time_range range)
 
 void zooms_from_filter(struct browser *browser, const struct filter *filter)
 {
-    const struct zoom lists[] = {
-        {.kind = ZOOM_CPU, .ids = filter->cpus},
-        {.kind = ZOOM_COMMAND, .names = filter->comms},
-        {.kind = ZOOM_PROCESS, .ids = filter->pids},
-        {.kind = ZOOM_THREAD, .ids = filter->tids},
-        {.kind = ZOOM_OBJECT, .names = filter->dsos},
-        {.kind = ZOOM_SYMBOL, .names = filter->symbols},
-    };
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        if (lists[i].names.count || lists[i].ids.count)
-            add_zoom(browser, lists[i]);
+    for (enum label label = 0; label < LABEL_COUNT; label++)
+        if (filter->labels[label].count)
+            add_zoom(browser,
+                     (struct zoom){.kind = (enum zoom_kind)label, .values = filter->labels[label]});
+    if (filter->dsos.count)
+        add_zoom(browser, (struct zoom){.kind = ZOOM_OBJECT, .names = filter->dsos});
+    if (filter->symbols.count)
+        add_zoom(browser, (struct zoom){.kind = ZOOM_SYMBOL, .names = filter->symbols});
     if (filter->kernel_only)
         add_zoom(browser, (struct zoom){.kind = ZOOM_KERNEL});
     if (filter->range.end)
@@ -122,31 +122,15 @@ void zooms_from_filter(struct browser *browser, const struct filter *filter)
 void zooms_to_filter(const struct browser *browser, struct filter *filter)
 {
     vec_each (zoom, &shell_of(browser)->query.zooms) {
-        switch (zoom->kind) {
-        case ZOOM_OBJECT:
+        if (zoom->kind == ZOOM_OBJECT)
             filter->dsos = zoom->names;
-            break;
-        case ZOOM_SYMBOL:
+        else if (zoom->kind == ZOOM_SYMBOL)
             filter->symbols = zoom->names;
-            break;
-        case ZOOM_KERNEL:
+        else if (zoom->kind == ZOOM_KERNEL)
             filter->kernel_only = true;
-            break;
-        case ZOOM_COMMAND:
-            filter->comms = zoom->names;
-            break;
-        case ZOOM_PROCESS:
-            filter->pids = zoom->ids;
-            break;
-        case ZOOM_THREAD:
-            filter->tids = zoom->ids;
-            break;
-        case ZOOM_CPU:
-            filter->cpus = zoom->ids;
-            break;
-        case ZOOM_TIME:
+        else if (zoom->kind == ZOOM_TIME)
             filter->range = time_range_snap(browser->session->profile, zoom->range);
-            break;
-        }
+        else
+            filter->labels[zoom->kind] = zoom->values;
     }
 }

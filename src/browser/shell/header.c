@@ -224,7 +224,7 @@ static void draw_filters(struct shell *shell, struct canvas *canvas)
             buf_putc(&text, ' ');
             time_range_describe(&text, profile, time_range_snap(profile, zoom->range));
         }
-        add_chip(&pen, zoom->label, buf_text(&text));
+        add_chip(&pen, zoom->title, buf_text(&text));
     }
     if (*search)
         add_chip(&pen, "/", search);

@@ -109,7 +109,7 @@ static double share_that_matches(const struct selection *selection, const char *
     struct weight sum = {0};
     for (uint32_t i = 0; *search && i < selection->nodes.count;) {
         location_id location = selection->nodes.items[i].location;
-        struct frame_span frames = selection_frames(selection, location);
+        struct frame_list frames = selection_frames(selection, location);
         for (uint32_t j = verdicts[location] ? frames.count : 0; j < frames.count; j++)
             if (verdicts[location] != MATCHES)
                 verdicts[location] =
@@ -195,8 +195,8 @@ static void draw_caption(const struct flame *flame, struct pen *pen)
     struct buf aside = {0};
     if (browser->baseline)
         buf_printf(&aside, "  was %s  %s → %s", figure_of_share(branch->total.old_share).text,
-                   figure_of_amount(browser, browser->baseline, branch->total.old).text,
-                   figure_of_amount(browser, browser->selection, branch->total.new).text);
+                   figure_in_units(browser, browser->baseline, branch->total.old).text,
+                   figure_in_units(browser, browser->selection, branch->total.new).text);
     else if (flame->shape.tree.direction == CALLEES && branch->frame)
         buf_printf(
             &aside, "  self %s",

@@ -5,18 +5,19 @@
 #include "browser/widgets/dialogs.h"
 #include "browser/widgets/outline/outline.h"
 
-static const struct grouping {
+struct grouping {
     const char *name;
     enum key columns[4];
-} groupings[] = {
+};
+
+/* Each of the other labels follows these in the menu, as a column of its own. */
+static const struct grouping groupings[] = {
     {"function", {KEY_SYMBOL, KEY_DSO}},
     {"line", {KEY_SRCLINE, KEY_SYMBOL}},
     {"file", {KEY_SRCFILE}},
     {"object", {KEY_DSO}},
     {"thread", {KEY_COMM, KEY_PID, KEY_TID}},
     {"process", {KEY_COMM, KEY_PID}},
-    {"command", {KEY_COMM}},
-    {"CPU", {KEY_CPU}},
 };
 
 enum { BY_FUNCTION, BY_LINE };
@@ -30,6 +31,7 @@ struct table {
     /* What the rows were before Enter zoomed into one, while that zoom is the last. */
     const enum key *columns_before;
     enum key first_columns[SORT_KEYS_MAX + 1];
+    struct grouping offered[COUNT_OF(groupings) + LABEL_COUNT];
     enum zoom_kind zoom_entered;
     bool is_plain; /* it shows functions for now, because threads cannot be compared */
 };
@@ -58,7 +60,7 @@ static void refresh(struct view *view)
     if (table->columns_before && !zoom_find(browser, table->zoom_entered))
         set_columns(table, table->columns_before);
     struct filter filter = browser->filter;
-    filter.split = keys_of(table->columns) & KEYS_OF_CONTEXT;
+    filter.split = keys_of(table->columns) & KEYS_OF_LABELS;
     if (table->is_plain != (filter.split && browser->baseline)) {
         table->is_plain = !table->is_plain;
         outline_set_columns(table->outline,
@@ -88,22 +90,27 @@ static void draw(struct view *view, struct canvas canvas)
 
 static void choose_grouping(struct view *view, size_t index)
 {
-    if (keys_of(groupings[index].columns) & KEYS_OF_CONTEXT && view->browser->baseline)
+    struct table *table = (struct table *)view;
+    if (keys_of(table->offered[index].columns) & KEYS_OF_LABELS && view->browser->baseline)
         browser_say(view->browser, "A comparison can be grouped only by code");
     else
-        set_columns((struct table *)view, groupings[index].columns);
+        set_columns(table, table->offered[index].columns);
 }
 
 static void offer_groupings(struct table *table)
 {
-    struct menu_item items[COUNT_OF(groupings)];
-    size_t current = 0;
-    for (size_t i = 0; i < COUNT_OF(groupings); i++) {
-        items[i] = (struct menu_item){groupings[i].name, NULL};
-        if (keys_of(groupings[i].columns) == keys_of(table->columns))
+    struct menu_item items[COUNT_OF(table->offered)];
+    size_t count = COUNT_OF(groupings), current = 0;
+    memcpy(table->offered, groupings, sizeof groupings);
+    for (enum label label = 0; label < LABEL_COUNT; label++)
+        if (label != LABEL_PID && label != LABEL_TID)
+            table->offered[count++] = (struct grouping){label_infos[label].noun, {KEY_OF(label)}};
+    for (size_t i = 0; i < count; i++) {
+        items[i] = (struct menu_item){table->offered[i].name, NULL};
+        if (keys_of(table->offered[i].columns) == keys_of(table->columns))
             current = i;
     }
-    menu_open(&table->view, "Group by", items, COUNT_OF(items), current, choose_grouping);
+    menu_open(&table->view, "Group by", items, count, current, choose_grouping);
 }
 
 static bool act(struct view *view, enum action action)

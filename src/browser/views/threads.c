@@ -7,21 +7,20 @@
 
 enum { ID_WIDTH = 8, NAME_WIDTH = 20, STRIP_WIDTH = 64, ROWS_MIN = 3 };
 
-struct task {
-    int32_t pid, tid; /* tid is -1 for a process as a whole */
-    const char *comm;
+struct task_row {
+    label_value pid, tid, comm; /* tid is 0 for a process as a whole */
     struct weight weight;
     double process_period;
 };
 
 struct threads {
     struct view view;
-    struct filter filter;   /* the browser's, for every thread */
-    VEC(struct task) tasks; /* each process, and then its threads if it has more than one */
+    struct filter filter;       /* the browser's, for every thread */
+    VEC(struct task_row) tasks; /* each process, and then its threads if it has more than one */
     double period;
     bool is_counted;
     struct list list;
-    struct task held; /* under the cursor, once that has been moved */
+    struct task_row held; /* under the cursor, once that has been moved */
 
     /* Of the visible rows, as they were last drawn. */
     VEC(double) strips;
@@ -29,24 +28,23 @@ struct threads {
     int strip_width;
 };
 
-static struct task *task_for(struct threads *threads, struct index_map *index, int32_t pid,
-                             int32_t tid)
+static struct task_row *task_for(struct threads *threads, struct index_map *index, label_value pid,
+                                 label_value tid)
 {
     bool is_new;
-    uint32_t *at = index_map_insert(index, (uint64_t)(uint32_t)pid << 32 | (uint32_t)tid, &is_new);
+    uint32_t *at = index_map_insert(index, (uint64_t)pid << 32 | tid, &is_new);
     if (is_new) {
         *at = threads->tasks.count;
-        vec_push(&threads->tasks, (struct task){.pid = pid, .tid = tid});
+        vec_push(&threads->tasks, (struct task_row){.pid = pid, .tid = tid});
     }
     return &threads->tasks.items[*at];
 }
 
 static int compare_tasks(const void *left, const void *right)
 {
-    const struct task *a = left, *b = right;
+    const struct task_row *a = left, *b = right;
     const int orders[] = {COMPARE(b->process_period, a->process_period), COMPARE(a->pid, b->pid),
-                          COMPARE(a->tid >= 0, b->tid >= 0),
-                          COMPARE(b->weight.period, a->weight.period)};
+                          COMPARE(!b->tid, !a->tid), COMPARE(b->weight.period, a->weight.period)};
     for (size_t i = 0; i < COUNT_OF(orders); i++)
         if (orders[i])
             return orders[i];
@@ -58,37 +56,38 @@ static void weigh_tasks(struct threads *threads, const struct selection *selecti
     struct index_map index = {0};
     threads->tasks.count = 0;
     vec_each (group, &selection->groups) {
-        const struct context *context = &group->context;
+        label_value pid = group->labels.of[LABEL_PID], tid = group->labels.of[LABEL_TID];
         struct weight weight = selection_between(selection, group->first, group->end);
-        if (context->pid < 0 || weight.samples < FADED_SAMPLES)
+        if (!pid || weight.samples < FADED_SAMPLES)
             continue;
-        weight_add(&task_for(threads, &index, context->pid, -1)->weight, weight);
-        if (context->tid >= 0)
-            weight_add(&task_for(threads, &index, context->pid, context->tid)->weight, weight);
+        weight_add(&task_for(threads, &index, pid, 0)->weight, weight);
+        if (tid)
+            weight_add(&task_for(threads, &index, pid, tid)->weight, weight);
     }
     /* A task goes by its latest name, and a process by its first thread's. */
     vec_each (context, &selection->profile->contexts) {
-        uint64_t process = (uint64_t)(uint32_t)context->pid << 32;
-        const uint32_t *thread = index_map_find(&index, process | (uint32_t)context->tid);
-        const uint32_t *whole = index_map_find(&index, process | UINT32_MAX);
+        const label_value *of = context->labels.of;
+        uint64_t process = (uint64_t)of[LABEL_PID] << 32;
+        const uint32_t *thread = index_map_find(&index, process | of[LABEL_TID]);
+        const uint32_t *whole = index_map_find(&index, process);
         if (thread)
-            threads->tasks.items[*thread].comm = context->comm;
-        if (whole && (context->pid == context->tid || !threads->tasks.items[*whole].comm))
-            threads->tasks.items[*whole].comm = context->comm;
+            threads->tasks.items[*thread].comm = of[LABEL_COMM];
+        if (whole && (of[LABEL_PID] == of[LABEL_TID] || !threads->tasks.items[*whole].comm))
+            threads->tasks.items[*whole].comm = of[LABEL_COMM];
     }
     vec_each (task, &threads->tasks)
-        task->process_period = task_for(threads, &index, task->pid, -1)->weight.period;
+        task->process_period = task_for(threads, &index, task->pid, 0)->weight.period;
     index_map_free(&index);
     vec_sort(&threads->tasks, compare_tasks);
 }
 
 static void drop_only_threads(struct threads *threads)
 {
-    struct task *tasks = threads->tasks.items;
+    struct task_row *tasks = threads->tasks.items;
     size_t kept = 0;
     for (size_t i = 0; i < threads->tasks.count; i++) {
-        bool is_only = tasks[i].tid == tasks[i].pid && tasks[kept - 1].tid < 0 &&
-                       (i + 1 == threads->tasks.count || tasks[i + 1].tid < 0);
+        bool is_only = tasks[i].tid == tasks[i].pid && !tasks[kept - 1].tid &&
+                       (i + 1 == threads->tasks.count || !tasks[i + 1].tid);
         if (!is_only)
             tasks[kept++] = tasks[i];
     }
@@ -104,7 +103,7 @@ static void refresh(struct view *view)
         return;
     }
     threads->filter = view->browser->filter;
-    threads->filter.pids = threads->filter.tids = (u32_vec){0};
+    threads->filter.labels[LABEL_PID] = threads->filter.labels[LABEL_TID] = (u32_vec){0};
     threads->filter.split = KEY_PID | KEY_TID;
     struct selection *selection = profile_select(view->browser->session->profile, &threads->filter);
     threads->period = selection->total.period;
@@ -131,17 +130,18 @@ static struct dialog_shape shape(struct view *view)
 static void fill_strips(struct threads *threads, size_t count, bool of_threads)
 {
     const struct browser *browser = threads->view.browser;
-    const struct task *tasks = threads->tasks.items + threads->list.first;
+    const struct task_row *tasks = threads->tasks.items + threads->list.first;
     size_t width = threads->strip_width;
     struct row_key *keys = xcalloc(count, sizeof *keys);
     double *periods = xcalloc(count * width, sizeof *periods);
     for (size_t i = 0; i < count; i++)
-        keys[i] = (struct row_key){.pid = tasks[i].pid, .tid = tasks[i].tid, .cpu = -1};
+        keys[i] =
+            (struct row_key){.labels.of = {[LABEL_PID] = tasks[i].pid, [LABEL_TID] = tasks[i].tid}};
     timeline_of_rows(browser->session->profile, &threads->filter,
                      of_threads ? KEY_PID | KEY_TID : KEY_PID, keys, count,
                      time_range_of_strip(browser, (int)width), periods, width);
     for (size_t i = 0; i < count; i++)
-        if ((tasks[i].tid >= 0) == of_threads)
+        if ((tasks[i].tid != 0) == of_threads)
             memcpy(threads->strips.items + i * width, periods + i * width, width * sizeof *periods);
     free(periods);
     free(keys);
@@ -164,15 +164,15 @@ static void update_strips(struct threads *threads, int width)
 static void draw_task(void *owner, size_t index, struct pen *pen)
 {
     const struct threads *threads = owner;
-    const struct task *task = &threads->tasks.items[index];
-    bool is_thread = task->tid >= 0;
+    const struct task_row *task = &threads->tasks.items[index];
+    bool is_thread = task->tid;
     pen_weight(pen, threads->view.browser, task->weight, task->weight.period / threads->period);
-    pen_printf(pen, SET_DIALOG, "%*d  ", ID_WIDTH, is_thread ? task->tid : task->pid);
+    pen_printf(pen, SET_DIALOG, "%*d  ", ID_WIDTH, label_number(task->tid ?: task->pid));
     int end = pen->x + NAME_WIDTH + 2;
     if (is_thread)
-        pen_text(pen, SET_DIM, index + 1 == threads->tasks.count || task[1].tid < 0 ? "└ " : "├ ");
+        pen_text(pen, SET_DIM, index + 1 == threads->tasks.count || !task[1].tid ? "└ " : "├ ");
     pen_fitted(pen, is_thread ? SET_DIALOG : SET_ROOT, end - 2 - pen->x,
-               task->comm ? task->comm : "?", threads->view.search);
+               interned_text(task->comm) ?: "?", threads->view.search);
     pen->x = end;
     pen_sparkline(pen, SET_TREND,
                   threads->strips.items + (index - threads->list.first) * threads->strip_width,
@@ -198,7 +198,7 @@ static void draw(struct view *view, struct canvas canvas)
 
 static bool task_matches(struct view *view, size_t index)
 {
-    const char *comm = ((struct threads *)view)->tasks.items[index].comm;
+    const char *comm = interned_text(((struct threads *)view)->tasks.items[index].comm);
     return comm && search_find(comm, view->search);
 }
 
@@ -213,11 +213,10 @@ static bool act(struct view *view, enum action action)
 {
     struct threads *threads = (struct threads *)view;
     if (action == ACT_SELECT && threads->tasks.count) {
-        const struct task *task = &threads->tasks.items[threads->list.cursor];
-        zoom_remove(view->browser, ZOOM_PROCESS);
-        zoom_remove(view->browser, ZOOM_THREAD);
-        zoom_toggle(view->browser, task->tid < 0 ? ZOOM_PROCESS : ZOOM_THREAD, NULL,
-                    task->tid < 0 ? task->pid : task->tid);
+        const struct task_row *task = &threads->tasks.items[threads->list.cursor];
+        zoom_remove(view->browser, ZOOM_PID);
+        zoom_remove(view->browser, ZOOM_TID);
+        zoom_to_label(view->browser, task->tid ? LABEL_TID : LABEL_PID, task->tid ?: task->pid);
     }
     if (action == ACT_SELECT || action == ACT_THREADS) {
         view_close(view);

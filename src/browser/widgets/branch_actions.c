@@ -87,18 +87,18 @@ static void probe(struct view *view, const struct forest *forest, const struct b
 static bool has_one_thread(const struct profile *profile)
 {
     vec_each (context, &profile->contexts)
-        if (context->tid != profile->contexts.items[0].tid)
+        if (context->labels.of[LABEL_TID] != profile->contexts.items[0].labels.of[LABEL_TID])
             return false;
     return profile->contexts.count;
 }
 
-/* The thread in which the branch's function weighs most; -1 if threads are not known. */
-static int32_t busiest_thread(struct browser *browser, const struct branch *branch)
+/* The thread in which the branch's function weighs most; 0 if threads are not known. */
+static label_value busiest_thread(struct browser *browser, const struct branch *branch)
 {
-    if (branch->key.tid >= 0)
-        return branch->key.tid;
+    if (branch->key.labels.of[LABEL_TID])
+        return branch->key.labels.of[LABEL_TID];
     if (has_one_thread(browser->session->profile))
-        return browser->session->profile->contexts.items[0].tid;
+        return browser->session->profile->contexts.items[0].labels.of[LABEL_TID];
     struct filter filter = browser->filter;
     const char *name = branch_name(branch);
     filter.split = KEY_TID;
@@ -112,7 +112,7 @@ static int32_t busiest_thread(struct browser *browser, const struct branch *bran
         if ((!branch->frame || row->key.function == branch->frame->function) &&
             (!best || row->total.period > best->total.period))
             best = row;
-    int32_t tid = best ? best->key.tid : -1;
+    label_value tid = best ? best->key.labels.of[LABEL_TID] : 0;
     rows_free(rows);
     selection_free(selection);
     return tid;
@@ -120,13 +120,13 @@ static int32_t busiest_thread(struct browser *browser, const struct branch *bran
 
 static void zoom_to_thread(struct browser *browser, const struct branch *branch)
 {
-    if (zoom_find(browser, ZOOM_THREAD)) {
-        zoom_remove(browser, ZOOM_THREAD);
+    if (zoom_find(browser, ZOOM_TID)) {
+        zoom_remove(browser, ZOOM_TID);
         return;
     }
-    int32_t tid = browser->options->baseline ? -1 : busiest_thread(browser, branch);
-    if (tid >= 0)
-        zoom_toggle(browser, ZOOM_THREAD, NULL, tid);
+    label_value tid = browser->options->baseline ? 0 : busiest_thread(browser, branch);
+    if (tid)
+        zoom_to_label(browser, LABEL_TID, tid);
     else if (browser->options->baseline)
         browser_say(browser, "Threads of two recordings do not correspond");
     else
@@ -143,7 +143,9 @@ static void add_weight(struct buf *out, struct weight weight, double share,
     text_add_grouped(out, llround(weight.samples));
     buf_puts(out, llround(weight.samples) == 1 ? " sample" : " samples");
     if (weight.period != weight.samples)
-        buf_printf(out, ", %s", figure_of_period(weight.period, selection_is_time(selection)).text);
+        buf_printf(
+            out, ", %s",
+            figure_of_amount(weight.period, selection_event(selection)->unit, AMOUNT_SHORT).text);
 }
 
 static void add_figures(struct buf *out, const char *label, const struct change *change,
@@ -180,7 +182,7 @@ static void show_details(struct browser *browser, const struct forest *forest,
             add_fact(&text, "Symbol", function->linkage_name, 0);
     }
     add_fact(&text, "Object", branch->key.object ? branch->key.object->path : NULL, 0);
-    add_fact(&text, "Command", branch->key.comm, 0);
+    add_fact(&text, "Command", interned_text(branch->key.labels.of[LABEL_COMM]), 0);
     if (is_line(forest, branch) && branch->frame->file)
         add_fact(&text, "Source", branch->frame->file, branch->frame->line);
     else if (function)
@@ -203,18 +205,19 @@ static bool zoom_into_row(struct browser *browser, const struct row_key *key)
 {
     if (key->function || key->file || (browser->options->baseline && !key->object))
         return false;
-    enum zoom_kind kind = key->object     ? ZOOM_OBJECT
-                          : key->tid >= 0 ? ZOOM_THREAD
-                          : key->pid >= 0 ? ZOOM_PROCESS
-                          : key->comm     ? ZOOM_COMMAND
-                                          : ZOOM_CPU;
-    const char *name = key->object ? key->object->name : kind == ZOOM_COMMAND ? key->comm : NULL;
-    int32_t id = kind == ZOOM_THREAD ? key->tid : kind == ZOOM_PROCESS ? key->pid : key->cpu;
-    if (!name && id < 0)
-        return false;
-    zoom_remove(browser, kind);
-    zoom_toggle(browser, kind, name, id);
-    return true;
+    if (key->object) {
+        zoom_to_object(browser, key->object);
+        return true;
+    }
+    /* A thread says more than its process, and that more than its name. */
+    enum label label = key->labels.of[LABEL_TID]   ? LABEL_TID
+                       : key->labels.of[LABEL_PID] ? LABEL_PID
+                                                   : 0;
+    while (label < LABEL_COUNT && !key->labels.of[label])
+        label++;
+    if (label < LABEL_COUNT)
+        zoom_to_label(browser, label, key->labels.of[label]);
+    return label < LABEL_COUNT;
 }
 
 bool branch_act(struct view *view, const struct forest *forest, const struct branch *branch,
@@ -240,13 +243,13 @@ bool branch_act(struct view *view, const struct forest *forest, const struct bra
         if (zoom_find(browser, ZOOM_OBJECT))
             zoom_remove(browser, ZOOM_OBJECT);
         else if (is_code(browser, branch))
-            zoom_toggle(browser, ZOOM_OBJECT, branch->frame->function->object->name, 0);
+            zoom_to_object(browser, branch->frame->function->object);
         return true;
     case ACT_ZOOM_THREAD:
         zoom_to_thread(browser, branch);
         return true;
     case ACT_ZOOM_KERNEL:
-        zoom_toggle(browser, ZOOM_KERNEL, NULL, 0);
+        zoom_toggle_kernel(browser);
         return true;
     default:
         return false;

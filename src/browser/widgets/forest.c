@@ -93,9 +93,8 @@ static struct branch_id id_under(struct branch_id parent, const struct row_key *
         (uintptr_t)(function ? function->name : NULL),
         (uintptr_t)key->object,
         (uintptr_t)key->file,
-        (uintptr_t)key->comm,
-        (uint64_t)key->line << 32 | (uint32_t)key->cpu,
-        (uint64_t)(uint32_t)key->pid << 32 | (uint32_t)key->tid,
+        key->line,
+        hash_bytes(&key->labels, sizeof key->labels),
     };
     uint64_t names = hash_bytes(words, sizeof words);
     uint64_t exact = function && function->file ? hash_mix(names, (uintptr_t)function) : names;
@@ -234,10 +233,10 @@ bool forest_may_have_children(const struct forest *forest, const struct branch *
     if (!branch->is_row)
         return (branch->nodes[NEW] && branch->nodes[NEW]->has_children) ||
                (branch->nodes[OLD] && branch->nodes[OLD]->has_children);
-    if (!(forest->options.keys & ~KEYS_OF_CONTEXT))
+    if (!(forest->options.keys & ~KEYS_OF_LABELS))
         return false;
     if (forest->options.tree.direction == CALLERS)
-        return forest->selections[NEW]->profile->has_stacks || branch->frame->inlined;
+        return selection_event(forest->selections[NEW])->has_stacks || branch->frame->inlined;
     return branch->total.new.period > branch->self.new.period ||
            branch->total.old.period > branch->self.old.period ||
            !forest->options.tree.fold_recursion; /* it may call nothing but itself */

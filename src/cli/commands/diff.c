@@ -47,7 +47,8 @@ static const struct option_table diff_option_table = {
 static const struct option_table letters_table = {
     "Filters",
     (const struct option[]){
-        {"comms", 'C', OPTION_LIST, offsetof(struct diff_settings, view.filter.comms), "NAME,...",
+        {"comms", 'C', OPTION_TEXT_LABELS,
+         offsetof(struct diff_settings, view.filter.labels[LABEL_COMM]), "NAME,...",
          .help = "only threads with these names"},
         {"compute", 'c', OPTION_ABSENT,
          .help = "changes are always differences of shares; --format json has the periods"},
@@ -74,7 +75,7 @@ static struct diff *compare(struct side sides[2], unsigned keys)
 {
     for (struct side *side = sides; side < sides + 2; side++) {
         clear_rows(side);
-        side->filter.split = keys & KEYS_OF_CONTEXT;
+        side->filter.split = keys & KEYS_OF_LABELS;
         side->selection = profile_select(side->session->profile, &side->filter);
         side->rows = rows_build(side->selection, keys);
     }

@@ -27,9 +27,8 @@ static void add_choices(struct buf *words, const char *argument)
     } else if (!strcmp(argument, "WHEN")) {
         buf_puts(words, "auto always never");
     } else if (!strcmp(argument, "KEY,...")) {
-        buf_puts(
-            words,
-            "sym dso srcline srcfile comm pid tid cpu overhead overhead_children sample period");
+        for (unsigned field = 1; field <= FIELD_PERIOD; field <<= 1)
+            add_word(words, field_name(field), strlen(field_name(field)));
     } else if (!strcmp(argument, "MODE")) {
         buf_puts(words, "graph flat fractal folded none");
     } else if (!strcmp(argument, "NAME|FILE")) {

@@ -3,6 +3,7 @@
 #include "base/intern.h"
 #include "base/nearest.h"
 #include "base/text.h"
+#include "capture/labels.h"
 #include "config/config.h"
 
 enum { WIDEST_RANGE = 1 << 16 };
@@ -25,10 +26,14 @@ static bool is_flag(const struct option *option)
     return option->type == OPTION_FLAG || option->type == OPTION_NEGATED;
 }
 
+static bool is_of_labels(const struct option *option)
+{
+    return option->type == OPTION_NUMBER_LABELS || option->type == OPTION_TEXT_LABELS;
+}
+
 static bool is_list(const struct option *option)
 {
-    return option->type == OPTION_STRINGS || option->type == OPTION_LIST ||
-           option->type == OPTION_IDS;
+    return option->type == OPTION_STRINGS || option->type == OPTION_LIST || is_of_labels(option);
 }
 
 static struct match find(const struct option_group *groups, void *settings, const char *name,
@@ -95,17 +100,21 @@ static bool add_id_range(u32_vec *ids, const char *text)
         last - first > WIDEST_RANGE)
         return false;
     while (first <= last)
-        vec_push(ids, (uint32_t)first++);
+        vec_push(ids, label_of_number((int32_t)first++));
     return true;
 }
 
-static bool add_ids(u32_vec *ids, const char *text)
+static bool add_labels(u32_vec *values, const char *text, enum option_type type)
 {
     string_vec parts = {0};
     options_split(text, &parts);
-    bool is_good = parts.count > 0;
-    vec_each (part, &parts)
-        is_good &= add_id_range(ids, *part);
+    bool is_good = parts.count > 0 || type == OPTION_TEXT_LABELS;
+    vec_each (part, &parts) {
+        if (type == OPTION_TEXT_LABELS)
+            vec_push(values, interned_number(*part));
+        else
+            is_good &= add_id_range(values, *part);
+    }
     vec_free(&parts);
     return is_good;
 }
@@ -137,8 +146,9 @@ static struct error *store(struct match match, const char *text)
     case OPTION_LIST:
         options_split(text, match.field);
         break;
-    case OPTION_IDS:
-        wanted = add_ids(match.field, text) ? NULL : "numbers such as 1,4-7";
+    case OPTION_NUMBER_LABELS:
+    case OPTION_TEXT_LABELS:
+        wanted = add_labels(match.field, text, option->type) ? NULL : "numbers such as 1,4-7";
         break;
     case OPTION_COUNT:
         if (text_to_u64(text, &count) && count > 0)
@@ -173,7 +183,7 @@ static void clear_list_once(struct parser *parser, struct match match)
         if (*given == match.field)
             return;
     vec_push(&parser->lists_given, match.field);
-    if (match.option->type == OPTION_IDS)
+    if (is_of_labels(match.option))
         ((u32_vec *)match.field)->count = 0;
     else
         ((string_vec *)match.field)->count = 0;
@@ -281,7 +291,7 @@ void options_free(const struct option_group *groups, void *settings)
     for (; groups->table; groups++) {
         for (const struct option *option = groups->table->options; option->name; option++) {
             void *field = (char *)settings + groups->offset + option->offset;
-            if (option->type == OPTION_IDS)
+            if (is_of_labels(option))
                 vec_free((u32_vec *)field);
             else if (is_list(option))
                 vec_free((string_vec *)field);

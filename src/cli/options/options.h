@@ -5,17 +5,18 @@
 #include "base/vec.h"
 
 enum option_type {
-    OPTION_FLAG,    /* bool; --no-NAME clears it */
-    OPTION_NEGATED, /* bool, which --NAME clears and --no-NAME sets */
-    OPTION_STRING,  /* const char * */
-    OPTION_STRINGS, /* string_vec: one item each time that it is given */
-    OPTION_LIST,    /* string_vec: split at commas */
-    OPTION_IDS,     /* u32_vec: numbers and ranges, with commas */
-    OPTION_COUNT,   /* uint64_t, above 0 */
-    OPTION_NUMBER,  /* double, 0 or more */
-    OPTION_CUSTOM,  /* whatever `parse` makes of it */
-    OPTION_IGNORED, /* no field: perf's name for what hotline does anyway */
-    OPTION_ABSENT,  /* no field: one of perf's, refused with its `help` as the advice */
+    OPTION_FLAG,          /* bool; --no-NAME clears it */
+    OPTION_NEGATED,       /* bool, which --NAME clears and --no-NAME sets */
+    OPTION_STRING,        /* const char * */
+    OPTION_STRINGS,       /* string_vec: one item each time that it is given */
+    OPTION_LIST,          /* string_vec: split at commas */
+    OPTION_NUMBER_LABELS, /* u32_vec of label values: numbers and ranges, with commas */
+    OPTION_TEXT_LABELS,   /* the same for names */
+    OPTION_COUNT,         /* uint64_t, above 0 */
+    OPTION_NUMBER,        /* double, 0 or more */
+    OPTION_CUSTOM,        /* whatever `parse` makes of it */
+    OPTION_IGNORED,       /* no field: perf's name for what hotline does anyway */
+    OPTION_ABSENT,        /* no field: one of perf's, refused with its `help` as the advice */
 };
 
 struct option {

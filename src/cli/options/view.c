@@ -37,39 +37,22 @@ static struct error *parse_colour(void *field, const char *text)
 
 static struct error *find_field(const char *name, unsigned *out)
 {
-    static const struct {
-        const char *name;
-        unsigned field;
-    } known[] = {
-        {"sym", KEY_SYMBOL},
-        {"symbol", KEY_SYMBOL},
-        {"dso", KEY_DSO},
-        {"srcline", KEY_SRCLINE},
-        {"srcfile", KEY_SRCFILE},
-        {"comm", KEY_COMM},
-        {"pid", KEY_PID},
-        {"tid", KEY_TID},
-        {"cpu", KEY_CPU},
-        {"overhead", FIELD_SELF},
-        {"overhead_children", FIELD_TOTAL},
-        {"sample", FIELD_SAMPLES},
-        {"samples", FIELD_SAMPLES},
-        {"period", FIELD_PERIOD},
-    };
+    *out = !strcasecmp(name, "symbol") ? KEY_SYMBOL : FIELD_SAMPLES;
+    if (*out == KEY_SYMBOL || !strcasecmp(name, "samples"))
+        return NULL;
     struct nearest nearest = {.wanted = name};
-    for (size_t i = 0; i < COUNT_OF(known); i++) {
-        *out = known[i].field;
-        if (!strcasecmp(name, known[i].name))
+    nearest_offer(&nearest, "symbol");
+    for (*out = 1; *out <= FIELD_PERIOD; *out <<= 1) {
+        if (!strcasecmp(name, field_name(*out)))
             return NULL;
-        nearest_offer(&nearest, known[i].name);
+        nearest_offer(&nearest, field_name(*out));
     }
     struct error *error = error_usage("there is no key '%s'", name);
     if (text_starts_with(name, "overhead_") && !strchr(name, 'c'))
         return error_advise(error, "-s dso shows the kernel's share");
-    return nearest_advise(
-        &nearest, error,
-        "the keys are sym, dso, srcline, srcfile, comm, pid, tid and cpu, and the "
-        "figures overhead, overhead_children, sample and period");
+    return nearest_advise(&nearest, error,
+                          "the keys are " SORT_KEY_NAMES ", and the "
+                          "figures overhead, overhead_children, sample and period");
 }
 
 /* Sets `out` to `fields` and then those that `text` names. */
@@ -214,31 +197,29 @@ const struct option_table recording_option_table = {
         {0},
     }};
 
+#define LABEL_OPTION(id, kind, name, option, letter, argument, text, ...)                          \
+    {option,   letter,        OPTION_##kind##_LABELS, AT(filter.labels[LABEL_##id]),               \
+     argument, .help = (text)},
+
 const struct option_table filter_option_table = {
-    "Filters",
-    (const struct option[]){
-        {"comms", 'c', OPTION_LIST, AT(filter.comms), "NAME,...",
-         .help = "only threads with these names"},
-        {"dsos", 'd', OPTION_LIST, AT(filter.dsos), "NAME,...",
-         .help = "only samples in these objects"},
-        {"symbols", 'S', OPTION_LIST, AT(filter.symbols), "NAME,...",
-         .help = "only samples in these functions"},
-        {"pid", 0, OPTION_IDS, AT(filter.pids), "PID,...", .help = "only these processes"},
-        {"tid", 0, OPTION_IDS, AT(filter.tids), "TID,...", .help = "only these threads"},
-        {"cpu", 'C', OPTION_IDS, AT(filter.cpus), "CPUS", .help = "only these CPUs, as in 0,2-3"},
-        {"no-inline", 0, OPTION_FLAG, AT(filter.no_inline),
-         .help = "credit inlined code to the function that holds it"},
-        {"max-stack", 0, OPTION_COUNT, AT(max_stack), "N",
-         .help = "keep only the innermost N frames of each stack"},
-        {0},
-    }};
+    "Filters", (const struct option[]){
+                   LABELS(LABEL_OPTION) /* and then the filters on stacks */
+                   {"dsos", 'd', OPTION_LIST, AT(filter.dsos), "NAME,...",
+                    .help = "only samples in these objects"},
+                   {"symbols", 'S', OPTION_LIST, AT(filter.symbols), "NAME,...",
+                    .help = "only samples in these functions"},
+                   {"no-inline", 0, OPTION_FLAG, AT(filter.no_inline),
+                    .help = "credit inlined code to the function that holds it"},
+                   {"max-stack", 0, OPTION_COUNT, AT(max_stack), "N",
+                    .help = "keep only the innermost N frames of each stack"},
+                   {0},
+               }};
 
 const struct option_table rows_option_table = {
     "Rows",
     (const struct option[]){
         {"sort", 's', OPTION_CUSTOM, AT(report.sort), "KEY,...",
-         .help = "group by sym, dso, srcline, srcfile, comm, pid, tid or cpu (default sym,dso)",
-         .parse = parse_sort},
+         .help = "group by any of " SORT_KEY_NAMES " (default sym,dso)", .parse = parse_sort},
         {"percent-limit", 0, OPTION_NUMBER, AT(report.percent_limit), "PERCENT",
          .help = "leave out what is smaller than this"},
         {"show-nr-samples", 'n', OPTION_FLAG, AT(report.show_samples),

@@ -151,8 +151,7 @@ static void end_functions(struct annotation_job *job)
 
 static bool chooses_some(const struct filter *filter)
 {
-    return filter->comms.count || filter->pids.count || filter->tids.count || filter->cpus.count ||
-           filter->range.end;
+    return filter_keys(filter) || filter->range.end;
 }
 
 struct error *export_annotation(struct output *output, enum format format, struct session *session,

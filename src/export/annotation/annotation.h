@@ -12,7 +12,7 @@ struct annotation {
     /* The chosen event first; none without a profile. */
     struct annotated_event {
         const char *name;
-        bool is_time;
+        enum unit unit;
         struct costs *costs;
     } events[ANNOTATED_EVENTS_MAX];
     size_t event_count;

@@ -23,11 +23,6 @@ static struct row keys_of(const struct diff_row *row)
                             (!row->old || row->old->inlined) && (!row->new || row->new->inlined)};
 }
 
-static const struct profile_event *event_of(const struct rows *rows)
-{
-    return &rows->selection->profile->events.items[rows->selection->event];
-}
-
 static void add_title(struct buf *out, const char *side, const char *title, const struct rows *rows)
 {
     buf_printf(out, "# %s: ", side);
@@ -40,26 +35,24 @@ static void add_title(struct buf *out, const char *side, const char *title, cons
 static void add_amount(struct buf *out, const struct rows *rows, struct weight weight,
                        bool as_samples)
 {
-    struct buf text = {0};
-    if (as_samples)
-        text_add_grouped(&text, (uint64_t)weight.samples);
-    else
-        column_add_period(&text, event_of(rows), weight.period);
-    buf_printf(out, "  %13s", buf_text(&text));
-    buf_free(&text);
+    enum unit unit = as_samples ? UNIT_COUNT : selection_event(rows->selection)->unit;
+    buf_printf(
+        out, "  %13s",
+        figure_of_amount(as_samples ? weight.samples : weight.period, unit, AMOUNT_FULL).text);
 }
 
 static void add_amount_heading(struct buf *out, const char *side, const struct rows *rows,
                                bool as_samples)
 {
-    const char *amount = as_samples ? "samples" : event_of(rows)->is_time ? "time" : "events";
+    const char *amount =
+        as_samples ? "samples" : unit_infos[selection_event(rows->selection)->unit].quantity;
     buf_printf(out, "%*s %s  ", 12 - (int)strlen(amount), side, amount);
 }
 
 static void add_headings(struct buf *out, const struct diff *diff, const struct columns *columns,
                          bool as_samples)
 {
-    if (event_of(diff->old)->name != event_of(diff->new)->name)
+    if (selection_event(diff->old->selection)->name != selection_event(diff->new->selection)->name)
         buf_puts(out, "# The events differ, so only the shares can be compared.\n");
     buf_puts(out, "# Shares are of self time. ~ marks a change within sampling noise.\n");
     buf_puts(out, diff->knows_noise ? "#\n" : "# But " DIFF_UNKNOWN_NOISE ".\n#\n");

@@ -62,12 +62,12 @@ static void add_stacks(struct builder *builder, const struct selection *selectio
 {
     uint32_t *draft_of_node = xcalloc(selection->nodes.count, sizeof *draft_of_node);
     vec_each (group, &selection->groups) {
-        const char *comm = group->context.comm;
+        const char *comm = interned_text(group->labels.of[LABEL_COMM]);
         uint32_t root = comm ? child_of(builder, 0, fold_name(comm, false, false)) : 0;
         for (uint32_t i = group->first; i < group->end; i++) {
             const struct selection_node *node = &selection->nodes.items[i];
             uint32_t draft = node->parent == NO_NODE ? root : draft_of_node[node->parent];
-            struct frame_span frames = selection_frames(selection, node->location);
+            struct frame_list frames = selection_frames(selection, node->location);
             while (frames.count--)
                 draft = child_of(builder, draft, name_of(builder, &frames.items[frames.count]));
             draft_of_node[i] = draft;

@@ -30,14 +30,13 @@ void json_row_key(struct json *json, const struct row_key *key, unsigned keys)
         field_add_key(&text, key, KEY_SRCFILE);
         json_string(json, "srcfile", buf_text(&text));
     }
-    if (keys & KEY_COMM)
-        json_string(json, "comm", key->comm);
-    if (keys & KEY_PID)
-        json_int(json, "pid", key->pid);
-    if (keys & KEY_TID)
-        json_int(json, "tid", key->tid);
-    if (keys & KEY_CPU)
-        json_int(json, "cpu", key->cpu);
+    for (enum label label = 0; label < LABEL_COUNT; label++) {
+        const struct label_info *info = &label_infos[label];
+        if (keys & KEY_OF(label) && info->kind == LABEL_IS_TEXT)
+            json_string(json, info->name, interned_text(key->labels.of[label]));
+        else if (keys & KEY_OF(label))
+            json_int(json, info->name, label_number(key->labels.of[label]));
+    }
 
     if (keys & KEY_SRCLINE)
         add_place(json, key->file, key->line);

@@ -207,7 +207,7 @@ static void add_location(struct pprof *pprof, location_id location)
     put_number(&message, LOCATION_MAPPING, mapping_id(pprof, place));
     put_number(&message, LOCATION_ADDRESS,
                place->address.v - (place->is_return && place->address.v > place->mapping_start.v));
-    struct frame_span frames = selection_frames(pprof->selection, location);
+    struct frame_list frames = selection_frames(pprof->selection, location);
     for (uint32_t i = 0; i < frames.count; i++) {
         struct buf line = {0};
         put_number(&line, LINE_FUNCTION, function_id(pprof, &frames.items[i]));
@@ -269,14 +269,16 @@ static void add_sample(struct pprof *pprof, uint32_t leaf, const struct buf *lab
 
 static void add_samples(struct pprof *pprof, const struct selection_group *group)
 {
-    const struct context *context = &group->context;
     struct buf labels = {0};
-    if (context->comm)
-        put_label(pprof, &labels, "comm", LABEL_TEXT, string_id(pprof, context->comm));
-    if (context->pid > 0)
-        put_label(pprof, &labels, "pid", LABEL_NUMBER, (uint64_t)context->pid);
-    if (context->tid > 0)
-        put_label(pprof, &labels, "tid", LABEL_NUMBER, (uint64_t)context->tid);
+    for (enum label label = 0; label < LABEL_COUNT; label++) {
+        const struct label_info *info = &label_infos[label];
+        label_value value = group->labels.of[label];
+        if (value && info->kind == LABEL_IS_TEXT)
+            put_label(pprof, &labels, info->name, LABEL_TEXT,
+                      string_id(pprof, interned_text(value)));
+        else if (label_number(value) > 0)
+            put_label(pprof, &labels, info->name, LABEL_NUMBER, (uint64_t)label_number(value));
+    }
     for (uint32_t node = group->first; node < group->end && !pprof->output->failure; node++)
         add_sample(pprof, node, &labels);
     buf_free(&labels);
@@ -286,12 +288,12 @@ static void add_summary(struct pprof *pprof)
 {
     const struct selection *selection = pprof->selection;
     const struct profile *profile = selection->profile;
-    const struct profile_event *event = &profile->events.items[selection->event];
+    const struct profile_event *event = selection_event(selection);
     /* Stores know time on the CPU by this name, and the two values' names must differ. */
-    const char *type = event->is_time                   ? "cpu"
+    const char *type = event->unit == UNIT_NANOSECONDS  ? "cpu"
                        : strcmp(event->name, "samples") ? event->name
                                                         : "weight";
-    const char *unit = event->is_time ? "nanoseconds" : "count";
+    const char *unit = unit_infos[event->unit].name;
     add_value_type(pprof, PROFILE_SAMPLE_TYPE, "samples", "count");
     add_value_type(pprof, PROFILE_SAMPLE_TYPE, type, unit);
     add_value_type(pprof, PROFILE_PERIOD_TYPE, type, unit);

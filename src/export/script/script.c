@@ -84,14 +84,15 @@ static void add_heading(struct script *script, const struct batch_sample *sample
 {
     enum { COMM_WIDTH = 16 };
     struct buf *out = &script->output->text;
-    const struct context *context = &script->contexts.items[sample->context];
-    const char *comm = context->comm && *context->comm ? context->comm : "[unknown]";
+    const label_value *labels = script->contexts.items[sample->context].labels.of;
+    const char *comm = interned_text(labels[LABEL_COMM]);
+    comm = comm && *comm ? comm : "[unknown]";
     size_t width = text_width(comm);
     buf_repeat(out, ' ', has_chain ? 0 : COMM_WIDTH - MIN(width, COMM_WIDTH));
     text_add_safe(out, comm);
-    buf_printf(out, " %5d ", context->tid);
-    if (context->cpu >= 0)
-        buf_printf(out, "[%03d] ", context->cpu);
+    buf_printf(out, " %5d ", label_number(labels[LABEL_TID]));
+    if (labels[LABEL_CPU])
+        buf_printf(out, "[%03d] ", label_number(labels[LABEL_CPU]));
     buf_printf(out, "%5" PRIu64 ".%06" PRIu64 ": %10" PRIu64 " ", sample->time / NS_PER_SECOND,
                sample->time % NS_PER_SECOND / NS_PER_US, sample->period);
     text_add_safe(out, script->event);

@@ -17,19 +17,9 @@ void column_add_function(struct buf *out, const struct function *function, bool 
         buf_puts(out, " (inlined)");
 }
 
-void column_add_period(struct buf *out, const struct profile_event *event, double period)
-{
-    if (!event->is_time)
-        text_add_grouped(out, period < 0x1p63 ? (uint64_t)(period + 0.5) : INT64_MAX);
-    else if (period >= 1e9)
-        buf_printf(out, "%.2f s", period / 1e9);
-    else
-        buf_printf(out, "%.1f ms", period / 1e6);
-}
-
 void column_add_total(struct buf *out, const struct selection *selection)
 {
-    const struct profile_event *event = &selection->profile->events.items[selection->event];
+    const struct profile_event *event = selection_event(selection);
     uint64_t samples = (uint64_t)(selection->total.samples + 0.5);
     text_add_grouped(out, samples);
     buf_puts(out, samples == 1 ? " sample" : " samples");
@@ -38,9 +28,10 @@ void column_add_total(struct buf *out, const struct selection *selection)
         return;
     buf_puts(out, " of ");
     text_add_safe(out, event->name);
-    buf_puts(out, ", ");
-    column_add_period(out, event, selection->total.period);
-    buf_puts(out, event->is_time ? "" : " events");
+    buf_printf(out, ", %s",
+               figure_of_amount(selection->total.period, event->unit, AMOUNT_FULL).text);
+    if (!unit_infos[event->unit].has_suffix)
+        buf_printf(out, " %s", unit_infos[event->unit].quantity);
 }
 
 static const char *key_text(struct columns *columns, const struct row *row, enum key field)

@@ -22,7 +22,5 @@ void columns_free(struct columns *columns);
 
 /* Appends a function's name made safe, with its template arguments shortened if it is very long. */
 void column_add_function(struct buf *out, const struct function *function, bool inlined);
-/* Appends a period as people read it: "1.25 s", or a count of events. */
-void column_add_period(struct buf *out, const struct profile_event *event, double period);
 /* Appends "1,998 samples of cpu-clock, 2.00 s". */
 void column_add_total(struct buf *out, const struct selection *selection);

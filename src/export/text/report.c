@@ -20,9 +20,9 @@ static void add_title(struct buf *out, const struct session *session,
     text_add_safe(out, session->title);
     buf_puts(out, ": ");
     column_add_total(out, selection);
-    if (profile->events.items[selection->event].lost) {
+    if (selection_event(selection)->lost) {
         buf_puts(out, ", ");
-        text_add_grouped(out, profile->events.items[selection->event].lost);
+        text_add_grouped(out, selection_event(selection)->lost);
         buf_puts(out, " lost");
     }
     theme_end(out, colours);
@@ -57,7 +57,7 @@ static void add_rows(struct output *output, const struct rows *rows,
     }
     /* Without stacks, only inlined code has a caller, and only a function or a line is inlined. */
     bool has_callers =
-        rows->selection->profile->has_stacks || rows->keys & (KEY_SYMBOL | KEY_SRCLINE);
+        selection_event(rows->selection)->has_stacks || rows->keys & (KEY_SYMBOL | KEY_SRCLINE);
     struct text_graph *graph =
         has_callers && options->graph.mode != GRAPH_NONE ? text_graph_new(rows, options) : NULL;
     for (size_t i = 0; i < rows->list.count && !output->failure; i++) {
@@ -119,7 +119,7 @@ void text_report(struct output *output, struct session *session, const struct ro
         add_title(out, session, selection, options->colours);
     if (selection->total.samples > 0)
         add_rows(output, rows, options);
-    else if (!options->quiet && session->profile->events.items[selection->event].samples)
+    else if (!options->quiet && selection_event(selection)->samples)
         buf_puts(out, "# No sample passes the filters.\n");
     else if (!options->quiet)
         buf_puts(out, session->options.times.count

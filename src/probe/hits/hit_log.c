@@ -92,7 +92,7 @@ struct value_summary hit_log_summarise(const struct hit_log *log, size_t value)
     for (size_t i = log->hits.count; i-- > 0;) {
         const struct hit *hit = log->hits.items[i];
         uint64_t age = newest->time - MIN(hit->time, newest->time); /* CPUs can be out of step */
-        double weight = pow(7.0 / 8, (double)age / TICK_NS);
+        double weight = decay_after(age);
         if (weight < LEAST_WEIGHT)
             break;
         struct common_value *entry =

@@ -102,7 +102,7 @@ static void take_sample(struct watch *watch, struct record *record)
 
 static void update_tally(struct tally *tally, const struct budget *budget, uint64_t elapsed)
 {
-    double kept = budget->is_sampling ? 0 : pow(7.0 / 8, (double)elapsed / TICK_NS);
+    double kept = budget->is_sampling ? 0 : decay_after(elapsed);
     tally->recent_hits *= kept;
     tally->recent_seconds *= kept;
     if (!budget->is_sampling && !tally->status.is_sampled) {

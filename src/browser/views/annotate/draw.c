@@ -63,8 +63,8 @@ static void draw_other_event(const struct painting *painting, const struct annot
     double share = costs_share(event->costs, total);
     struct figure figure = units == UNITS_PERCENT ? figure_of_share(share)
                            : units == UNITS_SAMPLES
-                               ? figure_of_period(total.samples, false)
-                               : figure_of_period(total.period, event->is_time);
+                               ? figure_of_amount(total.samples, UNIT_COUNT, AMOUNT_SHORT)
+                               : figure_of_amount(total.period, event->unit, AMOUNT_SHORT);
     pen_right(painting->pen, theme_set_for_share(share), EVENT_WIDTH,
               total.samples > 0 ? figure.text : "");
 }

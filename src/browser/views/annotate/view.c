@@ -2,7 +2,6 @@
 #include "browser/views/annotate/state.h"
 
 #include "base/clock.h"
-#include "browser/draw/figures.h"
 #include "browser/query/query.h"
 
 struct build {
@@ -47,11 +46,12 @@ static void describe_scope(struct annotate_view *self)
     buf_truncate(note, 0);
     if (self->view.browser->options->baseline) /* the baseline has no part in an annotation */
         buf_puts(note, self->view.browser->session->title);
-    if (filter->tids.count == 1)
-        buf_printf(next_clause(note), "thread %u", filter->tids.items[0]);
-    else if (filter->pids.count == 1 && !filter->tids.count)
-        buf_printf(next_clause(note), "process %u", filter->pids.items[0]);
-    else if (filter->tids.count || filter->pids.count || filter->comms.count || filter->cpus.count)
+    const u32_vec *tids = &filter->labels[LABEL_TID], *pids = &filter->labels[LABEL_PID];
+    if (tids->count == 1)
+        buf_printf(next_clause(note), "thread %d", label_number(tids->items[0]));
+    else if (pids->count == 1 && !tids->count)
+        buf_printf(next_clause(note), "process %d", label_number(pids->items[0]));
+    else if (filter_keys(filter))
         buf_puts(next_clause(note), "the chosen threads");
     if (filter->dsos.count || filter->symbols.count || filter->kernel_only)
         buf_puts(next_clause(note), "stacks that end in the zoomed code");
@@ -79,8 +79,8 @@ static void weigh_event(struct annotate_view *self, size_t column, const struct 
                                           : NULL;
     if (!event->costs)
         event->costs = costs_new(self->listing);
-    event->name = all->profile->events.items[all->event].name;
-    event->is_time = selection_is_time(all);
+    event->name = selection_event(all)->name;
+    event->unit = selection_event(all)->unit;
     event->costs->without_calls = self->style->without_calls;
     costs_weigh(event->costs, part ? part : all);
     event->costs->overall = all->total;

@@ -35,7 +35,7 @@ static void draw_comparison(const struct layout *layout, struct pen *pen,
         pen_right(pen, set, WEIGHT_WIDTH, shares[i] > 0 ? figure_of_share(shares[i]).text : "-");
     for (size_t i = 0; layout->has_times && i < COUNT_OF(sides); i++)
         pen_right(pen, set, WEIGHT_WIDTH + 2,
-                  shares[i] > 0 ? figure_of_amount(layout->browser, sides[i], weights[i]).text
+                  shares[i] > 0 ? figure_in_units(layout->browser, sides[i], weights[i]).text
                                 : "-");
 }
 
@@ -76,11 +76,13 @@ static void draw_headings(const struct layout *layout, struct pen *pen)
                                 : (total_first ? "Total" : "Self"));
     pen->x += layout->bar ? layout->bar + 1 : 0;
     if (outline->baseline) {
-        bool is_time =
-            layout->browser->units != UNITS_SAMPLES && selection_is_time(outline->selection);
+        const struct unit_info *unit = &unit_infos[selection_event(outline->selection)->unit];
+        const char *amount =
+            layout->browser->units != UNITS_SAMPLES && unit->has_suffix ? unit->quantity : "#";
         pen_printf(pen, SET_COLUMNS, "%*s%*s", WEIGHT_WIDTH, "Old", WEIGHT_WIDTH, "New");
-        if (layout->has_times)
-            pen_text(pen, SET_COLUMNS, is_time ? " Old time New time" : "    Old #    New #");
+        for (size_t i = 0; layout->has_times && i < 2; i++)
+            pen_printf(pen, SET_COLUMNS, "%*s %s", WEIGHT_WIDTH + 1 - (int)strlen(amount),
+                       i ? "New" : "Old", amount);
     } else if (layout->has_second_figure) {
         pen_right(pen, SET_COLUMNS, WEIGHT_WIDTH, total_first ? "Self" : "Total");
     }

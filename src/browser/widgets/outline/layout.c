@@ -7,15 +7,12 @@ enum { NAME_MAX_WIDTH = 100, OBJECT_MAX = 24, SOURCE_WIDTH = 80 };
 const char *outline_cell(const struct branch *row, enum key column, struct buf *scratch)
 {
     const struct row_key *key = &row->key;
-    int32_t number = column == KEY_PID ? key->pid : column == KEY_TID ? key->tid : key->cpu;
     buf_truncate(scratch, 0);
     switch (column) {
     case KEY_SYMBOL:
         return key->function->name;
     case KEY_DSO:
         return key->function && key->object->kind == OBJECT_UNKNOWN ? "" : key->object->name;
-    case KEY_COMM:
-        return key->comm ? key->comm : "?";
     case KEY_SRCFILE:
     case KEY_SRCLINE:
         if (!key->file)
@@ -25,8 +22,8 @@ const char *outline_cell(const struct branch *row, enum key column, struct buf *
             buf_printf(scratch, ":%u", key->line);
         return buf_text(scratch);
     default:
-        buf_printf(scratch, "%d", number);
-        return number < 0 ? "?" : scratch->data;
+        label_add(scratch, label_of_key(column), key->labels.of[label_of_key(column)]);
+        return key->labels.of[label_of_key(column)] ? buf_text(scratch) : "?";
     }
 }
 
@@ -46,9 +43,9 @@ const char *outline_distinction(const struct branch *row, struct buf *scratch)
 
 const char *outline_heading(enum key column)
 {
-    static const char *const headings[] = {"Function", "Object", "Line", "File",
-                                           "Command",  "PID",    "TID",  "CPU"};
-    return headings[__builtin_ctz(column)];
+    const char *own =
+        column & KEYS_OF_LABELS ? label_infos[label_of_key(column)].screen_heading : NULL;
+    return own ?: field_heading(column);
 }
 
 /* Widths only grow, so that the columns keep still while rows come and go. */
@@ -143,7 +140,7 @@ struct layout outline_lay_out(struct outline *outline, int width)
                             .has_times = width >= (shows_lines ? 120 : 76)};
     layout.has_second_figure = width >= 44 && !outline->shape.tree.self_only &&
                                (layout.is_tree ? outline->shape.tree.direction == CALLEES
-                                               : (outline->shape.keys & ~KEYS_OF_CONTEXT) != 0);
+                                               : (outline->shape.keys & ~KEYS_OF_LABELS) != 0);
     layout.bar = bar_width(outline, width);
     bool has_trend = !layout.is_tree && !outline->baseline && !outline->options.counts_hits &&
                      profile->span.end - profile->span.start > 1 &&

@@ -20,8 +20,7 @@ struct outline *outline_new(struct view *owner, const struct outline_options *op
         outline->only_row = *options->only_row;
         outline->options.only_row = &outline->only_row;
     }
-    static const enum key order[] = {KEY_COMM,    KEY_PID,     KEY_TID,    KEY_CPU,
-                                     KEY_SRCLINE, KEY_SRCFILE, KEY_SYMBOL, KEY_DSO};
+    static const enum key order[] = {KEY_SRCLINE, KEY_SRCFILE, KEY_SYMBOL, KEY_DSO};
     for (size_t i = 0, count = 0; i < COUNT_OF(order); i++)
         if (options->keys & order[i])
             outline->columns[count++] = order[i];
@@ -88,7 +87,8 @@ static void unfold(struct outline *outline, const struct outline_line *line)
     struct branches children = forest_children(outline->forest, branch);
     if (line->is_open) {
         hold(outline, children.items);
-    } else if (!children.count && branch->is_row && !outline->selection->profile->has_stacks) {
+    } else if (!children.count && branch->is_row &&
+               !selection_event(outline->selection)->has_stacks) {
         browser_say(outline->owner->browser, "These samples have no callers; sample with -g");
     } else if (children.count) {
         outline_set_open(outline, branch, true);
@@ -244,7 +244,7 @@ void outline_hints(const struct outline *outline, struct hints *out)
     hints_add(out, ACT_SELECT, has_code ? "annotate" : "zoom");
     if (line && line->is_open)
         hints_add(out, ACT_FOLD, "fold");
-    else if (!shape->keys || shape->keys & ~KEYS_OF_CONTEXT)
+    else if (!shape->keys || shape->keys & ~KEYS_OF_LABELS)
         hints_add(out, ACT_UNFOLD, shows_callers ? "callers" : "callees");
     if (has_code)
         hints_add(out, ACT_PROBE, "probe");

@@ -5,7 +5,8 @@
 #include "browser/view.h"
 
 struct outline_options {
-    /* What the top lines are: the rows under these keys, or if 0, the top of the whole tree. */
+    /* What the top lines are: the rows under these keys of frames, or if 0, the top of the whole
+     * tree. */
     unsigned keys;
     const struct row_key *only_row; /* if set, just this one of them; it is copied */
     enum call_direction direction;
