@@ -1,9 +1,9 @@
 /* Everything that a key can do, named once. Help, hints and key bindings come from these lists. */
 #pragma once
 
-#include "browser/views/annotate/actions.h"
-#include "browser/views/picker/actions.h"
-#include "browser/views/probes/actions.h"
+#include "browser/actions/annotation.h"
+#include "browser/actions/picker.h"
+#include "browser/actions/probes.h"
 
 /* Where an action applies. A key tries the actions of the view's scopes in the order of the
  * list, and then those of IN_ALL, until one is taken. */

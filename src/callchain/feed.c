@@ -5,7 +5,7 @@
 
 #include "base/thread.h"
 #include "callchain/batcher.h"
-#include "callchain/transcript.h"
+#include "callchain/rewriter.h"
 #include "capture/perfdata/spool.h"
 #include "symbols/find/perf_cache.h"
 

@@ -2,7 +2,7 @@
  * or registers and a copy of the user stack. One thread at a time. */
 #pragma once
 
-#include "callchain/sites.h"
+#include "callchain/location_cache.h"
 
 /* An attr's sample_max_stack in a recording whose chains hotline has made, and by what means. */
 enum { UNWOUND_BY_COPY = STACK_DEPTH_MAX + 1, UNWOUND_BY_FRAME_POINTERS };

@@ -1,6 +1,6 @@
 #include "profile/selection.h"
 
-#include "profile/chooser.h"
+#include "profile/cell_filter.h"
 #include "symbols/cfi/roots.h"
 
 /* A node before it has its place in preorder. Callers come before their callees, and the first

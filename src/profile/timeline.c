@@ -1,6 +1,6 @@
 #include "profile/timeline.h"
 
-#include "profile/chooser.h"
+#include "profile/cell_filter.h"
 #include "profile/frame_table.h"
 
 /* An answer is a row plus FIRST_ROW, or one of these. */

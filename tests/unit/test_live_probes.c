@@ -3,13 +3,13 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "callchain/bursts.h"
 #include "probe/backends/tracefs/event_files.h"
 #include "probe/backends/tracefs/kernel_version.h"
 #include "probe/backends/tracefs/payload.h"
 #include "probe/hits/condition.h"
 #include "probe/hits/hit_log.h"
 #include "probe/watch/budget.h"
-#include "probe/watch/bursts.h"
 
 enum { N, KEY, RATIO, BIG, VALUES };
 

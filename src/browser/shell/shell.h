@@ -2,8 +2,8 @@
 #pragma once
 
 #include "browser/query/query.h"
-#include "browser/shell/command_output.h"
 #include "browser/terminal/terminal.h"
+#include "session/command_output.h"
 
 enum { NUMBERED_VIEWS = ACT_OUTPUT - ACT_FUNCTIONS + 1, STRIP_MIN = 8 };
 

@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "capture/perf/counter.h"
-#include "capture/perf/doorbell.h"
+#include "capture/perf/mapping_alert.h"
 #include "capture/refusal.h"
 
 /* With these in every event, and ID and STREAM_ID in none, a record's id and time are at fixed

@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "capture/target/activity.h"
 #include "capture/target/command.h"
-#include "capture/target/watcher.h"
+#include "capture/target/exit_monitor.h"
 
 enum { COMM_LENGTH_MAX = 15, DESCRIPTORS_MIN = 32 };
 

@@ -3,7 +3,7 @@
 #include "cli/command.h"
 #include "cli/options/perf.h"
 #include "cli/options/source.h"
-#include "cli/view.h"
+#include "cli/present.h"
 #include "export/annotation/annotation.h"
 
 struct annotate_settings {

@@ -4,7 +4,7 @@
 #include "cli/command.h"
 #include "cli/options/perf.h"
 #include "cli/options/source.h"
-#include "cli/view.h"
+#include "cli/present.h"
 #include "export/diff/report.h"
 
 struct fail_over {

@@ -6,7 +6,7 @@
 #include "cli/options/perf.h"
 #include "cli/options/source.h"
 #include "cli/options/target.h"
-#include "cli/view.h"
+#include "cli/present.h"
 
 struct top_settings {
     struct view_settings view;

@@ -7,8 +7,8 @@
 
 #include "base/intern.h"
 #include "base/text.h"
+#include "browser/probing/probe_list.h"
 #include "browser/views/picker/picker.h"
-#include "browser/views/probes/probes.h"
 #include "browser/views/views.h"
 #include "browser/widgets/dialogs.h"
 

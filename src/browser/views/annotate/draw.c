@@ -6,7 +6,7 @@
 #include "base/shorten.h"
 #include "base/text.h"
 #include "browser/draw/figures.h"
-#include "browser/views/probes/probes.h"
+#include "browser/probing/probe_list.h"
 
 enum {
     BAR_WIDTH = 8,

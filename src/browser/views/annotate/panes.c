@@ -1,7 +1,7 @@
 /* The rows of the source pane and the code pane, and keeping their cursors on the same code. */
 #include "browser/views/annotate/state.h"
 
-#include "browser/views/probes/probes.h"
+#include "browser/probing/probe_list.h"
 
 enum { CONTEXT_ROWS = 3 };
 

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "browser/probing/probe_list.h"
 #include "browser/views/picker/state.h"
-#include "browser/views/probes/probes.h"
 
 enum {
     MIN_WIDTH = 76,

@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 #include "browser/places.h"
+#include "browser/probing/probe_list.h"
 #include "browser/views/picker/command_line.h"
 #include "browser/views/picker/state.h"
-#include "browser/views/probes/probes.h"
 
 enum { MAX_SHOWN_COMPLETIONS = 24, MAX_HELD_INPUT = 1000 };
 

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "browser/views/picker/search.h"
 #include "cli/options/source.h"
-#include "cli/view.h"
+#include "cli/present.h"
 #include "export/output.h"
 #include "export/probes/listing.h"
 

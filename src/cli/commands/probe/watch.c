@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 #include "cli/commands/probe/probe.h"
-#include "cli/view.h"
+#include "cli/present.h"
 #include "export/output.h"
 #include "export/probes/hits.h"
 #include "probe/watch/search.h"

@@ -1,4 +1,4 @@
-#include "callchain/sites.h"
+#include "callchain/location_cache.h"
 
 struct sites *sites_new(struct object_store *objects, enum arch arch)
 {

@@ -1,7 +1,7 @@
 /* The Probes view, which owns the browser's probes. Private to this folder; main thread. */
 #pragma once
 
-#include "browser/views/probes/watched.h"
+#include "browser/probing/shown_probe.h"
 #include "browser/widgets/list.h"
 #include "browser/widgets/outline/outline.h"
 

@@ -1,4 +1,4 @@
-#include "probe/watch/bursts.h"
+#include "callchain/bursts.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

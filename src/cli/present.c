@@ -1,4 +1,4 @@
-#include "cli/view.h"
+#include "cli/present.h"
 
 #include <errno.h>
 #include <unistd.h>

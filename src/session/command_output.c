@@ -1,4 +1,4 @@
-#include "browser/shell/command_output.h"
+#include "session/command_output.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -1,8 +1,8 @@
-#include "browser/views/probes/probes.h"
+#include "browser/probing/probe_list.h"
 
 #include "base/clock.h"
 #include "base/intern.h"
-#include "browser/views/probes/probes_view.h"
+#include "browser/views/probes/state.h"
 
 enum { PROBES_MAX = 16 };
 

@@ -1,4 +1,4 @@
-#include "capture/target/watcher.h"
+#include "capture/target/exit_monitor.h"
 
 #include <poll.h>
 #include <stdatomic.h>

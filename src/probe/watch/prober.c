@@ -10,7 +10,7 @@
 #include "base/thread.h"
 #include "capture/perf/ring.h"
 #include "capture/refusal.h"
-#include "probe/watch/armoury.h"
+#include "probe/backends/perf_trap.h"
 
 /* Hits wait this long, so that those which turn out to open a burst can be marked as sampled. */
 #define HOLD_NS (50 * NS_PER_MS)

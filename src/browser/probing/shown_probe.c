@@ -1,4 +1,4 @@
-#include "browser/views/probes/watched.h"
+#include "browser/probing/shown_probe.h"
 
 #include "base/clock.h"
 #include "base/intern.h"

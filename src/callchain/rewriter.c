@@ -1,4 +1,4 @@
-#include "callchain/transcript.h"
+#include "callchain/rewriter.h"
 
 #include <gelf.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "capture/perf/doorbell.h"
+#include "capture/perf/mapping_alert.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "browser/views/probes/probes_view.h"
+#include "browser/views/probes/state.h"
 
 enum { STATUS_WIDTH = 28, SITES_WIDTH = 6, SIDE_BY_SIDE_WIDTH = 120 };
 

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "browser/views/probes/watched.h"
+#include "browser/probing/shown_probe.h"
 
 enum { WIDEST_KEY = 24, WIDEST_LAST = 40, WIDEST_COMMON = 20, FEW_VALUES = 4, LONGEST_BOUND = 7 };
 enum { MOST_WARNINGS = 2 };

@@ -1,4 +1,4 @@
-#include "profile/chooser.h"
+#include "profile/cell_filter.h"
 
 #include "base/clock.h"
 

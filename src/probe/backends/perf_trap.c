@@ -1,15 +1,15 @@
-#include "probe/watch/armoury.h"
+#include "probe/backends/perf_trap.h"
 
 #include <errno.h>
 #include <signal.h>
 
 #include "base/clock.h"
 #include "base/intern.h"
+#include "callchain/bursts.h"
 #include "capture/samplers.h"
 #include "capture/target/snapshot.h"
 #include "probe/backends/breakpoints.h"
 #include "probe/backends/probed_code.h"
-#include "probe/watch/bursts.h"
 
 enum {
     TRACKING_TAG = INT32_MAX,

@@ -1,8 +1,8 @@
-#include "browser/views/probes/probes_view.h"
+#include "browser/views/probes/state.h"
 
 #include "browser/places.h"
 #include "browser/widgets/dialogs.h"
-#include "probe/watch/bursts.h"
+#include "callchain/bursts.h"
 
 static void drop_callers(struct probes_view *self)
 {
