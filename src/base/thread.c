@@ -11,22 +11,22 @@
 
 enum { THREADS_MAX = 256 };
 
-struct start {
+struct thread_entry {
     void *(*run)(void *);
     void *argument;
 };
 
 static void *begin(void *argument)
 {
-    struct start start = *(struct start *)argument;
+    struct thread_entry start = *(struct thread_entry *)argument;
     free(argument);
     return crash_guard_thread(start.run, start.argument);
 }
 
 pthread_t thread_start(const char *name, void *(*run)(void *), void *argument)
 {
-    struct start *start = xmalloc(sizeof *start);
-    *start = (struct start){run, argument};
+    struct thread_entry *start = xmalloc(sizeof *start);
+    *start = (struct thread_entry){run, argument};
     sigset_t blocked, before;
     sigfillset(&blocked);
     crash_remove_faults(&blocked);

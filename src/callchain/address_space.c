@@ -11,7 +11,7 @@ struct mapping_run {
     struct mapping items[];
 };
 
-struct position {
+struct mapping_position {
     size_t run, item;
 };
 
@@ -53,7 +53,8 @@ void address_space_release(struct address_space *space)
 }
 
 /* Of the first mapping that ends above `address`, or else just past the last. There is a run. */
-static struct position first_ending_after(const struct address_space *space, run_addr address)
+static struct mapping_position first_ending_after(const struct address_space *space,
+                                                  run_addr address)
 {
     size_t low = 0, high = space->runs.count - 1;
     while (low < high) {
@@ -64,7 +65,7 @@ static struct position first_ending_after(const struct address_space *space, run
         else
             low = middle + 1;
     }
-    struct position found = {.run = low};
+    struct mapping_position found = {.run = low};
     const struct mapping_run *run = space->runs.items[low];
     for (high = run->count; found.item < high;) {
         size_t middle = found.item + (high - found.item) / 2;
@@ -76,7 +77,8 @@ static struct position first_ending_after(const struct address_space *space, run
     return found;
 }
 
-static const struct mapping *mapping_at(const struct address_space *space, struct position at)
+static const struct mapping *mapping_at(const struct address_space *space,
+                                        struct mapping_position at)
 {
     const struct mapping_run *run = space->runs.items[at.run];
     return at.item < run->count ? &run->items[at.item] : NULL;
@@ -90,8 +92,8 @@ const struct mapping *address_space_find(const struct address_space *space, run_
     return next && next->start.v <= address.v ? next : NULL;
 }
 
-static size_t count_between(const struct address_space *space, struct position from,
-                            struct position to)
+static size_t count_between(const struct address_space *space, struct mapping_position from,
+                            struct mapping_position to)
 {
     size_t count = to.item;
     for (size_t run = from.run; run < to.run; run++)
@@ -100,8 +102,8 @@ static size_t count_between(const struct address_space *space, struct position f
 }
 
 /* Puts `pieces` in place of the mappings from `from` up to `to`, by making their runs anew. */
-static void replace(struct address_space *space, struct position from, struct position to,
-                    const struct mapping *pieces, size_t piece_count)
+static void replace(struct address_space *space, struct mapping_position from,
+                    struct mapping_position to, const struct mapping *pieces, size_t piece_count)
 {
     struct mapping items[2 * RUN_LENGTH_MAX + PIECES_MAX], *end = items;
     const struct mapping_run *first = space->runs.items[from.run],
@@ -134,8 +136,8 @@ bool address_space_cover(struct address_space *space, const struct mapping *adde
         space->mapping_count = space->runs.count;
         return true;
     }
-    struct position from = first_ending_after(space, added->start);
-    struct position to = first_ending_after(space, added->end);
+    struct mapping_position from = first_ending_after(space, added->start);
+    struct mapping_position to = first_ending_after(space, added->end);
     const struct mapping *below = mapping_at(space, from), *above = mapping_at(space, to);
     struct mapping pieces[PIECES_MAX];
     size_t count = 0;

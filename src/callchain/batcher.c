@@ -7,17 +7,17 @@ void batcher_init(struct batcher *batcher, struct source *source, struct object_
     *batcher = (struct batcher){
         .source = source,
         .processes = processes_new(&source->info, objects),
-        .sites = sites_new(objects, source->info.arch),
+        .cache = location_cache_new(objects, source->info.arch),
         .batch = xcalloc(1, sizeof *batcher->batch),
     };
-    batcher->unwinder = unwinder_new(&source->info, batcher->processes, batcher->sites);
+    batcher->unwinder = unwinder_new(&source->info, batcher->processes, batcher->cache);
 }
 
 void batcher_free(struct batcher *batcher)
 {
     batch_free(batcher->batch);
     unwinder_free(batcher->unwinder);
-    sites_free(batcher->sites);
+    location_cache_free(batcher->cache);
     processes_free(batcher->processes);
     context_numbers_free(&batcher->contexts);
     vec_free(&batcher->notes);
@@ -58,8 +58,8 @@ static void add_sample(struct batcher *batcher, const struct record *record)
                                   .cut = (uint8_t)stack->cut,
                               });
     vec_reserve(&batch->frames, batch->frames.count + stack->depth);
-    memcpy(batch->frames.items + batch->frames.count, stack->sites,
-           stack->depth * sizeof *stack->sites);
+    memcpy(batch->frames.items + batch->frames.count, stack->locations,
+           stack->depth * sizeof *stack->locations);
     batch->frames.count += stack->depth;
 }
 
@@ -105,9 +105,9 @@ struct batch *batcher_take(struct batcher *batcher, bool is_final)
     add_new_notes(batcher, is_final);
     if (!batch->samples.count && !batch->losses.count && !batch->throttles && !batch->notes.count)
         return NULL;
-    vec_each (place, &batcher->sites->fresh)
+    vec_each (place, &batcher->cache->fresh)
         vec_push(&batch->locations, *place);
-    batcher->sites->fresh.count = 0;
+    batcher->cache->fresh.count = 0;
     batcher->batch = xcalloc(1, sizeof *batch);
     vec_reserve(&batcher->batch->samples, batch->samples.count);
     vec_reserve(&batcher->batch->frames, batch->frames.count);

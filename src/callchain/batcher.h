@@ -9,7 +9,7 @@ MAP_DEFINE(context_numbers, struct context, uint32_t);
 struct batcher {
     struct source *source;
     struct processes *processes;
-    struct sites *sites;
+    struct location_cache *cache;
     struct unwinder *unwinder;
     struct batch *batch; /* the one being filled */
     struct context_numbers contexts;

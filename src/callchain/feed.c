@@ -24,7 +24,7 @@ struct feed {
     struct feed_options options;
     struct spool *spool;
     struct batcher batcher; /* these two are the reader's */
-    struct transcript transcript;
+    struct rewriter rewriter;
     pthread_t reader;
     int wakeup;
     atomic_bool is_closing;
@@ -82,7 +82,7 @@ static void write_table_mmaps(struct feed *feed, const struct record *record,
                               const struct mapping *mapping)
 {
     record_vec tables = {0};
-    transcript_table_mmaps(record, mapping, &tables);
+    rewriter_table_mmaps(record, mapping, &tables);
     vec_each (table, &tables)
         write_record(feed, table);
     vec_free(&tables);
@@ -92,11 +92,11 @@ static void keep_record(struct feed *feed, const struct record *record,
                         const struct mapping *mapping)
 {
     if (record->kind == RECORD_SAMPLE && feed->options.raw_stacks)
-        record = transcript_raw_sample(&feed->transcript, record, &feed->source->info);
+        record = rewriter_raw_sample(&feed->rewriter, record, &feed->source->info);
     else if (record->kind == RECORD_SAMPLE)
-        record = transcript_sample(&feed->transcript, record, feed->batcher.unwinder);
+        record = rewriter_sample(&feed->rewriter, record, feed->batcher.unwinder);
     else if (record->kind == RECORD_MMAP)
-        record = transcript_mmap(&feed->transcript, record, mapping);
+        record = rewriter_mmap(&feed->rewriter, record, mapping);
     if (feed->spool)
         spool_add(feed->spool, record);
     write_record(feed, record);
@@ -154,7 +154,7 @@ struct feed *feed_start(struct source *source, struct object_store *objects,
     feed->source = source;
     feed->options = *options;
     if (options->spool) {
-        struct source_info info = transcript_info(&source->info, false);
+        struct source_info info = rewriter_info(&source->info, false);
         feed->spool = spool_new(&info, SPOOL_DEFAULT_CAP);
         vec_free(&info.events);
     }
@@ -181,7 +181,7 @@ void feed_free(struct feed *feed)
     vec_free(&feed->queue);
     vec_free(&feed->sampled);
     batcher_free(&feed->batcher);
-    transcript_free(&feed->transcript);
+    rewriter_free(&feed->rewriter);
     if (feed->spool)
         spool_free(feed->spool);
     pthread_cond_destroy(&feed->has_room);
@@ -258,7 +258,7 @@ struct error *feed_save(struct feed *feed, const char *path)
 struct error *feed_open_writer(const char *path, const struct source_info *info,
                                const struct writer_options *options, struct writer **out)
 {
-    struct source_info written = transcript_info(info, options->raw_stacks);
+    struct source_info written = rewriter_info(info, options->raw_stacks);
     struct error *error = writer_open(path, &written, options, out);
     vec_free(&written.events);
     return error;

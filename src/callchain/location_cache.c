@@ -1,67 +1,67 @@
 #include "callchain/location_cache.h"
 
-struct sites *sites_new(struct object_store *objects, enum arch arch)
+struct location_cache *location_cache_new(struct object_store *objects, enum arch arch)
 {
-    struct sites *sites = xcalloc(1, sizeof *sites);
-    sites->objects = objects;
-    sites->arch = arch;
-    return sites;
+    struct location_cache *cache = xcalloc(1, sizeof *cache);
+    cache->objects = objects;
+    cache->arch = arch;
+    return cache;
 }
 
-void sites_free(struct sites *sites)
+void location_cache_free(struct location_cache *cache)
 {
-    vec_each (table, &sites->tables)
+    vec_each (table, &cache->tables)
         if (*table)
             cfi_close(*table);
-    vec_free(&sites->tables);
-    vec_free(&sites->all);
-    vec_free(&sites->traits);
-    vec_free(&sites->fresh);
-    site_map_free(&sites->numbers);
-    free(sites);
+    vec_free(&cache->tables);
+    vec_free(&cache->all);
+    vec_free(&cache->traits);
+    vec_free(&cache->fresh);
+    cached_map_free(&cache->numbers);
+    free(cache);
 }
 
-struct cfi *sites_table(struct sites *sites, struct object *object)
+struct cfi *location_cache_table(struct location_cache *cache, struct object *object)
 {
-    if (object->id >= sites->tables.count)
-        vec_resize(&sites->tables, object->id + (size_t)1);
-    struct cfi **table = &sites->tables.items[object->id];
+    if (object->id >= cache->tables.count)
+        vec_resize(&cache->tables, object->id + (size_t)1);
+    struct cfi **table = &cache->tables.items[object->id];
     if (!*table)
-        *table = cfi_open(object, sites->arch);
+        *table = cfi_open(object, cache->arch);
     return *table;
 }
 
-static uint32_t add_site(struct sites *sites, const struct location *place)
+static uint32_t add_location(struct location_cache *cache, const struct location *place)
 {
-    vec_push(&sites->fresh, *place);
-    vec_push(&sites->traits, 0);
-    vec_push(&sites->all,
+    vec_push(&cache->fresh, *place);
+    vec_push(&cache->traits, 0);
+    vec_push(&cache->all,
              {.object = place->object, .offset = place->offset, .is_return = place->is_return});
-    return (uint32_t)sites->all.count - 1;
+    return (uint32_t)cache->all.count - 1;
 }
 
-static uint32_t number_of(struct sites *sites, struct location place)
+static uint32_t number_of(struct location_cache *cache, struct location place)
 {
-    struct site_key key = {place.offset.v, place.object->id, place.is_return};
-    const uint32_t *known = site_map_find(&sites->numbers, key);
+    struct cached_key key = {place.offset.v, place.object->id, place.is_return};
+    const uint32_t *known = cached_map_find(&cache->numbers, key);
     if (known)
         return *known;
     const struct cfi_rule *rule = NULL;
     if (place.is_return)
-        rule = cfi_rule_at(sites_table(sites, place.object), place.offset, true);
+        rule = cfi_rule_at(location_cache_table(cache, place.object), place.offset, true);
     uint32_t number;
     if (rule && rule->is_signal_return) {
         place.is_return = false;
-        number = number_of(sites, place);
+        number = number_of(cache, place);
     } else {
-        number = add_site(sites, &place);
-        sites->all.items[number].rule = rule;
+        number = add_location(cache, &place);
+        cache->all.items[number].rule = rule;
     }
-    return *site_map_insert(&sites->numbers, key, NULL) = number;
+    return *cached_map_insert(&cache->numbers, key, NULL) = number;
 }
 
-uint32_t sites_add(struct sites *sites, uint32_t serial, const struct mapping *mapping,
-                   run_addr address, bool is_return)
+uint32_t location_cache_add(struct location_cache *cache, uint32_t serial,
+                            const struct mapping *mapping, run_addr address, bool is_return)
 {
     struct location place = {
         .object = mapping->object,
@@ -71,35 +71,36 @@ uint32_t sites_add(struct sites *sites, uint32_t serial, const struct mapping *m
         .mapping_start = mapping->start,
         .mapping_end = mapping->end,
     };
-    uint32_t number = number_of(sites, place), tag = 2 * serial + is_return;
-    *sites_slot(sites, tag, address) = (struct site_slot){address.v, tag, number};
+    uint32_t number = number_of(cache, place), tag = 2 * serial + is_return;
+    *location_cache_slot(cache, tag, address) = (struct cached_slot){address.v, tag, number};
     return number;
 }
 
-uint32_t sites_add_unmapped(struct sites *sites, run_addr address)
+uint32_t location_cache_add_unmapped(struct location_cache *cache, run_addr address)
 {
-    if (!sites->unknown)
-        sites->unknown = object_store_get(
-            sites->objects, &(struct object_key){.kind = OBJECT_UNKNOWN, .path = "[unknown]"});
-    struct site_key key = {address.v, sites->unknown->id, false};
-    if (!site_map_find(&sites->numbers, key) && ++sites->unmapped_count > UNMAPPED_SITES_MAX)
+    if (!cache->unknown)
+        cache->unknown = object_store_get(
+            cache->objects, &(struct object_key){.kind = OBJECT_UNKNOWN, .path = "[unknown]"});
+    struct cached_key key = {address.v, cache->unknown->id, false};
+    if (!cached_map_find(&cache->numbers, key) && ++cache->unmapped_count > UNMAPPED_LOCATIONS_MAX)
         address.v = 0;
     return number_of(
-        sites,
-        (struct location){.object = sites->unknown, .offset = {address.v}, .address = address});
+        cache,
+        (struct location){.object = cache->unknown, .offset = {address.v}, .address = address});
 }
 
-void sites_learn_frame(struct sites *sites, uint32_t number)
+void location_cache_learn_frame(struct location_cache *cache, uint32_t number)
 {
-    const struct cfi_rule *rule = sites_rule(sites, number);
+    const struct cfi_rule *rule = location_cache_rule(cache, number);
     bool lacks = rule->kind != CFI_UNKNOWN && !rule->has_frame_pointer;
-    sites->traits.items[number] |= TRAIT_FRAME_IS_KNOWN | (lacks ? TRAIT_LACKS_FRAME_POINTER : 0);
+    cache->traits.items[number] |= TRAIT_FRAME_IS_KNOWN | (lacks ? TRAIT_LACKS_FRAME_POINTER : 0);
 }
 
-void sites_learn_role(struct sites *sites, uint32_t number)
+void location_cache_learn_role(struct location_cache *cache, uint32_t number)
 {
-    const struct site *site = &sites->all.items[number];
-    bool is_root = sites_rule(sites, number)->kind == CFI_OUTERMOST ||
-                   cfi_is_root(sites_table(sites, site->object), site->offset, site->is_return);
-    sites->traits.items[number] |= TRAIT_ROLE_IS_KNOWN | (is_root ? TRAIT_IS_ROOT : 0);
+    const struct cached_location *location = &cache->all.items[number];
+    bool is_root = location_cache_rule(cache, number)->kind == CFI_OUTERMOST ||
+                   cfi_is_root(location_cache_table(cache, location->object), location->offset,
+                               location->is_return);
+    cache->traits.items[number] |= TRAIT_ROLE_IS_KNOWN | (is_root ? TRAIT_IS_ROOT : 0);
 }

@@ -11,7 +11,7 @@ static bool has_stack_copy(const struct perf_event_attr *attr)
     return attr->sample_type & PERF_SAMPLE_STACK_USER;
 }
 
-struct source_info transcript_info(const struct source_info *info, bool raw_stacks)
+struct source_info rewriter_info(const struct source_info *info, bool raw_stacks)
 {
     struct source_info copy = *info;
     memset(&copy.events, 0, sizeof copy.events);
@@ -30,19 +30,18 @@ struct source_info transcript_info(const struct source_info *info, bool raw_stac
     return copy;
 }
 
-const struct record *transcript_sample(struct transcript *transcript, const struct record *record,
-                                       const struct unwinder *unwinder)
+const struct record *rewriter_sample(struct rewriter *rewriter, const struct record *record,
+                                     const struct unwinder *unwinder)
 {
-    unwinder_encode(unwinder, record, &transcript->chain);
-    transcript->record = *record;
-    transcript->record.sample.chain =
-        (struct words){(const uint8_t *)transcript->chain.items, transcript->chain.count};
-    return &transcript->record;
+    unwinder_encode(unwinder, record, &rewriter->chain);
+    rewriter->record = *record;
+    rewriter->record.sample.chain =
+        (struct words){(const uint8_t *)rewriter->chain.items, rewriter->chain.count};
+    return &rewriter->record;
 }
 
-const struct record *transcript_raw_sample(struct transcript *transcript,
-                                           const struct record *record,
-                                           const struct source_info *info)
+const struct record *rewriter_raw_sample(struct rewriter *rewriter, const struct record *record,
+                                         const struct source_info *info)
 {
     if (!has_stack_copy(&info->events.items[record->event].attr))
         return record;
@@ -50,26 +49,26 @@ const struct record *transcript_raw_sample(struct transcript *transcript,
     size_t kept = 0;
     while (kept < chain.count && word_at(chain.data, kept) != (uint64_t)PERF_CONTEXT_USER)
         kept++;
-    transcript->record = *record;
-    transcript->record.sample.chain.count = kept;
-    return &transcript->record;
+    rewriter->record = *record;
+    rewriter->record.sample.chain.count = kept;
+    return &rewriter->record;
 }
 
-const struct record *transcript_mmap(struct transcript *transcript, const struct record *record,
-                                     const struct mapping *mapping)
+const struct record *rewriter_mmap(struct rewriter *rewriter, const struct record *record,
+                                   const struct mapping *mapping)
 {
     if (!mapping || record->mmap.build_id.size || object_is_kernel(mapping->object))
         return record;
     struct object *object = mapping->object;
-    transcript->record = *record;
+    rewriter->record = *record;
     /* A file was looked for as it was mapped, and opening it here would keep it open. */
-    transcript->record.mmap.build_id =
+    rewriter->record.mmap.build_id =
         object->kind == OBJECT_FILE ? object_build_id_at_hand(object) : object_build_id(object);
-    return &transcript->record;
+    return &rewriter->record;
 }
 
-void transcript_table_mmaps(const struct record *record, const struct mapping *mapping,
-                            record_vec *out)
+void rewriter_table_mmaps(const struct record *record, const struct mapping *mapping,
+                          record_vec *out)
 {
     bool is_file = mapping->object->kind == OBJECT_FILE;
     Elf *elf = is_file ? elf_handle_open(object_image(mapping->object)) : NULL;
@@ -96,7 +95,7 @@ void transcript_table_mmaps(const struct record *record, const struct mapping *m
     elf_end(elf);
 }
 
-void transcript_free(struct transcript *transcript)
+void rewriter_free(struct rewriter *rewriter)
 {
-    vec_free(&transcript->chain);
+    vec_free(&rewriter->chain);
 }

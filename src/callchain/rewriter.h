@@ -5,31 +5,30 @@
 #include "callchain/unwinder.h"
 
 /* Zero is ready for use. What it hands out lasts until its next call. */
-struct transcript {
+struct rewriter {
     struct record record;
     u64_vec chain;
 };
 
 /* Describes the rewritten records of a source. The caller frees its `events`. */
-struct source_info transcript_info(const struct source_info *info, bool raw_stacks);
+struct source_info rewriter_info(const struct source_info *info, bool raw_stacks);
 
 /* `record` is the sample that the unwinder has just unwound. */
-const struct record *transcript_sample(struct transcript *transcript, const struct record *record,
-                                       const struct unwinder *unwinder);
+const struct record *rewriter_sample(struct rewriter *rewriter, const struct record *record,
+                                     const struct unwinder *unwinder);
 /* Keeps the sample's stack copy, but not the user's part of the chain beside it, whose frames perf
  * would show twice. */
-const struct record *transcript_raw_sample(struct transcript *transcript,
-                                           const struct record *record,
-                                           const struct source_info *info);
+const struct record *rewriter_raw_sample(struct rewriter *rewriter, const struct record *record,
+                                         const struct source_info *info);
 /* `mapping` is what processes_apply() made of the record. */
-const struct record *transcript_mmap(struct transcript *transcript, const struct record *record,
-                                     const struct mapping *mapping);
+const struct record *rewriter_mmap(struct rewriter *rewriter, const struct record *record,
+                                   const struct mapping *mapping);
 
 typedef VEC(struct record) record_vec;
 
 /* Appends a mapping for each read-only segment of the file whose code `record` maps. perf reads
  * unwind tables through those, and they are not sampled. */
-void transcript_table_mmaps(const struct record *record, const struct mapping *mapping,
-                            record_vec *out);
+void rewriter_table_mmaps(const struct record *record, const struct mapping *mapping,
+                          record_vec *out);
 
-void transcript_free(struct transcript *transcript);
+void rewriter_free(struct rewriter *rewriter);

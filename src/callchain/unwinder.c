@@ -23,7 +23,7 @@ static bool reaches_root(struct walk *walk)
 {
     const struct stack *stack = &walk->stack;
     for (size_t i = stack->depth; i-- > stack->user_start;)
-        if (sites_is_root(walk->sites, stack->sites[i]))
+        if (location_cache_is_root(walk->cache, stack->locations[i]))
             return true;
     return false;
 }
@@ -33,7 +33,7 @@ static void check_leaf_frame(struct walk *walk)
 {
     const struct stack *stack = &walk->stack;
     if (stack->user_start + 1 < stack->depth && !is_unwound(walk->attr) &&
-        sites_lacks_frame_pointer(walk->sites, stack->sites[stack->user_start]))
+        location_cache_lacks_frame_pointer(walk->cache, stack->locations[stack->user_start]))
         walk->faults.frameless_leaves++;
 }
 
@@ -47,16 +47,17 @@ static void judge_stack(struct walk *walk, bool by_frame_pointers)
         stack->cut = CUT_NONE;
         return;
     }
-    struct object *last = walk->sites->all.items[walk_last_site(walk)].object;
+    struct object *last = walk->cache->all.items[walk_last_location(walk)].object;
     if (stack->cut == CUT_DEPTH)
         return;
-    if (by_frame_pointers && sites_lacks_frame_pointer(walk->sites, walk_last_site(walk)))
+    if (by_frame_pointers &&
+        location_cache_lacks_frame_pointer(walk->cache, walk_last_location(walk)))
         stack_faults_blame(&walk->faults, last, FAULT_NO_FRAME_POINTERS);
     else if (!by_frame_pointers && stack->cut == CUT_GARBAGE &&
              walk_last_rule(walk)->kind == CFI_UNKNOWN)
         stack_faults_blame(&walk->faults, last,
-                           cfi_has_file(sites_table(walk->sites, last)) ? FAULT_NO_CFI
-                                                                        : FAULT_NO_FILE);
+                           cfi_has_file(location_cache_table(walk->cache, last)) ? FAULT_NO_CFI
+                                                                                 : FAULT_NO_FILE);
 }
 
 /* Adds the callers by the best means that the sample has; true if that is frame pointers. */
@@ -117,8 +118,9 @@ void unwinder_encode(const struct unwinder *unwinder, const struct record *recor
     vec_reserve(chain, 2 * stack->depth + CUT_KINDS);
     uint64_t *out = chain->items;
     for (size_t i = 0; i < stack->depth; i++) {
-        const struct site *site = &unwinder->walk.sites->all.items[stack->sites[i]];
-        bool is_exact = !site->is_return && site->object != unwinder->walk.sites->unknown;
+        const struct cached_location *location =
+            &unwinder->walk.cache->all.items[stack->locations[i]];
+        bool is_exact = !location->is_return && location->object != unwinder->walk.cache->unknown;
         if (i == 0 || i == stack->user_start || is_exact)
             *out++ = i < stack->user_start ? system : (uint64_t)PERF_CONTEXT_USER;
         *out++ = stack->addresses[i];
@@ -134,13 +136,13 @@ void unwinder_add_notes(const struct unwinder *unwinder, bool is_final, note_vec
 }
 
 struct unwinder *unwinder_new(const struct source_info *info, const struct processes *processes,
-                              struct sites *sites)
+                              struct location_cache *cache)
 {
     struct unwinder *unwinder = xcalloc(1, sizeof *unwinder);
     unwinder->info = info;
     struct walk *walk = &unwinder->walk;
     walk->processes = processes;
-    walk->sites = sites;
+    walk->cache = cache;
     walk->arch = cfi_arch_of(info->arch);
     long lowest = file_read_number("/proc/sys/vm/mmap_min_addr", sysconf(_SC_PAGESIZE));
     walk->lowest_address = (uint64_t)MAX(lowest, 1);

@@ -25,7 +25,7 @@ struct stack {
     size_t depth;      /* at least 1 */
     size_t user_start; /* the frames before this one are the kernel's or a hypervisor's */
     enum stack_cut cut;
-    uint32_t sites[STACK_DEPTH_MAX];
+    uint32_t locations[STACK_DEPTH_MAX];
     uint64_t addresses[STACK_DEPTH_MAX];
 };
 
@@ -33,7 +33,7 @@ struct unwinder;
 
 /* All three are borrowed. */
 struct unwinder *unwinder_new(const struct source_info *info, const struct processes *processes,
-                              struct sites *sites);
+                              struct location_cache *cache);
 void unwinder_free(struct unwinder *unwinder);
 
 /* The sample's stack, borrowed until the next call. */

@@ -1,4 +1,4 @@
-/* Which site an address stands for, and which addresses are garbage. */
+/* Which location an address stands for, and which addresses are garbage. */
 #include "callchain/walk.h"
 
 /* A signature fills the bits above the address, whose width a recording does not state. */
@@ -16,7 +16,7 @@ static const struct mapping *find_signed(const struct address_space *space, run_
     return NULL;
 }
 
-uint32_t walk_find_user_site(struct walk *walk, run_addr *address, bool is_return)
+uint32_t walk_find_user_location(struct walk *walk, run_addr *address, bool is_return)
 {
     const struct address_space *space = walk->process->space;
     const struct mapping *mapping = address_space_find(space, *address);
@@ -26,24 +26,25 @@ uint32_t walk_find_user_site(struct walk *walk, run_addr *address, bool is_retur
         space = walk->process->before_exec;
         mapping = address_space_find(space, *address);
     }
-    return mapping ? sites_add(walk->sites, space->serial, mapping, *address, is_return)
-                   : SITE_NONE;
+    return mapping ? location_cache_add(walk->cache, space->serial, mapping, *address, is_return)
+                   : NO_LOCATION;
 }
 
-uint32_t walk_find_site(struct walk *walk, enum side side, run_addr *address, bool is_return)
+uint32_t walk_find_location(struct walk *walk, enum side side, run_addr *address, bool is_return)
 {
-    uint32_t site = SITE_NONE;
+    uint32_t location = NO_LOCATION;
     if (side == SIDE_USER) {
-        site = walk_find_user_site(walk, address, is_return);
+        location = walk_find_user_location(walk, address, is_return);
     } else if (side == SIDE_KERNEL && address->v >= walk->lowest_address) {
         const struct mapping *mapping = processes_find_kernel(walk->processes, *address);
         if (mapping)
-            site = sites_add(walk->sites, processes_kernel_serial(walk->processes), mapping,
-                             *address, is_return);
+            location = location_cache_add(walk->cache, processes_kernel_serial(walk->processes),
+                                          mapping, *address, is_return);
     }
-    if (site != SITE_NONE)
-        return site;
+    if (location != NO_LOCATION)
+        return location;
     bool is_garbage =
         address->v < walk->lowest_address || (side == SIDE_USER && walk->process->space);
-    return is_garbage && walk->stack.depth ? SITE_NONE : sites_add_unmapped(walk->sites, *address);
+    return is_garbage && walk->stack.depth ? NO_LOCATION
+                                           : location_cache_add_unmapped(walk->cache, *address);
 }

@@ -14,7 +14,7 @@ enum { LBR_ENTRIES_FEW = 16, LBR_ENTRIES_MANY = 32 };
 
 struct walk {
     const struct processes *processes;
-    struct sites *sites;
+    struct location_cache *cache;
     const struct cfi_arch *arch; /* NULL if stack copies cannot be unwound */
     uint64_t lowest_address, kernel_max_stack;
     uint64_t branch_depth; /* as stated, or else the least that fits the samples so far */
@@ -30,10 +30,10 @@ struct walk {
 
 /* walk.c. These two take any signature off `address`. */
 
-/* SITE_NONE outside every mapping. */
-uint32_t walk_find_user_site(struct walk *walk, run_addr *address, bool is_return);
-/* The slow way to a site; SITE_NONE for garbage. The sample's own address is never that. */
-uint32_t walk_find_site(struct walk *walk, enum side side, run_addr *address, bool is_return);
+/* NO_LOCATION outside every mapping. */
+uint32_t walk_find_user_location(struct walk *walk, run_addr *address, bool is_return);
+/* The slow way to a location; NO_LOCATION for garbage. The sample's own address is never that. */
+uint32_t walk_find_location(struct walk *walk, enum side side, run_addr *address, bool is_return);
 
 /* walk_chain.c. A `user_part` is the sample's chain from its first user address on; maybe empty. */
 
@@ -63,31 +63,32 @@ static inline __attribute__((always_inline)) bool walk_push(struct walk *walk, e
     uint32_t serial = side == SIDE_USER     ? walk->user_serial
                       : side == SIDE_KERNEL ? processes_kernel_serial(walk->processes)
                                             : 0;
-    uint32_t site = serial ? sites_recall(walk->sites, serial, address, is_return) : SITE_NONE;
-    if (site == SITE_NONE) {
+    uint32_t location =
+        serial ? location_cache_recall(walk->cache, serial, address, is_return) : NO_LOCATION;
+    if (location == NO_LOCATION) {
         run_addr found = address;
-        site = walk_find_site(walk, side, &found, is_return);
+        location = walk_find_location(walk, side, &found, is_return);
         address = found;
-        if (site == SITE_NONE) {
+        if (location == NO_LOCATION) {
             stack->cut = CUT_GARBAGE;
             return false;
         }
     }
-    stack->sites[stack->depth] = site;
+    stack->locations[stack->depth] = location;
     stack->addresses[stack->depth++] = address.v;
     if (side != SIDE_USER)
         stack->user_start = stack->depth;
     return true;
 }
 
-static inline uint32_t walk_last_site(const struct walk *walk)
+static inline uint32_t walk_last_location(const struct walk *walk)
 {
-    return walk->stack.sites[walk->stack.depth - 1];
+    return walk->stack.locations[walk->stack.depth - 1];
 }
 
 static inline const struct cfi_rule *walk_last_rule(struct walk *walk)
 {
-    return sites_rule(walk->sites, walk_last_site(walk));
+    return location_cache_rule(walk->cache, walk_last_location(walk));
 }
 
 static inline bool walk_has_user_frames(const struct walk *walk)

@@ -24,15 +24,15 @@ static struct words words_from(struct words words, size_t first)
 static size_t push_known_callers(struct walk *walk, struct words chain, size_t at)
 {
     struct stack *stack = &walk->stack;
-    struct sites *sites = walk->sites;
+    struct location_cache *cache = walk->cache;
     uint32_t serial = walk->user_serial;
     size_t depth = stack->depth, end = MIN(chain.count, at + STACK_DEPTH_MAX - depth);
     for (; at < end; at++, depth++) {
         run_addr address = {word_at(chain.data, at)};
-        uint32_t site = sites_recall(sites, serial, address, true);
-        if (site == SITE_NONE)
+        uint32_t location = location_cache_recall(cache, serial, address, true);
+        if (location == NO_LOCATION)
             break;
-        stack->sites[depth] = site;
+        stack->locations[depth] = location;
         stack->addresses[depth] = address.v;
     }
     stack->depth = depth;
@@ -99,7 +99,8 @@ void walk_rest_of_chain(struct walk *walk, struct words user_part, size_t first,
     for (size_t i = first; i < user_part.count; i++) {
         run_addr address = {word_at(user_part.data, i)};
         if (is_marker(address.v) || !walk_push(walk, SIDE_USER, address, true) ||
-            (is_strict && sites_lacks_frame_pointer(walk->sites, walk_last_site(walk))))
+            (is_strict &&
+             location_cache_lacks_frame_pointer(walk->cache, walk_last_location(walk))))
             return;
     }
     judge_chain_end(walk);

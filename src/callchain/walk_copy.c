@@ -52,8 +52,8 @@ void walk_copy(struct walk *walk, struct words user_part, bool is_mending)
     const struct cfi_rule *rule = walk_last_rule(walk);
     if (pc.v != stack->addresses[stack->depth - 1]) {
         /* A precise event: the registers are those of a little later than the leaf. */
-        uint32_t site = walk_find_user_site(walk, &pc, false);
-        rule = site == SITE_NONE ? rule : sites_rule(walk->sites, site);
+        uint32_t location = walk_find_user_location(walk, &pc, false);
+        rule = location == NO_LOCATION ? rule : location_cache_rule(walk->cache, location);
     }
     for (; rule->kind != CFI_OUTERMOST; rule = walk_last_rule(walk)) {
         if (is_mending && splice_chain(walk, user_part, false))

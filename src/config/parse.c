@@ -26,7 +26,7 @@ static const struct section {
     {"diff", IN_COMMAND},   {"probe", IN_COMMAND},
 };
 
-struct parser {
+struct config_parser {
     struct config *config;
     enum config_dialect dialect;
     struct config_place place;
@@ -42,7 +42,7 @@ static const char *with_separator(char *name, char separator)
     return name;
 }
 
-static struct error *find_section(const struct parser *parser, const char *name,
+static struct error *find_section(const struct config_parser *parser, const char *name,
                                   struct section *out)
 {
     struct nearest nearest = {.wanted = name};
@@ -65,7 +65,7 @@ static struct error *find_section(const struct parser *parser, const char *name,
                               : "use [colors], [options], [source], [keys] or a subcommand's name");
 }
 
-static struct error *set_colour(struct parser *parser, const char *name, const char *value)
+static struct error *set_colour(struct config_parser *parser, const char *name, const char *value)
 {
     struct nearest nearest = {.wanted = name};
     for (enum colour_set set = 0; set < SET_COUNT; set++) {
@@ -80,7 +80,7 @@ static struct error *set_colour(struct parser *parser, const char *name, const c
                           "`hotline config` lists them");
 }
 
-static struct error *set_theme(struct parser *parser, const char *name)
+static struct error *set_theme(struct config_parser *parser, const char *name)
 {
     struct theme before = parser->config->theme;
     struct error *error = config_apply_theme(parser->config, name);
@@ -90,7 +90,7 @@ static struct error *set_theme(struct parser *parser, const char *name)
     return error;
 }
 
-static void add_option(struct parser *parser, const char *command, const char *name,
+static void add_option(struct config_parser *parser, const char *command, const char *name,
                        const char *value)
 {
     __auto_type options = &parser->config->options;
@@ -104,7 +104,8 @@ static void add_option(struct parser *parser, const char *command, const char *n
     options->items[at] = option;
 }
 
-static struct error *add_directory(struct parser *parser, const char *name, const char *value)
+static struct error *add_directory(struct config_parser *parser, const char *name,
+                                   const char *value)
 {
     if (strcmp(name, "directory") != 0)
         return error_new("unknown setting '%s' in [source]; write directory = PATH", name);
@@ -115,7 +116,7 @@ static struct error *add_directory(struct parser *parser, const char *name, cons
     return NULL;
 }
 
-static struct error *add_binding(struct parser *parser, const char *action, const char *keys)
+static struct error *add_binding(struct config_parser *parser, const char *action, const char *keys)
 {
     if (!keys)
         return error_new("no key is given for '%s'; write ACTION = KEY, KEY", action);
@@ -132,7 +133,7 @@ static struct error *add_binding(struct parser *parser, const char *action, cons
     return NULL;
 }
 
-static struct error *apply_setting(struct parser *parser, char *name, const char *value)
+static struct error *apply_setting(struct config_parser *parser, char *name, const char *value)
 {
     struct section section = parser->section;
     char *dot = strchr(name, '.');
@@ -167,7 +168,7 @@ static struct error *apply_setting(struct parser *parser, char *name, const char
     }
 }
 
-static struct error *apply_line(struct parser *parser, struct ini_line line)
+static struct error *apply_line(struct config_parser *parser, struct ini_line line)
 {
     if (line.kind == INI_SECTION)
         return find_section(parser, line.name, &parser->section);
@@ -188,7 +189,8 @@ void config_parse(struct config *config, const char *file, const char *text, siz
 {
     static const enum section_kind first[] = {
         [DIALECT_HOTLINE] = IN_NOTHING, [DIALECT_THEME] = IN_COLOURS, [DIALECT_PERF] = IN_SKIPPED};
-    struct parser parser = {config, dialect, {intern(file), 0}, {.kind = first[dialect]}, {0}};
+    struct config_parser parser = {
+        config, dialect, {intern(file), 0}, {.kind = first[dialect]}, {0}};
     struct ini ini;
     ini_open(&ini, text, size);
     for (struct ini_line line; (line = ini_next(&ini)).kind != INI_END;) {

@@ -46,34 +46,34 @@ bool filter_allows_leaf(const struct filter *filter, const struct frames *leaf)
             allows_name(&filter->symbols, function->linkage_name, NULL));
 }
 
-struct chooser chooser_make(const struct profile *profile, const struct filter *filter)
+struct cell_filter cell_filter_make(const struct profile *profile, const struct filter *filter)
 {
-    struct chooser chooser = {profile, filter, xcalloc(profile->contexts.count, sizeof(bool)), NULL,
-                              true};
+    struct cell_filter cell_filter = {profile, filter,
+                                      xcalloc(profile->contexts.count, sizeof(bool)), NULL, true};
     for (size_t i = 0; i < profile->contexts.count; i++) {
-        chooser.contexts[i] = filter_allows_context(filter, &profile->contexts.items[i]);
-        chooser.allows_all &= chooser.contexts[i];
+        cell_filter.contexts[i] = filter_allows_context(filter, &profile->contexts.items[i]);
+        cell_filter.allows_all &= cell_filter.contexts[i];
     }
     if (filter->kernel_only || filter->dsos.count || filter->symbols.count) {
         const struct locations *locations = profile->locations;
-        chooser.allows_all = false;
-        chooser.leaves = xcalloc(locations->frames.count, sizeof(bool));
+        cell_filter.allows_all = false;
+        cell_filter.leaves = xcalloc(locations->frames.count, sizeof(bool));
         for (size_t i = 0; i < locations->frames.count; i++)
-            chooser.leaves[i] = locations->frames.items[i] &&
-                                filter_allows_leaf(filter, locations->frames.items[i]);
+            cell_filter.leaves[i] = locations->frames.items[i] &&
+                                    filter_allows_leaf(filter, locations->frames.items[i]);
     }
-    return chooser;
+    return cell_filter;
 }
 
-void chooser_free(struct chooser *chooser)
+void cell_filter_free(struct cell_filter *cell_filter)
 {
-    free(chooser->contexts);
-    free(chooser->leaves);
+    free(cell_filter->contexts);
+    free(cell_filter->leaves);
 }
 
-double chooser_bucket_factor(const struct chooser *chooser, const struct bucket *bucket)
+double cell_filter_bucket_factor(const struct cell_filter *cell_filter, const struct bucket *bucket)
 {
-    const struct filter *filter = chooser->filter;
+    const struct filter *filter = cell_filter->filter;
     uint64_t start = bucket->time.start;
     if (filter->range.end && !time_range_holds(filter->range, start))
         return 0;
@@ -83,26 +83,27 @@ double chooser_bucket_factor(const struct chooser *chooser, const struct bucket 
     return factor * bucket->total.samples < NEGLIGIBLE_SAMPLES ? 0 : factor;
 }
 
-struct weight chooser_sum(const struct chooser *chooser, const struct bucket *bucket)
+struct weight cell_filter_sum(const struct cell_filter *cell_filter, const struct bucket *bucket)
 {
-    if (chooser->allows_all)
+    if (cell_filter->allows_all)
         return bucket->total;
     struct weight sum = {0};
     vec_each (cell, &bucket->cells)
-        if (chooser_allows(chooser, cell))
+        if (cell_filter_allows(cell_filter, cell))
             weight_add(&sum, cell_weight(cell, 1));
     return sum;
 }
 
 struct weight profile_sum(struct profile *profile, const struct filter *filter)
 {
-    struct chooser chooser = chooser_make(profile, filter);
+    struct cell_filter cell_filter = cell_filter_make(profile, filter);
     struct weight sum = {0};
     vec_each (bucket, &profile->store->cells.buckets) {
-        double factor = chooser_bucket_factor(&chooser, bucket);
-        struct weight part = factor > 0 ? chooser_sum(&chooser, bucket) : (struct weight){0};
+        double factor = cell_filter_bucket_factor(&cell_filter, bucket);
+        struct weight part =
+            factor > 0 ? cell_filter_sum(&cell_filter, bucket) : (struct weight){0};
         weight_add(&sum, (struct weight){part.samples * factor, part.period * factor});
     }
-    chooser_free(&chooser);
+    cell_filter_free(&cell_filter);
     return sum;
 }

@@ -4,7 +4,7 @@
 #include "profile/selection.h"
 #include "profile/store.h"
 
-struct chooser {
+struct cell_filter {
     const struct profile *profile;
     const struct filter *filter;
     bool *contexts;  /* by context */
@@ -12,24 +12,26 @@ struct chooser {
     bool allows_all; /* of the cells of any bucket */
 };
 
-struct chooser chooser_make(const struct profile *profile, const struct filter *filter);
-void chooser_free(struct chooser *chooser);
+struct cell_filter cell_filter_make(const struct profile *profile, const struct filter *filter);
+void cell_filter_free(struct cell_filter *cell_filter);
 
 /* What a sample of the bucket weighs: 0 outside the range, and less than 1 once decayed. */
-double chooser_bucket_factor(const struct chooser *chooser, const struct bucket *bucket);
+double cell_filter_bucket_factor(const struct cell_filter *cell_filter,
+                                 const struct bucket *bucket);
 
 /* The weight of the bucket's cells that are allowed, before that factor. */
-struct weight chooser_sum(const struct chooser *chooser, const struct bucket *bucket);
+struct weight cell_filter_sum(const struct cell_filter *cell_filter, const struct bucket *bucket);
 
 static inline location_id cell_leaf(const struct profile *profile, const struct cell *cell)
 {
     return profile->store->cells.stacks.nodes.items[cell->stack].location;
 }
 
-static inline bool chooser_allows(const struct chooser *chooser, const struct cell *cell)
+static inline bool cell_filter_allows(const struct cell_filter *cell_filter,
+                                      const struct cell *cell)
 {
-    return chooser->contexts[cell->context] &&
-           (!chooser->leaves || chooser->leaves[cell_leaf(chooser->profile, cell)]);
+    return cell_filter->contexts[cell->context] &&
+           (!cell_filter->leaves || cell_filter->leaves[cell_leaf(cell_filter->profile, cell)]);
 }
 
 static inline struct weight cell_weight(const struct cell *cell, double factor)

@@ -64,19 +64,19 @@ static void mark_nodes(struct node_index *index, const struct rows *rows, const 
     }
 }
 
-struct collector {
+struct match_finder {
     const struct selection *selection;
     const struct calltree_options *options;
     position_vec *out;
     u32_vec enclosing; /* the matches above the current node, as places in `out` */
 };
 
-static void collect(struct collector *collector, uint32_t node, uint32_t frame)
+static void collect(struct match_finder *finder, uint32_t node, uint32_t frame)
 {
-    const struct selection *selection = collector->selection;
-    position_vec *out = collector->out;
-    u32_vec *enclosing = &collector->enclosing;
-    if (collector->options->direction == CALLERS && collector->options->self_only) {
+    const struct selection *selection = finder->selection;
+    position_vec *out = finder->out;
+    u32_vec *enclosing = &finder->enclosing;
+    if (finder->options->direction == CALLERS && finder->options->self_only) {
         if (frame == 0)
             vec_push(out, (struct position){node, 0, selection_self(selection, node)});
         return;
@@ -86,7 +86,7 @@ static void collect(struct collector *collector, uint32_t node, uint32_t frame)
         enclosing->count--;
     struct weight total = selection_total(selection, node);
     if (enclosing->count) {
-        if (collector->options->direction == CALLEES)
+        if (finder->options->direction == CALLEES)
             return;
         weight_add(&out->items[vec_last(enclosing)].weight,
                    (struct weight){-total.samples, -total.period});
@@ -104,16 +104,15 @@ void matches_of_row(struct node_index *index, const struct rows *rows, const str
     mark_nodes(index, rows, row, options->direction);
 
     size_t kept = out->count;
-    struct collector collector = {selection, options, out, {0}};
+    struct match_finder finder = {selection, options, out, {0}};
     const struct selection_group *group = &selection->groups.items[row->group];
     for (uint32_t word = group->first / 64; word <= group->end / 64; word++) {
         for (uint64_t *bits = &index->marks[word]; *bits; *bits &= *bits - 1) {
             uint32_t node = word * 64 + (uint32_t)__builtin_ctzll(*bits);
-            collect(&collector, node,
-                    index->frame_of_location[selection->nodes.items[node].location]);
+            collect(&finder, node, index->frame_of_location[selection->nodes.items[node].location]);
         }
     }
-    vec_free(&collector.enclosing);
+    vec_free(&finder.enclosing);
     for (size_t i = kept; i < out->count; i++)
         if (out->items[i].weight.samples > LEAST_SAMPLES)
             out->items[kept++] = out->items[i];

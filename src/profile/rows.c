@@ -3,7 +3,7 @@
 #include "profile/frame_table.h"
 
 /* What one group has put on a key so far. */
-struct tally {
+struct row_tally {
     uint32_t covered_until; /* nodes before this lie under one that has been counted */
     uint32_t row;           /* plus one */
     struct weight total;
@@ -16,9 +16,9 @@ struct location_heat {
     bool is_seen;
 };
 
-struct builder {
+struct row_builder {
     struct rows *rows;
-    struct tally *tallies;       /* by code */
+    struct row_tally *tallies;   /* by code */
     struct location_heat *heats; /* by location */
     u32_vec seen;                /* the group's locations */
 };
@@ -29,7 +29,7 @@ static bool has_rows(const struct rows *rows, location_id location)
     return location >= LOCATION_MARKS || rows->keys & KEY_SYMBOL;
 }
 
-static void tally_nodes(struct builder *builder, const struct selection_group *group)
+static void tally_nodes(struct row_builder *builder, const struct selection_group *group)
 {
     const struct selection *selection = builder->rows->selection;
     const struct frame_table *table = builder->rows->frame_table;
@@ -46,7 +46,7 @@ static void tally_nodes(struct builder *builder, const struct selection_group *g
         heat->total += total.period;
         struct slot_range slots = table->of_location[node->location];
         for (uint32_t slot = slots.first; slot < slots.end; slot++) {
-            struct tally *tally = &builder->tallies[table->slots.items[slot].code];
+            struct row_tally *tally = &builder->tallies[table->slots.items[slot].code];
             if (tally->covered_until <= i) {
                 tally->covered_until = node->end;
                 weight_add(&tally->total, total);
@@ -55,10 +55,10 @@ static void tally_nodes(struct builder *builder, const struct selection_group *g
     }
 }
 
-static void credit_slot(struct builder *builder, uint32_t group, const struct frame_slot *slot)
+static void credit_slot(struct row_builder *builder, uint32_t group, const struct frame_slot *slot)
 {
     struct rows *rows = builder->rows;
-    struct tally *tally = &builder->tallies[slot->code];
+    struct row_tally *tally = &builder->tallies[slot->code];
     if (!tally->row) {
         struct row row = {.key = rows->frame_table->codes.items[slot->code].key,
                           .total = tally->total,
@@ -83,7 +83,7 @@ static void credit_slot(struct builder *builder, uint32_t group, const struct fr
     }
 }
 
-static void add_group(struct builder *builder, uint32_t group)
+static void add_group(struct row_builder *builder, uint32_t group)
 {
     struct rows *rows = builder->rows;
     size_t first_row = rows->list.count;
@@ -98,7 +98,7 @@ static void add_group(struct builder *builder, uint32_t group)
     size_t kept = first_row;
     for (size_t i = first_row; i < rows->list.count; i++) {
         const struct row *row = &rows->list.items[i];
-        builder->tallies[row->code] = (struct tally){0};
+        builder->tallies[row->code] = (struct row_tally){0};
         if (!rows->selection->is_decayed || row->total.samples >= 0.5)
             rows->list.items[kept++] = *row;
     }
@@ -110,10 +110,10 @@ struct rows *rows_build(const struct selection *selection, unsigned keys)
     struct rows *rows = xmalloc(sizeof *rows);
     *rows = (struct rows){
         .selection = selection, .keys = keys, .frame_table = frame_table_new(selection, keys)};
-    struct builder builder = {.rows = rows,
-                              .tallies =
-                                  xcalloc(rows->frame_table->codes.count, sizeof *builder.tallies),
-                              .heats = xcalloc(selection->location_count, sizeof *builder.heats)};
+    struct row_builder builder = {
+        .rows = rows,
+        .tallies = xcalloc(rows->frame_table->codes.count, sizeof *builder.tallies),
+        .heats = xcalloc(selection->location_count, sizeof *builder.heats)};
     for (uint32_t group = 0; group < selection->groups.count; group++)
         add_group(&builder, group);
     free(builder.tallies);

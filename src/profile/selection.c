@@ -5,19 +5,19 @@
 
 /* A node before it has its place in preorder. Callers come before their callees, and the first
  * ones are the roots of the groups, which get no place. */
-struct draft {
+struct draft_node {
     location_id location;
     uint32_t parent;
     uint32_t size;  /* of its subtree; later, the place of its next child */
     uint32_t place; /* in preorder */
 };
 
-struct builder {
+struct selection_builder {
     struct selection *selection;
     struct stacks *stacks;
-    struct chooser chooser;
+    struct cell_filter cell_filter;
     uint32_t *group_of_context;
-    VEC(struct draft) drafts;
+    VEC(struct draft_node) drafts;
     VEC(struct weight) selves; /* by draft */
     /* A stack's draft plus one: an array for the first group, which is mostly the only one. */
     u32_vec first_group;
@@ -34,13 +34,14 @@ struct labels labels_among(const struct labels *labels, unsigned keys)
     return kept;
 }
 
-static void make_groups(struct builder *builder, const struct profile *profile, unsigned split)
+static void make_groups(struct selection_builder *builder, const struct profile *profile,
+                        unsigned split)
 {
     struct selection *selection = builder->selection;
     struct context_ids groups = {0};
     builder->group_of_context = xcalloc(profile->contexts.count, sizeof(uint32_t));
     for (size_t i = 0; i < profile->contexts.count; i++) {
-        if (!builder->chooser.contexts[i])
+        if (!builder->cell_filter.contexts[i])
             continue;
         bool is_new;
         struct context context = {.labels =
@@ -57,7 +58,7 @@ static void make_groups(struct builder *builder, const struct profile *profile, 
     vec_resize(&builder->selves, selection->groups.count);
 }
 
-static uint32_t *draft_slot(struct builder *builder, uint32_t group, stack_id stack)
+static uint32_t *draft_slot(struct selection_builder *builder, uint32_t group, stack_id stack)
 {
     if (group)
         return index_map_insert(&builder->other_groups, (uint64_t)group << 32 | stack, NULL);
@@ -67,7 +68,7 @@ static uint32_t *draft_slot(struct builder *builder, uint32_t group, stack_id st
 }
 
 /* Adds the stack and its callers if need be. NO_NODE if one of them has no name yet. */
-static uint32_t draft_of(struct builder *builder, uint32_t group, stack_id stack)
+static uint32_t draft_of(struct selection_builder *builder, uint32_t group, stack_id stack)
 {
     const struct stack_node *nodes = builder->stacks->nodes.items;
     uint32_t parent = group;
@@ -84,7 +85,7 @@ static uint32_t draft_of(struct builder *builder, uint32_t group, stack_id stack
     }
     while (builder->path.count) {
         stack = builder->path.items[--builder->path.count];
-        vec_push(&builder->drafts, (struct draft){nodes[stack].location, parent, 1, 0});
+        vec_push(&builder->drafts, (struct draft_node){nodes[stack].location, parent, 1, 0});
         vec_push(&builder->selves, (struct weight){0});
         *draft_slot(builder, group, stack) = (uint32_t)builder->drafts.count;
         parent = (uint32_t)builder->drafts.count - 1;
@@ -92,7 +93,7 @@ static uint32_t draft_of(struct builder *builder, uint32_t group, stack_id stack
     return parent;
 }
 
-static stack_id shorten(struct builder *builder, stack_id stack, uint32_t max_stack)
+static stack_id shorten(struct selection_builder *builder, stack_id stack, uint32_t max_stack)
 {
     bool is_new;
     uint32_t *result = index_map_insert(&builder->shortened, stack, &is_new);
@@ -107,7 +108,8 @@ static stack_id shorten(struct builder *builder, stack_id stack, uint32_t max_st
         return *result = stack;
     bool is_whole = false;
     vec_each (location, &builder->path)
-        is_whole |= frames_are_root(builder->chooser.profile->locations->frames.items[*location]);
+        is_whole |=
+            frames_are_root(builder->cell_filter.profile->locations->frames.items[*location]);
     if (!is_whole)
         vec_push(&builder->path, LOCATION_TRUNCATED);
     return *result = stacks_intern(builder->stacks, builder->path.items, builder->path.count);
@@ -116,7 +118,8 @@ static stack_id shorten(struct builder *builder, stack_id stack, uint32_t max_st
 /* Cells name their stacks in no order, so each would cost two cache misses in a row. Unless it is
  * inlined, gcc takes a function that only prefetches for one that does nothing, and drops it. */
 __attribute__((always_inline)) static inline void
-prefetch_after(const struct builder *builder, const struct cell *cell, const struct cell *end)
+prefetch_after(const struct selection_builder *builder, const struct cell *cell,
+               const struct cell *end)
 {
     enum { AHEAD = 12 };
     if (end - cell <= 2 * AHEAD)
@@ -126,9 +129,9 @@ prefetch_after(const struct builder *builder, const struct cell *cell, const str
     __builtin_prefetch(&builder->selves.items[MAX(known[cell[AHEAD].stack], 1) - 1], 1);
 }
 
-static struct weight *self_of(struct builder *builder, const struct cell *cell)
+static struct weight *self_of(struct selection_builder *builder, const struct cell *cell)
 {
-    uint32_t max_stack = builder->chooser.filter->max_stack;
+    uint32_t max_stack = builder->cell_filter.filter->max_stack;
     uint32_t group = builder->group_of_context[cell->context];
     uint32_t known = group || max_stack ? 0 : builder->first_group.items[cell->stack];
     if (known)
@@ -138,25 +141,25 @@ static struct weight *self_of(struct builder *builder, const struct cell *cell)
     return draft == NO_NODE ? &builder->selection->pending : &builder->selves.items[draft];
 }
 
-static void weigh_cells(struct builder *builder, const struct cells *cells)
+static void weigh_cells(struct selection_builder *builder, const struct cells *cells)
 {
     vec_each (bucket, &cells->buckets) {
-        double factor = chooser_bucket_factor(&builder->chooser, bucket);
+        double factor = cell_filter_bucket_factor(&builder->cell_filter, bucket);
         if (factor == 0)
             continue;
         const struct cell *end = bucket->cells.items + bucket->cells.count;
         for (const struct cell *cell = bucket->cells.items; cell < end; cell++) {
             prefetch_after(builder, cell, end);
-            if (chooser_allows(&builder->chooser, cell))
+            if (cell_filter_allows(&builder->cell_filter, cell))
                 weight_add(self_of(builder, cell), cell_weight(cell, factor));
         }
     }
 }
 
-static void place_drafts(struct builder *builder)
+static void place_drafts(struct selection_builder *builder)
 {
     struct selection *selection = builder->selection;
-    struct draft *drafts = builder->drafts.items;
+    struct draft_node *drafts = builder->drafts.items;
     size_t roots = selection->groups.count;
     for (size_t i = builder->drafts.count; i-- > roots;)
         drafts[drafts[i].parent].size += drafts[i].size;
@@ -165,12 +168,12 @@ static void place_drafts(struct builder *builder)
         struct selection_group *group = &selection->groups.items[i];
         group->first = next;
         group->end = next += drafts[i].size;
-        drafts[i] = (struct draft){.size = group->first, .place = NO_NODE};
+        drafts[i] = (struct draft_node){.size = group->first, .place = NO_NODE};
     }
     vec_resize(&selection->nodes, next);
     selection->before = xcalloc((size_t)next + 1, sizeof *selection->before);
     for (size_t i = roots; i < builder->drafts.count; i++) {
-        struct draft *draft = &drafts[i], *parent = &drafts[draft->parent];
+        struct draft_node *draft = &drafts[i], *parent = &drafts[draft->parent];
         draft->place = parent->size;
         parent->size += draft->size;
         selection->nodes.items[draft->place] =
@@ -216,12 +219,13 @@ struct selection *profile_select(struct profile *profile, const struct filter *f
                                  .location_count = profile->locations->frames.count},
               profile->locations->frames.items);
     struct cells *cells = &profile->store->cells;
-    struct builder builder = {
-        .selection = selection, .stacks = &cells->stacks, .chooser = chooser_make(profile, filter)};
+    struct selection_builder builder = {.selection = selection,
+                                        .stacks = &cells->stacks,
+                                        .cell_filter = cell_filter_make(profile, filter)};
     make_groups(&builder, profile, filter->split);
     vec_resize(&builder.first_group, cells->stacks.nodes.count);
     weigh_cells(&builder, cells);
-    chooser_free(&builder.chooser);
+    cell_filter_free(&builder.cell_filter);
     free(builder.group_of_context);
     vec_free(&builder.first_group);
     index_map_free(&builder.other_groups);

@@ -41,7 +41,7 @@ static uint32_t answer_for(struct row_finder *finder, const struct cell *cell)
     return *answer;
 }
 
-static void sum_by_answer(struct row_finder *finder, const struct chooser *chooser,
+static void sum_by_answer(struct row_finder *finder, const struct cell_filter *cell_filter,
                           const struct bucket *bucket, double *sums)
 {
     enum { AHEAD = 16 };
@@ -49,7 +49,7 @@ static void sum_by_answer(struct row_finder *finder, const struct chooser *choos
     const struct cell *cells = bucket->cells.items;
     for (size_t i = 0, count = bucket->cells.count; i < count; i++) {
         __builtin_prefetch(&nodes[cells[MIN(i + AHEAD, count - 1)].stack]);
-        if (chooser_allows(chooser, &cells[i]))
+        if (cell_filter_allows(cell_filter, &cells[i]))
             sums[answer_for(finder, &cells[i])] += (double)cells[i].period;
     }
 }
@@ -75,7 +75,7 @@ void timeline_of_rows(struct profile *profile, const struct filter *filter, unsi
     if (!row_count || !columns)
         return;
     memset(periods, 0, row_count * columns * sizeof *periods);
-    struct chooser chooser = chooser_make(profile, filter);
+    struct cell_filter cell_filter = cell_filter_make(profile, filter);
     struct row_finder finder = {.profile = profile, .keys = keys, .no_inline = filter->no_inline};
     for (uint32_t row = 0; keys && row < row_count; row++)
         *row_key_map_insert(&finder.rows, rows[row], NULL) = row;
@@ -90,16 +90,16 @@ void timeline_of_rows(struct profile *profile, const struct filter *filter, unsi
             continue;
         memset(sums + FIRST_ROW, 0, row_count * sizeof *sums);
         if (keys)
-            sum_by_answer(&finder, &chooser, bucket, sums);
+            sum_by_answer(&finder, &cell_filter, bucket, sums);
         else
-            sums[FIRST_ROW] = chooser_sum(&chooser, bucket).period;
+            sums[FIRST_ROW] = cell_filter_sum(&cell_filter, bucket).period;
         spread(sums + FIRST_ROW, row_count, time, range, periods, columns);
     }
     free(sums);
     row_key_map_free(&finder.rows);
     free(finder.by_one);
     index_map_free(&finder.by_both);
-    chooser_free(&chooser);
+    cell_filter_free(&cell_filter);
 }
 
 void timeline_of_filter(struct profile *profile, const struct filter *filter,

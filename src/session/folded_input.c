@@ -20,7 +20,7 @@ enum {
 #define WEIGHT_MAX 9007199254740992.0 /* 2^53, up to which sums are exact */
 #define FOLDED_FORM "each line must read 'root;caller;leaf COUNT'"
 
-struct span {
+struct slice {
     const char *start, *end;
 };
 
@@ -30,14 +30,14 @@ struct folded_reader {
     struct profile *profile;
     struct context context;
     struct location_of_text locations;
-    VEC(struct span) names;
+    VEC(struct slice) names;
     VEC(struct frame) frames;
     u32_vec stack;
     uint64_t period; /* of one sample */
 };
 
 /* What a first pass over the lines finds. */
-struct survey {
+struct folded_survey {
     uint64_t good, bad, first_bad_line;
     double scale;     /* the power of ten that makes every weight whole */
     uint64_t divisor; /* the greatest that the weights have in common */
@@ -48,7 +48,7 @@ static bool is_blank(char byte)
     return byte == ' ' || byte == '\t' || byte == '\032'; /* the last ends a DOS file */
 }
 
-static struct span trimmed(struct span text)
+static struct slice trimmed(struct slice text)
 {
     while (text.start < text.end && is_blank(*text.start))
         text.start++;
@@ -57,26 +57,26 @@ static struct span trimmed(struct span text)
     return text;
 }
 
-static size_t length_of(struct span text)
+static size_t length_of(struct slice text)
 {
     return (size_t)(text.end - text.start);
 }
 
 /* Takes the next line off `rest`, which ends in a NUL. Any line may start with a byte order mark,
  * since files get joined. */
-static struct span take_line(struct span *rest)
+static struct slice take_line(struct slice *rest)
 {
     if (text_starts_with(rest->start, "\xef\xbb\xbf"))
         rest->start += 3;
-    struct span line = {rest->start, rest->start + strcspn(rest->start, "\r\n")};
+    struct slice line = {rest->start, rest->start + strcspn(rest->start, "\r\n")};
     rest->start = MIN(line.end + (text_starts_with(line.end, "\r\n") ? 2 : 1), rest->end);
     return trimmed(line);
 }
 
 /* Takes the weight off the end of `line`. */
-static bool take_weight(struct span *line, double *weight)
+static bool take_weight(struct slice *line, double *weight)
 {
-    struct span word = {line->end, line->end};
+    struct slice word = {line->end, line->end};
     while (word.start > line->start && !is_blank(word.start[-1]))
         word.start--;
     char number[64] = "";
@@ -86,12 +86,12 @@ static bool take_weight(struct span *line, double *weight)
     if (!isdigit((unsigned char)number[0]) || number[strspn(number, "0123456789.eE+-")] ||
         !text_to_double(number, weight) || *weight > WEIGHT_MAX)
         return false;
-    *line = trimmed((struct span){line->start, word.start});
+    *line = trimmed((struct slice){line->start, word.start});
     return true;
 }
 
 /* A frame's name can start with '#' too, so "#id;f 3" is a stack. */
-static bool is_ignored(struct span line)
+static bool is_ignored(struct slice line)
 {
     double weight;
     if (!length_of(line))
@@ -104,11 +104,11 @@ static uint64_t common_divisor(uint64_t a, uint64_t b)
     return b ? common_divisor(b, a % b) : a;
 }
 
-static struct survey survey_lines(struct span rest)
+static struct folded_survey survey_lines(struct slice rest)
 {
-    struct survey survey = {.scale = 1};
+    struct folded_survey survey = {.scale = 1};
     for (uint64_t number = 1; length_of(rest); number++) {
-        struct span line = take_line(&rest);
+        struct slice line = take_line(&rest);
         double weight;
         if (is_ignored(line))
             continue;
@@ -126,7 +126,7 @@ static struct survey survey_lines(struct span rest)
     return survey;
 }
 
-static bool take_suffix(struct span *name, const char *suffix)
+static bool take_suffix(struct slice *name, const char *suffix)
 {
     size_t length = strlen(suffix);
     if (length_of(*name) <= length || memcmp(name->end - length, suffix, length))
@@ -135,13 +135,13 @@ static bool take_suffix(struct span *name, const char *suffix)
     return true;
 }
 
-static bool is_inlined(struct span name)
+static bool is_inlined(struct slice name)
 {
     take_suffix(&name, "_[k]");
     return take_suffix(&name, "_[i]");
 }
 
-static const char *text_of_name(struct span name)
+static const char *text_of_name(struct slice name)
 {
     if (length_of(name) <= NAME_LENGTH_MAX)
         return length_of(name) ? intern_n(name.start, length_of(name)) : "[unknown]";
@@ -151,7 +151,7 @@ static const char *text_of_name(struct span name)
     return text;
 }
 
-static struct frame frame_of_name(struct profile *profile, struct span name, bool inlined)
+static struct frame frame_of_name(struct profile *profile, struct slice name, bool inlined)
 {
     struct object_key key = {.kind = OBJECT_UNKNOWN, .path = "[unknown]"};
     if (take_suffix(&name, "_[k]"))
@@ -165,7 +165,7 @@ static struct frame frame_of_name(struct profile *profile, struct span name, boo
 }
 
 /* A function and those inlined into it, outermost first, are one location. */
-static location_id location_of_names(struct folded_reader *reader, const struct span *names,
+static location_id location_of_names(struct folded_reader *reader, const struct slice *names,
                                      size_t count)
 {
     const char *text = intern_n(names[0].start, (size_t)(names[count - 1].end - names[0].start));
@@ -182,7 +182,7 @@ static location_id location_of_names(struct folded_reader *reader, const struct 
 }
 
 /* Keeps the innermost names, and returns whether that is all of them. */
-static bool split_names(struct folded_reader *reader, struct span line)
+static bool split_names(struct folded_reader *reader, struct slice line)
 {
     const char *from = line.end;
     size_t count = 1;
@@ -192,16 +192,16 @@ static bool split_names(struct folded_reader *reader, struct span line)
     reader->names.count = 0;
     while (reader->names.count < count) {
         const char *end = memchr(from, ';', (size_t)(line.end - from));
-        vec_push(&reader->names, trimmed((struct span){from, end ? end : line.end}));
+        vec_push(&reader->names, trimmed((struct slice){from, end ? end : line.end}));
         from = end ? end + 1 : line.end;
     }
     return is_whole;
 }
 
-static void add_stack(struct folded_reader *reader, struct span line, uint64_t weight)
+static void add_stack(struct folded_reader *reader, struct slice line, uint64_t weight)
 {
     bool is_whole = split_names(reader, line);
-    const struct span *names = reader->names.items;
+    const struct slice *names = reader->names.items;
     reader->stack.count = 0;
     for (size_t end = reader->names.count, host; end > 0; end = host) {
         for (host = end - 1; host > 0 && is_inlined(names[host]);)
@@ -215,14 +215,15 @@ static void add_stack(struct folded_reader *reader, struct span line, uint64_t w
 }
 
 /* Counts of samples share no large divisor, while sums of a fixed period do. */
-static uint64_t period_of_sample(const struct survey *survey)
+static uint64_t period_of_sample(const struct folded_survey *survey)
 {
     bool sums_periods = survey->scale == 1 && survey->good >= PERIOD_EVIDENCE_LINES &&
                         survey->divisor >= PERIOD_MIN;
     return sums_periods ? survey->divisor : 1;
 }
 
-static void add_lines(struct profile *profile, struct span rest, const struct survey *survey)
+static void add_lines(struct profile *profile, struct slice rest,
+                      const struct folded_survey *survey)
 {
     double scale = survey->scale;
     uint64_t period = period_of_sample(survey);
@@ -231,7 +232,7 @@ static void add_lines(struct profile *profile, struct span rest, const struct su
         .period = period,
         .context = {.event = profile_add_event(profile, FOLDED_EVENT, period == 1)}};
     while (length_of(rest)) {
-        struct span line = take_line(&rest);
+        struct slice line = take_line(&rest);
         double weight;
         if (!is_ignored(line) && take_weight(&line, &weight) && weight * scale >= 0.5)
             add_stack(&reader, line, (uint64_t)round(fmin(weight * scale, WEIGHT_MAX)));
@@ -244,8 +245,8 @@ static void add_lines(struct profile *profile, struct span rest, const struct su
 
 static struct error *read_text(struct profile *profile, const char *name, const struct buf *text)
 {
-    struct span whole = {buf_text(text), buf_text(text) + text->length};
-    struct survey survey = survey_lines(whole);
+    struct slice whole = {buf_text(text), buf_text(text) + text->length};
+    struct folded_survey survey = survey_lines(whole);
     if (!survey.good && !survey.bad)
         return error_new("%s is empty but for blank lines and comments; " FOLDED_FORM, name);
     if (survey.good < survey.bad)

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-static struct cell *cell_at(const struct canvas *canvas, int x, int y)
+static struct glyph *cell_at(const struct canvas *canvas, int x, int y)
 {
     return &canvas->grid->cells.items[(canvas->top + y) * canvas->grid->width + canvas->left + x];
 }
@@ -13,7 +13,7 @@ static struct cell *cell_at(const struct canvas *canvas, int x, int y)
 /* Before a cell is overwritten, the other half of a wide character in it is blanked. */
 static void break_wide(const struct canvas *canvas, int x, int y)
 {
-    struct cell *cell = cell_at(canvas, x, y);
+    struct glyph *cell = cell_at(canvas, x, y);
     if (!cell->character && canvas->left + x > 0)
         cell[-1].character = ' ';
     if (canvas->left + x + 1 < canvas->grid->width && !cell[1].character)
@@ -27,7 +27,7 @@ struct canvas grid_reset(struct grid *grid, int width, int height)
     grid->caret_x = grid->caret_y = -1;
     vec_resize(&grid->cells, (size_t)grid->width * grid->height);
     vec_each (cell, &grid->cells)
-        *cell = (struct cell){.character = ' ', .set = SET_NORMAL, .ground = SET_NORMAL};
+        *cell = (struct glyph){.character = ' ', .set = SET_NORMAL, .ground = SET_NORMAL};
     return (struct canvas){grid, 0, 0, grid->width, grid->height, SET_NORMAL};
 }
 
@@ -67,7 +67,7 @@ struct canvas canvas_fill(struct canvas canvas, enum colour_set ground)
         break_wide(&canvas, 0, y);
         break_wide(&canvas, canvas.width - 1, y);
         for (int x = 0; x < canvas.width; x++)
-            *cell_at(&canvas, x, y) = (struct cell){' ', 0, ground, ground};
+            *cell_at(&canvas, x, y) = (struct glyph){' ', 0, ground, ground};
     }
     return canvas;
 }
@@ -173,7 +173,7 @@ static void put(struct pen *pen, enum colour_set set, uint32_t character, int wi
     }
     break_wide(row, x, 0);
     break_wide(row, x + width - 1, 0);
-    struct cell cell = {.set = pen->is_selected ? SET_SELECTED : set, .ground = row->ground};
+    struct glyph cell = {.set = pen->is_selected ? SET_SELECTED : set, .ground = row->ground};
     *cell_at(row, x + width - 1, 0) = cell;
     cell.character = character;
     *cell_at(row, x, 0) = cell;

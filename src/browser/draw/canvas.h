@@ -6,7 +6,7 @@
 #include "base/vec.h"
 #include "theme/theme.h"
 
-struct cell {
+struct glyph {
     uint32_t character; /* 0 in the right half of a wide one */
     uint32_t combining; /* or 0 */
     uint16_t set;       /* enum colour_set */
@@ -15,7 +15,7 @@ struct cell {
 
 struct grid {
     int width, height;
-    VEC(struct cell) cells;
+    VEC(struct glyph) cells;
     int caret_x, caret_y; /* where the terminal's cursor shows; -1 hides it */
 };
 

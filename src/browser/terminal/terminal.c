@@ -266,7 +266,7 @@ struct look {
     int pair;
 };
 
-static struct look look_of(const struct terminal *terminal, const struct cell *cell)
+static struct look look_of(const struct terminal *terminal, const struct glyph *cell)
 {
     struct style style = terminal->styles[cell->set];
     struct style ground = terminal->styles[cell->ground], normal = terminal->styles[SET_NORMAL];
@@ -287,11 +287,11 @@ static struct look look_of(const struct terminal *terminal, const struct cell *c
                          is_plain ? 0 : MAX(alloc_pair(style.foreground, style.background), 0)};
 }
 
-static void show_row(const struct terminal *terminal, const struct cell *cells, int width, int y)
+static void show_row(const struct terminal *terminal, const struct glyph *cells, int width, int y)
 {
     struct look look = {0};
     for (int x = 0; x < width; x++) {
-        const struct cell *cell = &cells[x];
+        const struct glyph *cell = &cells[x];
         if (!x || cell->set != cell[-1].set || cell->ground != cell[-1].ground)
             look = look_of(terminal, cell);
         wchar_t text[] = {(wchar_t)cell->character, (wchar_t)cell->combining, 0};
@@ -314,10 +314,10 @@ void terminal_show(struct terminal *terminal, const struct grid *grid)
     if (is_new)
         grid_reset(shown, grid->width, grid->height);
     bool has_changed = is_new || shown->caret_x != grid->caret_x || shown->caret_y != grid->caret_y;
-    size_t row_size = grid->width * sizeof(struct cell);
+    size_t row_size = grid->width * sizeof(struct glyph);
     for (int y = 0; y < grid->height; y++) {
-        const struct cell *row = grid->cells.items + y * grid->width;
-        struct cell *old = shown->cells.items + y * grid->width;
+        const struct glyph *row = grid->cells.items + y * grid->width;
+        struct glyph *old = shown->cells.items + y * grid->width;
         if (is_new || memcmp(row, old, row_size)) {
             show_row(terminal, row, grid->width, y);
             memcpy(old, row, row_size);

@@ -13,13 +13,13 @@ struct help {
 };
 
 /* A line of the help: an action, or else some text. */
-struct entry {
+struct help_entry {
     enum action action;
     const char *text;
     enum colour_set set;
 };
 
-typedef VEC(struct entry) entry_vec;
+typedef VEC(struct help_entry) entry_vec;
 
 static void add_section(const struct help *help, entry_vec *entries, const char *heading,
                         unsigned scopes)
@@ -27,24 +27,25 @@ static void add_section(const struct help *help, entry_vec *entries, const char 
     if (!scopes)
         return;
     if (entries->count)
-        vec_push(entries, (struct entry){.text = ""});
-    vec_push(entries, (struct entry){.text = heading, .set = SET_COLUMNS});
+        vec_push(entries, (struct help_entry){.text = ""});
+    vec_push(entries, (struct help_entry){.text = heading, .set = SET_COLUMNS});
     for (enum action action = 0; action < ACT_COUNT; action++)
         if (action_infos[action].scopes & scopes && help->view.browser->keymap.keys[action][0])
-            vec_push(entries, (struct entry){.action = action});
+            vec_push(entries, (struct help_entry){.action = action});
 }
 
 static void add_guide(struct help *help, entry_vec *entries, const char *text)
 {
-    vec_push(entries, (struct entry){.text = ""});
+    vec_push(entries, (struct help_entry){.text = ""});
     for (const char *rest; *text; text = rest) {
         size_t length = wrap_line(text, COLUMN_WIDTH - 2, &rest);
-        vec_push(entries, (struct entry){.text = arena_strndup(&help->page.strings, text, length),
-                                         .set = SET_DIALOG});
+        vec_push(entries,
+                 (struct help_entry){.text = arena_strndup(&help->page.strings, text, length),
+                                     .set = SET_DIALOG});
     }
 }
 
-static void put_entry(struct help *help, int x, const struct entry *entry)
+static void put_entry(struct help *help, int x, const struct help_entry *entry)
 {
     if (entry->text) {
         page_put(&help->page, x, entry->set, entry->text);

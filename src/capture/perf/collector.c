@@ -29,8 +29,8 @@ MAP_DEFINE(counter_map, uint64_t, struct counter *);
 struct collector {
     const struct scope *scope;
     ring_vec rings;
-    VEC(struct pollfd) polled; /* the rings, the doorbell's, then the caller's */
-    struct doorbell doorbell;
+    VEC(struct pollfd) polled; /* the rings, the alert's, then the caller's */
+    struct mapping_alert alert;
     VEC(struct counter *) counters;
     struct counter_map by_id;
     VEC(struct front) fronts; /* a heap, oldest first */
@@ -103,7 +103,7 @@ void collector_close(struct collector *collector)
 {
     while (collector->counters.count)
         collector_remove(collector, vec_last(&collector->counters));
-    doorbell_close(&collector->doorbell);
+    mapping_alert_close(&collector->alert);
     close_rings(collector);
     vec_free(&collector->polled);
     vec_free(&collector->counters);
@@ -114,8 +114,8 @@ void collector_close(struct collector *collector)
 
 void collector_wake_on_mappings(struct collector *collector)
 {
-    doorbell_open(&collector->doorbell, collector->scope, &collector->rings);
-    vec_each (ring, &collector->doorbell.rings) {
+    mapping_alert_open(&collector->alert, collector->scope, &collector->rings);
+    vec_each (ring, &collector->alert.rings) {
         vec_last(&collector->polled).fd = ring->fd;
         vec_push(&collector->polled, (struct pollfd){.events = POLLIN});
     }
@@ -226,7 +226,7 @@ void collector_wait(struct collector *collector, int wake_fd, int timeout_ms)
     take_back(collector);
     vec_last(&collector->polled).fd = wake_fd;
     poll(collector->polled.items, collector->polled.count, timeout_ms);
-    doorbell_answer(&collector->doorbell);
+    mapping_alert_clear(&collector->alert);
 
     /* The clock is read before the rings. Whatever caused a record of this round, such as the mmap
      * before a sample on another CPU, was therefore written in time to be seen too. */

@@ -12,7 +12,7 @@
      PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 
 /* Offsets count from a record's start, and distances back from its end; 0 means absent. */
-struct layout {
+struct sample_layout {
     uint64_t fields, read_format, default_period;
     uint32_t time_offset, id_offset;
     uint32_t trailer_size, time_distance, id_distance;
@@ -28,7 +28,7 @@ MAP_DEFINE(counter_map, struct counter_key, uint64_t);
 
 struct decoder {
     bool swap;
-    VEC(struct layout) events;
+    VEC(struct sample_layout) events;
     struct index_map event_of_id;
 
     struct counter_map counters; /* the last value read from each */
@@ -71,7 +71,7 @@ static uint32_t size_of_fields(uint64_t fields)
     return 8 * (uint32_t)__builtin_popcountll(fields);
 }
 
-static void place_sample_fields(struct layout *layout)
+static void place_sample_fields(struct sample_layout *layout)
 {
     const uint64_t before_time = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID;
     const uint64_t before_id = before_time | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
@@ -83,7 +83,7 @@ static void place_sample_fields(struct layout *layout)
         layout->id_offset = RECORD_HEADER_SIZE + size_of_fields(layout->fields & before_id);
 }
 
-static void place_trailer_fields(struct layout *layout)
+static void place_trailer_fields(struct sample_layout *layout)
 {
     uint64_t fields = layout->fields & TRAILER_FIELDS;
     layout->trailer_size = size_of_fields(fields);
@@ -98,7 +98,7 @@ static void place_trailer_fields(struct layout *layout)
 
 uint32_t decoder_add_event(struct decoder *decoder, const struct perf_event_attr *attr)
 {
-    struct layout layout = {
+    struct sample_layout layout = {
         .fields = attr->sample_type,
         .read_format = attr->read_format,
         .default_period = MAX(attr->sample_period, 1),
@@ -138,7 +138,7 @@ static inline uint64_t peek(const struct decoder *decoder, struct bytes raw, siz
     return decoder->swap ? __builtin_bswap64(word) : word;
 }
 
-static inline const struct layout *layout_of_id(const struct decoder *decoder, uint64_t id)
+static inline const struct sample_layout *layout_of_id(const struct decoder *decoder, uint64_t id)
 {
     if (decoder->events.count == 1 || !id)
         return decoder->events.items;
@@ -147,15 +147,15 @@ static inline const struct layout *layout_of_id(const struct decoder *decoder, u
 }
 
 /* NULL only for a sample of an unknown event, or while there are no events. */
-static inline const struct layout *layout_of(const struct decoder *decoder, struct bytes raw,
-                                             bool is_sample)
+static inline const struct sample_layout *layout_of(const struct decoder *decoder, struct bytes raw,
+                                                    bool is_sample)
 {
-    const struct layout *first = decoder->events.items;
+    const struct sample_layout *first = decoder->events.items;
     if (decoder->events.count <= 1)
         return first;
     if (is_sample)
         return layout_of_id(decoder, peek(decoder, raw, first->id_offset));
-    const struct layout *found =
+    const struct sample_layout *found =
         layout_of_id(decoder, peek(decoder, raw, raw.size - first->id_distance));
     return found ? found : first;
 }
@@ -165,7 +165,8 @@ __attribute__((flatten)) uint64_t decoder_time(const struct decoder *decoder, st
     struct cursor cursor = cursor_over(raw.data, raw.size, decoder->swap);
     uint32_t type = cursor_u32(&cursor);
     bool is_sample = type == PERF_RECORD_SAMPLE;
-    const struct layout *layout = type < TYPE_ATTR ? layout_of(decoder, raw, is_sample) : NULL;
+    const struct sample_layout *layout =
+        type < TYPE_ATTR ? layout_of(decoder, raw, is_sample) : NULL;
     if (!layout)
         return 0;
     uint64_t time =
@@ -244,14 +245,14 @@ bool decoder_next_member(struct decoder *decoder, struct record *out)
 {
     struct cursor *members = &decoder->members;
     while (cursor_left(members)) {
-        const struct layout *leader = &decoder->events.items[decoder->group_sample.event];
+        const struct sample_layout *leader = &decoder->events.items[decoder->group_sample.event];
         uint64_t value = cursor_u64(members);
         if (!(leader->read_format & PERF_FORMAT_GROUP))
             skip_fields(members, read_times(leader->read_format));
         struct counter_key key = {cursor_u64(members), -1};
         skip_fields(members, leader->read_format & READ_FORMAT_LOST);
 
-        const struct layout *member = layout_of_id(decoder, key.id);
+        const struct sample_layout *member = layout_of_id(decoder, key.id);
         if (!member)
             continue;
         if (leader->is_inherited)
@@ -270,7 +271,7 @@ bool decoder_next_member(struct decoder *decoder, struct record *out)
     return false;
 }
 
-static void read_branches(struct decoder *decoder, const struct layout *layout,
+static void read_branches(struct decoder *decoder, const struct sample_layout *layout,
                           struct cursor *cursor, struct sample_record *sample)
 {
     uint64_t count = cursor_u64(cursor);
@@ -294,7 +295,7 @@ static void read_stack(struct cursor *cursor, struct sample_record *sample)
 }
 
 /* The fields that follow the stack are of no use to us, so they are not even stepped over. */
-static enum decoded decode_sample(struct decoder *decoder, const struct layout *layout,
+static enum decoded decode_sample(struct decoder *decoder, const struct sample_layout *layout,
                                   struct cursor cursor, struct record *out)
 {
     uint64_t fields = layout->fields;
@@ -412,12 +413,12 @@ static uint64_t tally_loss(struct decoder *decoder, uint64_t *tally, uint64_t mo
     return *tally > before ? *tally - before : 0;
 }
 
-static bool read_loss(struct decoder *decoder, const struct layout *layout,
+static bool read_loss(struct decoder *decoder, const struct sample_layout *layout,
                       struct raw_header header, struct cursor *cursor, struct record *out)
 {
     out->kind = RECORD_LOST;
     if (header.type == PERF_RECORD_LOST) {
-        const struct layout *loser = layout_of_id(decoder, cursor_u64(cursor));
+        const struct sample_layout *loser = layout_of_id(decoder, cursor_u64(cursor));
         if (loser)
             out->event = (uint32_t)(loser - decoder->events.items);
         out->lost = tally_loss(decoder, &decoder->lost_in_rings, cursor_u64(cursor));
@@ -430,7 +431,8 @@ static bool read_loss(struct decoder *decoder, const struct layout *layout,
 }
 
 /* Reads the trailer, and takes it off the end of `body`. */
-static void split_trailer(const struct layout *layout, struct cursor *body, struct record *out)
+static void split_trailer(const struct sample_layout *layout, struct cursor *body,
+                          struct record *out)
 {
     if (!layout->trailer_size)
         return;
@@ -444,7 +446,7 @@ static void split_trailer(const struct layout *layout, struct cursor *body, stru
 }
 
 static __attribute__((noinline)) enum decoded decode_other(struct decoder *decoder,
-                                                           const struct layout *layout,
+                                                           const struct sample_layout *layout,
                                                            struct raw_header header,
                                                            struct cursor body, struct record *out)
 {
@@ -506,7 +508,7 @@ __attribute__((flatten)) enum decoded decoder_decode(struct decoder *decoder, st
     if (header.type >= TYPE_ATTR)
         return DECODED_NOTHING;
     bool is_sample = header.type == PERF_RECORD_SAMPLE;
-    const struct layout *layout = layout_of(decoder, raw, is_sample);
+    const struct sample_layout *layout = layout_of(decoder, raw, is_sample);
     if (!layout || body.failed)
         return DECODED_DAMAGED;
     memcpy(out, &blank, sizeof blank);
@@ -524,7 +526,7 @@ bool decoder_decode_deferred(struct decoder *decoder, struct bytes raw, struct d
 {
     struct raw_header header;
     struct cursor body = begin_record(decoder, raw, &header);
-    const struct layout *layout = layout_of(decoder, raw, false);
+    const struct sample_layout *layout = layout_of(decoder, raw, false);
     if (!layout)
         return false;
     struct record identity = {.tid = -1};

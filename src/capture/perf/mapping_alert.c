@@ -5,9 +5,10 @@
 
 #include "base/clock.h"
 
-void doorbell_open(struct doorbell *doorbell, const struct scope *scope, const ring_vec *rings)
+void mapping_alert_open(struct mapping_alert *alert, const struct scope *scope,
+                        const ring_vec *rings)
 {
-    doorbell->counter.attr = (struct perf_event_attr){
+    alert->counter.attr = (struct perf_event_attr){
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_DUMMY,
         .mmap = 1,
@@ -19,19 +20,19 @@ void doorbell_open(struct doorbell *doorbell, const struct scope *scope, const r
     struct ring opened;
     vec_each (ring, rings)
         if (!ring_open(&opened, ring->cpu, (size_t)getpagesize(), 1))
-            vec_push(&doorbell->rings, opened);
-    if (counter_open(&doorbell->counter, scope, &doorbell->rings))
-        doorbell_close(doorbell);
+            vec_push(&alert->rings, opened);
+    if (counter_open(&alert->counter, scope, &alert->rings))
+        mapping_alert_close(alert);
 }
 
-void doorbell_close(struct doorbell *doorbell)
+void mapping_alert_close(struct mapping_alert *alert)
 {
-    if (doorbell->counter.decoder)
-        counter_close(&doorbell->counter);
-    vec_each (ring, &doorbell->rings)
+    if (alert->counter.decoder)
+        counter_close(&alert->counter);
+    vec_each (ring, &alert->rings)
         ring_close(ring);
-    vec_free(&doorbell->rings);
-    *doorbell = (struct doorbell){0};
+    vec_free(&alert->rings);
+    *alert = (struct mapping_alert){0};
 }
 
 static bool has_rung(const struct ring *ring)
@@ -48,10 +49,10 @@ static void pause_for(long nanoseconds)
  * mappings can cost us. Each record also costs the target an interrupt, so meanwhile the rings that
  * have rung take none. The second lets the kernel write the record that counts, which may come
  * just after one that was dropped. */
-void doorbell_answer(struct doorbell *doorbell)
+void mapping_alert_clear(struct mapping_alert *alert)
 {
     bool is_silent = true;
-    vec_each (ring, &doorbell->rings) {
+    vec_each (ring, &alert->rings) {
         ring_refresh(ring);
         if (has_rung(ring)) {
             ioctl(ring->fd, PERF_EVENT_IOC_PAUSE_OUTPUT, 1UL);
@@ -61,7 +62,7 @@ void doorbell_answer(struct doorbell *doorbell)
     if (is_silent)
         return;
     pause_for(NS_PER_MS);
-    vec_each (ring, &doorbell->rings) {
+    vec_each (ring, &alert->rings) {
         if (has_rung(ring)) {
             ring_consume(ring, ring->head - ring->tail);
             ioctl(ring->fd, PERF_EVENT_IOC_PAUSE_OUTPUT, 0UL);

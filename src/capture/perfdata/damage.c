@@ -39,8 +39,8 @@ void damage_note_stream(note_vec *notes, const char *name, const struct stream *
     }
 }
 
-void damage_note_file(note_vec *notes, const struct input *input, const struct header *header,
-                      const struct data_section *data)
+void damage_note_file(note_vec *notes, const struct perfdata_input *input,
+                      const struct header *header, const struct data_section *data)
 {
     const char *name = input->name;
     if (header_has_feature(header, FEATURE_DIRECTORY) && input->files.count == 1)
@@ -64,8 +64,8 @@ void damage_note_file(note_vec *notes, const struct input *input, const struct h
                   name);
 }
 
-void damage_note_omissions(note_vec *notes, const struct input *input, const struct header *header,
-                           const struct omissions *omissions)
+void damage_note_omissions(note_vec *notes, const struct perfdata_input *input,
+                           const struct header *header, const struct omissions *omissions)
 {
     const char *name = input->name;
     if (omissions->damaged_records)

@@ -11,11 +11,11 @@ struct omissions {
 };
 
 /* Once a file's header has been read. */
-void damage_note_file(note_vec *notes, const struct input *input, const struct header *header,
-                      const struct data_section *data);
+void damage_note_file(note_vec *notes, const struct perfdata_input *input,
+                      const struct header *header, const struct data_section *data);
 /* Once the stream of the file or pipe `name` has ended. */
 void damage_note_stream(note_vec *notes, const char *name, const struct stream *stream,
                         const struct data_section *data);
 /* Once all has been read. */
-void damage_note_omissions(note_vec *notes, const struct input *input, const struct header *header,
-                           const struct omissions *omissions);
+void damage_note_omissions(note_vec *notes, const struct perfdata_input *input,
+                           const struct header *header, const struct omissions *omissions);

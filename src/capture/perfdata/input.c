@@ -42,7 +42,7 @@ static struct error *not_a_recording(const char *name, struct bytes start)
                      name);
 }
 
-static struct error *read_magic(struct input *input, const char *name, struct bytes start)
+static struct error *read_magic(struct perfdata_input *input, const char *name, struct bytes start)
 {
     struct cursor cursor = cursor_over(start.data, start.size, false);
     uint64_t magic = cursor_u64(&cursor);
@@ -53,7 +53,7 @@ static struct error *read_magic(struct input *input, const char *name, struct by
     return NULL;
 }
 
-static struct error *add_mapping(struct input *input, const char *name, int fd)
+static struct error *add_mapping(struct perfdata_input *input, const char *name, int fd)
 {
     struct stat status;
     if (fstat(fd, &status))
@@ -69,7 +69,7 @@ static struct error *add_mapping(struct input *input, const char *name, int fd)
     return is_first ? read_magic(input, name, (struct bytes){block->data, block->size}) : NULL;
 }
 
-static struct error *add_file(struct input *input, const char *path, bool force)
+static struct error *add_file(struct perfdata_input *input, const char *path, bool force)
 {
     int fd;
     struct stat status;
@@ -88,7 +88,7 @@ static struct error *add_file(struct input *input, const char *path, bool force)
     return error;
 }
 
-static struct error *open_directory(struct input *input, const char *path, bool force)
+static struct error *open_directory(struct perfdata_input *input, const char *path, bool force)
 {
     char *name = xasprintf("%s/data", path);
     struct error *error = add_file(input, name, force);
@@ -132,7 +132,7 @@ static ssize_t read_fully(int pipe, uint8_t *buffer, size_t size)
 }
 
 /* A file has its build ids and event names at its end, so one that is piped in is stored first. */
-static struct error *store_piped_file(struct input *input, struct bytes start)
+static struct error *store_piped_file(struct perfdata_input *input, struct bytes start)
 {
     int fd;
     struct error *error = scratch_open(&fd);
@@ -153,7 +153,7 @@ static struct error *store_piped_file(struct input *input, struct bytes start)
     return error;
 }
 
-static struct error *open_pipe(struct input *input, int pipe)
+static struct error *open_pipe(struct perfdata_input *input, int pipe)
 {
     if (pipe < 0)
         return error_errno(errno, "cannot open %s", input->name);
@@ -168,7 +168,7 @@ static struct error *open_pipe(struct input *input, int pipe)
     return error || input->is_pipe_mode ? error : store_piped_file(input, start);
 }
 
-static struct error *open_stdin(struct input *input)
+static struct error *open_stdin(struct perfdata_input *input)
 {
     struct stat status;
     if (isatty(STDIN_FILENO))
@@ -178,10 +178,10 @@ static struct error *open_stdin(struct input *input)
     return open_pipe(input, fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0));
 }
 
-struct error *input_open(struct input *input, const char *path, bool force)
+struct error *input_open(struct perfdata_input *input, const char *path, bool force)
 {
     bool is_stdin = !strcmp(path, "-");
-    *input = (struct input){.name = intern(is_stdin ? "stdin" : path), .pipe = -1};
+    *input = (struct perfdata_input){.name = intern(is_stdin ? "stdin" : path), .pipe = -1};
     if (is_stdin)
         return open_stdin(input);
     struct stat status;
@@ -198,7 +198,7 @@ struct error *input_open(struct input *input, const char *path, bool force)
     return add_file(input, path, force);
 }
 
-void input_close(struct input *input)
+void input_close(struct perfdata_input *input)
 {
     if (input->pipe >= 0)
         close(input->pipe);

@@ -9,7 +9,7 @@ struct input_file {
     struct block *block;
 };
 
-struct input {
+struct perfdata_input {
     const char *name;
     uint64_t written_at; /* when the newest file was last written; 0 for a pipe */
     bool swap;
@@ -20,5 +20,5 @@ struct input {
 };
 
 /* See perfdata_open(). Close the input even if this fails. */
-MUST_CHECK struct error *input_open(struct input *input, const char *path, bool force);
-void input_close(struct input *input);
+MUST_CHECK struct error *input_open(struct perfdata_input *input, const char *path, bool force);
+void input_close(struct perfdata_input *input);

@@ -34,7 +34,7 @@ struct part {
 
 struct reader {
     struct source source;
-    struct input input;
+    struct perfdata_input input;
     struct header header;
     struct data_section data;
     VEC(struct part) parts;
@@ -273,7 +273,7 @@ static struct part *add_part(struct reader *reader, const char *name)
 
 static struct error *add_files(struct reader *reader)
 {
-    const struct input *input = &reader->input;
+    const struct perfdata_input *input = &reader->input;
     const struct block *first = input->files.items[0].block;
     reader->data = (struct data_section){.start = PIPE_HEADER_SIZE, .end = first->size};
     if (!input->is_pipe_mode) {

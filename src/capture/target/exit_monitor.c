@@ -9,84 +9,84 @@
 
 enum { LOOK_AGAIN_MS = 50 };
 
-struct watched {
+struct monitored_task {
     pid_t id;
     bool is_thread;
     int pidfd; /* -1 for a thread, and before Linux 5.3 */
     uint64_t started;
 };
 
-struct watcher {
-    VEC(struct watched) tasks;
+struct exit_monitor {
+    VEC(struct monitored_task) tasks;
     pthread_t thread;
     int fired_fd, quit_fd;
     atomic_bool has_fired;
 };
 
-static bool is_alive(const struct watched *task)
+static bool is_alive(const struct monitored_task *task)
 {
     struct task_status status;
     return procfs_status(task->id, task->id, &status) && status.started == task->started &&
            (status.state != 'Z' || (!task->is_thread && status.threads > 1));
 }
 
-static void *watch(void *argument)
+static void *await_exits(void *argument)
 {
-    struct watcher *watcher = argument;
-    vec_each (task, &watcher->tasks) {
-        struct pollfd fds[] = {{watcher->quit_fd, POLLIN, 0}, {task->pidfd, POLLIN, 0}};
+    struct exit_monitor *monitor = argument;
+    vec_each (task, &monitor->tasks) {
+        struct pollfd fds[] = {{monitor->quit_fd, POLLIN, 0}, {task->pidfd, POLLIN, 0}};
         while (task->pidfd >= 0 ? !fds[1].revents : is_alive(task)) {
             poll(fds, COUNT_OF(fds), task->pidfd >= 0 ? -1 : LOOK_AGAIN_MS);
             if (fds[0].revents)
                 return NULL;
         }
     }
-    watcher->has_fired = true;
-    wakeup_signal(watcher->fired_fd);
+    monitor->has_fired = true;
+    wakeup_signal(monitor->fired_fd);
     return NULL;
 }
 
-static void add_tasks(struct watcher *watcher, const pid_vec *ids, bool are_threads)
+static void add_tasks(struct exit_monitor *monitor, const pid_vec *ids, bool are_threads)
 {
     for (size_t i = 0; i < ids->count; i++) {
         pid_t id = ids->items[i];
         struct task_status status = {0};
         procfs_status(id, id, &status);
         int pidfd = are_threads ? -1 : (int)syscall(SYS_pidfd_open, id, 0);
-        vec_push(&watcher->tasks, (struct watched){id, are_threads, pidfd, status.started});
+        vec_push(&monitor->tasks, (struct monitored_task){id, are_threads, pidfd, status.started});
     }
 }
 
-struct watcher *watcher_start(const pid_vec *processes, const pid_vec *threads)
+struct exit_monitor *exit_monitor_start(const pid_vec *processes, const pid_vec *threads)
 {
-    struct watcher *watcher = xcalloc(1, sizeof *watcher);
-    watcher->fired_fd = wakeup_open();
-    watcher->quit_fd = wakeup_open();
-    add_tasks(watcher, processes, false);
-    add_tasks(watcher, threads, true);
-    watcher->thread = thread_start("hotline-watch", watch, watcher);
-    return watcher;
+    struct exit_monitor *monitor = xcalloc(1, sizeof *monitor);
+    monitor->fired_fd = wakeup_open();
+    monitor->quit_fd = wakeup_open();
+    add_tasks(monitor, processes, false);
+    add_tasks(monitor, threads, true);
+    monitor->thread = thread_start("exit monitor", await_exits, monitor);
+    return monitor;
 }
 
-void watcher_free(struct watcher *watcher)
+void exit_monitor_free(struct exit_monitor *monitor)
 {
-    wakeup_signal(watcher->quit_fd);
-    pthread_join(watcher->thread, NULL);
-    vec_each (task, &watcher->tasks)
+    wakeup_signal(monitor->quit_fd);
+    pthread_join(monitor->thread, NULL);
+    vec_each (task, &monitor->tasks)
         if (task->pidfd >= 0)
             close(task->pidfd);
-    vec_free(&watcher->tasks);
-    close(watcher->fired_fd);
-    close(watcher->quit_fd);
-    free(watcher);
+    vec_free(&monitor->tasks);
+    close(monitor->fired_fd);
+    close(monitor->quit_fd);
+    free(monitor);
 }
 
-int watcher_fd(const struct watcher *watcher)
+int exit_monitor_fd(const struct exit_monitor *monitor)
 {
-    return watcher->fired_fd;
+    return monitor->fired_fd;
 }
 
-bool watcher_has_fired(const struct watcher *watcher)
+bool exit_monitor_has_fired(const struct exit_monitor *monitor)
 {
-    return watcher->has_fired;
+    return monitor->has_fired;
 }

@@ -3,11 +3,11 @@
 
 #include "capture/target/procfs.h"
 
-struct watcher;
+struct exit_monitor;
 
-struct watcher *watcher_start(const pid_vec *processes, const pid_vec *threads);
-void watcher_free(struct watcher *watcher);
+struct exit_monitor *exit_monitor_start(const pid_vec *processes, const pid_vec *threads);
+void exit_monitor_free(struct exit_monitor *monitor);
 
-/* Readable once watcher_has_fired(), and from then on. */
-int watcher_fd(const struct watcher *watcher);
-bool watcher_has_fired(const struct watcher *watcher);
+/* Readable once exit_monitor_has_fired(), and from then on. */
+int exit_monitor_fd(const struct exit_monitor *monitor);
+bool exit_monitor_has_fired(const struct exit_monitor *monitor);

@@ -20,7 +20,7 @@ struct target {
     const char *title;
     bool has_command;
     struct command_process command;
-    struct watcher *watcher; /* NULL if it never ends */
+    struct exit_monitor *monitor; /* NULL if it never ends */
     struct activity_meter meter;
 };
 
@@ -190,12 +190,12 @@ struct error *target_open(const struct target_spec *spec, struct target **out)
     /* Beside another target, a command only says how long to sample. */
     if (target->has_command) {
         pid_vec command = {.items = &target->command.pid, .count = 1};
-        target->watcher = watcher_start(&command, &(pid_vec){0});
+        target->monitor = exit_monitor_start(&command, &(pid_vec){0});
         scope->is_command = scope_is_system_wide(scope) && !spec->all_cpus && !spec->cpus;
         if (scope->is_command)
             vec_push(&scope->pids, target->command.pid);
     } else if (!scope_is_system_wide(scope)) {
-        target->watcher = watcher_start(&scope->pids, &scope->tids);
+        target->monitor = exit_monitor_start(&scope->pids, &scope->tids);
     }
     target->title = make_title(target, spec->cpus);
     activity_start(&target->meter, scope);
@@ -243,14 +243,14 @@ bool target_is_waiting(const struct target *target)
 
 int target_exit_fd(const struct target *target)
 {
-    return target->watcher ? watcher_fd(target->watcher) : -1;
+    return target->monitor ? exit_monitor_fd(target->monitor) : -1;
 }
 
 bool target_has_ended(struct target *target, int *status)
 {
-    /* The watcher's thread may learn of a command's end a moment after we do. */
+    /* The monitor's thread may learn of a command's end a moment after we do. */
     int found = 0;
-    bool has_fired = target->watcher && watcher_has_fired(target->watcher);
+    bool has_fired = target->monitor && exit_monitor_has_fired(target->monitor);
     bool has_ended =
         (target->has_command && command_has_ended(&target->command, &found)) || has_fired;
     if (has_ended && status)
@@ -280,8 +280,8 @@ void target_close(struct target *target)
     if (!target)
         return;
     target_terminate(target);
-    if (target->watcher)
-        watcher_free(target->watcher);
+    if (target->monitor)
+        exit_monitor_free(target->monitor);
     if (target->has_command)
         command_close(&target->command);
     scope_free(&target->scope);

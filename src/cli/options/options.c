@@ -14,7 +14,7 @@ struct match {
     bool is_negated;
 };
 
-struct parser {
+struct option_parser {
     const struct option_group *groups;
     void *settings;
     char **next;
@@ -177,7 +177,7 @@ static struct error *store(struct match match, const char *text)
 }
 
 /* A list on the command line replaces the one from the config file. */
-static void clear_list_once(struct parser *parser, struct match match)
+static void clear_list_once(struct option_parser *parser, struct match match)
 {
     vec_each (given, &parser->lists_given)
         if (*given == match.field)
@@ -189,7 +189,7 @@ static void clear_list_once(struct parser *parser, struct match match)
         ((string_vec *)match.field)->count = 0;
 }
 
-static struct error *take(struct parser *parser, struct match match, const char *attached)
+static struct error *take(struct option_parser *parser, struct match match, const char *attached)
 {
     const struct option *option = match.option;
     if (option->type == OPTION_ABSENT)
@@ -209,7 +209,7 @@ static struct error *take(struct parser *parser, struct match match, const char 
     return store(match, attached);
 }
 
-static struct error *take_long(struct parser *parser, const char *word)
+static struct error *take_long(struct option_parser *parser, const char *word)
 {
     const char *equals = strchr(word, '=');
     const char *name = equals ? intern_n(word, (size_t)(equals - word)) : word;
@@ -218,7 +218,7 @@ static struct error *take_long(struct parser *parser, const char *word)
                         : unknown_option(parser->groups, name);
 }
 
-static struct error *take_letters(struct parser *parser, const char *letters)
+static struct error *take_letters(struct option_parser *parser, const char *letters)
 {
     for (; *letters; letters++) {
         struct match match = find(parser->groups, parser->settings, NULL, *letters);
@@ -237,7 +237,7 @@ static struct error *take_letters(struct parser *parser, const char *letters)
 struct error *options_parse(const struct option_group *groups, void *settings, char **arguments,
                             bool runs_command, struct operands *out)
 {
-    struct parser parser = {.groups = groups, .settings = settings, .next = arguments};
+    struct option_parser parser = {.groups = groups, .settings = settings, .next = arguments};
     struct error *error = NULL;
     *out = (struct operands){0};
     while (!error && *parser.next && !out->command && !out->wants_help) {

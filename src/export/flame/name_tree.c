@@ -4,7 +4,7 @@
 #include "base/map.h"
 #include "base/text.h"
 
-struct draft {
+struct draft_name {
     const char *name;
     uint32_t parent;
     uint32_t first_child; /* into the sorted order, once that is made */
@@ -19,8 +19,8 @@ struct edge {
 MAP_DEFINE(edge_map, struct edge, uint32_t);
 MAP_DEFINE(name_map, uint64_t, const char *);
 
-struct builder {
-    VEC(struct draft) drafts; /* the first is the root */
+struct name_tree_builder {
+    VEC(struct draft_name) drafts; /* the first is the root */
     struct edge_map children;
     struct name_map names; /* by function, and whether it is inlined */
 };
@@ -38,7 +38,7 @@ static const char *fold_name(const char *name, bool inlined, bool in_kernel)
     return folded;
 }
 
-static const char *name_of(struct builder *builder, const struct frame *frame)
+static const char *name_of(struct name_tree_builder *builder, const struct frame *frame)
 {
     const struct function *function = frame->function;
     const char **name =
@@ -48,17 +48,17 @@ static const char *name_of(struct builder *builder, const struct frame *frame)
     return *name;
 }
 
-static uint32_t child_of(struct builder *builder, uint32_t parent, const char *name)
+static uint32_t child_of(struct name_tree_builder *builder, uint32_t parent, const char *name)
 {
     uint32_t *child = edge_map_insert(&builder->children, (struct edge){name, parent}, NULL);
     if (!*child) {
         *child = (uint32_t)builder->drafts.count;
-        vec_push(&builder->drafts, (struct draft){.name = name, .parent = parent});
+        vec_push(&builder->drafts, (struct draft_name){.name = name, .parent = parent});
     }
     return *child;
 }
 
-static void add_stacks(struct builder *builder, const struct selection *selection)
+static void add_stacks(struct name_tree_builder *builder, const struct selection *selection)
 {
     uint32_t *draft_of_node = xcalloc(selection->nodes.count, sizeof *draft_of_node);
     vec_each (group, &selection->groups) {
@@ -79,12 +79,12 @@ static void add_stacks(struct builder *builder, const struct selection *selectio
 
 static int compare_drafts(const void *left, const void *right, void *drafts)
 {
-    const struct draft *a = (struct draft *)drafts + *(const uint32_t *)left;
-    const struct draft *b = (struct draft *)drafts + *(const uint32_t *)right;
+    const struct draft_name *a = (struct draft_name *)drafts + *(const uint32_t *)left;
+    const struct draft_name *b = (struct draft_name *)drafts + *(const uint32_t *)right;
     return a->parent != b->parent ? COMPARE(a->parent, b->parent) : strcmp(a->name, b->name);
 }
 
-static name_tree in_preorder(struct draft *drafts, uint32_t count)
+static name_tree in_preorder(struct draft_name *drafts, uint32_t count)
 {
     /* Sorted by parent, so that siblings are neighbours. Place 0 stands for "no child". */
     uint32_t *order = xcalloc((size_t)count + 1, sizeof *order);
@@ -104,7 +104,7 @@ static name_tree in_preorder(struct draft *drafts, uint32_t count)
             path.count--;
             continue;
         }
-        const struct draft *draft = &drafts[order[place]];
+        const struct draft_name *draft = &drafts[order[place]];
         bool has_sibling = place + 1 < count && drafts[order[place + 1]].parent == draft->parent;
         vec_last(&path) = has_sibling ? place + 1 : 0;
         vec_push(&tree, (struct name_node){draft->name, (uint32_t)path.count - 1, draft->self});
@@ -117,7 +117,7 @@ static name_tree in_preorder(struct draft *drafts, uint32_t count)
 
 name_tree name_tree_build(const struct selection *selection)
 {
-    struct builder builder = {0};
+    struct name_tree_builder builder = {0};
     vec_resize(&builder.drafts, 1);
     add_stacks(&builder, selection);
     edge_map_free(&builder.children);

@@ -25,16 +25,16 @@ static const char script[] =
 #include "svg_flame.js.h"
     ;
 
-struct box {
+struct svg_box {
     const char *name;
     uint32_t depth;
     double start; /* the period of all that lies to its left */
     struct weight total;
 };
 
-typedef VEC(struct box) box_vec;
+typedef VEC(struct svg_box) box_vec;
 
-struct flame {
+struct svg_flame {
     box_vec boxes; /* in preorder; the first is the whole profile */
     size_t omitted;
     double share_min;
@@ -61,18 +61,18 @@ static void close_boxes(box_vec *boxes, u32_vec *open, size_t depth)
                    boxes->items[vec_last(open)].total);
 }
 
-static struct flame lay_out(const struct selection *selection)
+static struct svg_flame lay_out(const struct selection *selection)
 {
     name_tree tree = name_tree_build(selection);
-    struct flame flame = {0};
+    struct svg_flame flame = {0};
     u32_vec open = {0};
-    vec_push(&flame.boxes, (struct box){.name = "all"});
+    vec_push(&flame.boxes, (struct svg_box){.name = "all"});
     vec_push(&open, 0);
     double start = 0;
     vec_each (node, &tree) {
         close_boxes(&flame.boxes, &open, (size_t)node->depth + 1);
         vec_push(&open, (uint32_t)flame.boxes.count);
-        vec_push(&flame.boxes, (struct box){node->name, node->depth + 1, start, node->self});
+        vec_push(&flame.boxes, (struct svg_box){node->name, node->depth + 1, start, node->self});
         start += node->self.period;
     }
     close_boxes(&flame.boxes, &open, 1);
@@ -81,7 +81,7 @@ static struct flame lay_out(const struct selection *selection)
     return flame;
 }
 
-static void omit_narrow_boxes(struct flame *flame)
+static void omit_narrow_boxes(struct svg_flame *flame)
 {
     box_vec *boxes = &flame->boxes;
     do {
@@ -100,7 +100,7 @@ static void omit_narrow_boxes(struct flame *flame)
 }
 
 /* The hue tells the kind of frame, and the name varies it so that neighbours differ. */
-static uint32_t colour_of(const struct box *box)
+static uint32_t colour_of(const struct svg_box *box)
 {
     uint32_t noise = (uint32_t)(hash_bytes(box->name, strlen(box->name)) % 48);
     if (!box->depth || box->name[0] == '[')
@@ -119,7 +119,7 @@ static void add_samples(struct buf *out, double samples)
 }
 
 /* A nested svg clips its label, whatever the font. */
-static void add_box(struct buf *out, const struct box *box, double whole)
+static void add_box(struct buf *out, const struct svg_box *box, double whole)
 {
     double share = whole > 0 ? box->total.period / whole : 1;
     size_t columns = (size_t)(share * NOMINAL_COLUMNS);
@@ -166,7 +166,7 @@ static void add_header(struct buf *out, const struct selection *selection, const
                   "placeholder=\"search (/)\"/></foreignObject>\n");
 }
 
-static void add_footer(struct buf *out, const struct flame *flame, unsigned height)
+static void add_footer(struct buf *out, const struct svg_flame *flame, unsigned height)
 {
     buf_printf(out,
                "<text id=\"hint\" x=\"1%%\" y=\"%u\">Callers are above their callees. Yellow is "
@@ -180,7 +180,7 @@ static void add_footer(struct buf *out, const struct flame *flame, unsigned heig
 
 void export_svg(struct output *output, const struct selection *selection, const char *title)
 {
-    struct flame flame = lay_out(selection);
+    struct svg_flame flame = lay_out(selection);
     omit_narrow_boxes(&flame);
     unsigned rows_height = (flame.depth + 1) * ROW_HEIGHT;
     unsigned height = HEADER_HEIGHT + rows_height + FOOTER_HEIGHT;

@@ -12,7 +12,7 @@
 #include "symbols/cfi/roots.h"
 
 /* A location of the feed, looked up when a sample first needs it. */
-struct place {
+struct script_location {
     struct location location;
     const struct frames *frames;
     const char *lines; /* as a chain shows it */
@@ -27,7 +27,7 @@ struct script {
 
     /* Of the input that is being read. */
     const struct source_info *info;
-    VEC(struct place) places;
+    VEC(struct script_location) places;
     VEC(struct context) contexts;
     struct arena arena;
 };
@@ -37,7 +37,7 @@ static file_off code_offset(const struct location *location)
     return (file_off){location->offset.v - (location->is_return && location->offset.v)};
 }
 
-static const struct frames *frames_of(struct place *place)
+static const struct frames *frames_of(struct script_location *place)
 {
     if (!place->frames)
         place->frames =
@@ -63,7 +63,7 @@ static void add_frame(struct buf *out, const struct location *location, const st
 }
 
 /* As in perf, a chain has offsets into files, but the kernel's own addresses. */
-static const char *lines_of(struct script *script, struct place *place)
+static const char *lines_of(struct script *script, struct script_location *place)
 {
     if (place->lines)
         return place->lines;
@@ -107,7 +107,7 @@ static void add_sample(struct script *script, const struct batch_sample *sample,
     bool has_chain = script->info->events.items[event].attr.sample_type & PERF_SAMPLE_CALLCHAIN;
     add_heading(script, sample, has_chain);
     if (!has_chain) {
-        struct place *leaf = &script->places.items[frames[0]];
+        struct script_location *leaf = &script->places.items[frames[0]];
         const struct frames *names = frames_of(leaf);
         buf_printf(out, " %16" PRIx64 " ", sample->ip.v);
         add_frame(out, &leaf->location, &names->items[names->count - 1]);
@@ -150,7 +150,7 @@ static bool is_chosen(struct script *script, const struct batch_sample *sample, 
 static void add_batch(struct script *script, const struct batch *batch)
 {
     vec_each (location, &batch->locations)
-        vec_push(&script->places, (struct place){.location = *location});
+        vec_push(&script->places, (struct script_location){.location = *location});
     vec_each (context, &batch->contexts)
         vec_push(&script->contexts, *context);
     const uint32_t *frames = batch->frames.items;

@@ -12,7 +12,7 @@ enum { TERMS_MAX = 200 };
 enum truth { NO, UNKNOWN, YES };
 enum { LESS = 1, EQUAL = 2, GREATER = 4, UNORDERED = 8 };
 
-struct operand {
+struct condition_operand {
     const char *key;  /* of a watched value; NULL for a literal */
     const char *text; /* of a string */
     long double number;
@@ -22,7 +22,7 @@ struct operand {
 struct test {
     enum { TEST_AND, TEST_OR, TEST_NOT, TEST_COMPARE } kind;
     const struct test *left, *right;
-    struct operand operands[2];
+    struct condition_operand operands[2];
     unsigned outcomes; /* the orders that make the comparison true */
 };
 
@@ -32,7 +32,7 @@ struct condition {
     const struct test *test;
 };
 
-struct parser {
+struct condition_parser {
     const char *text, *at;
     const probe_vec *probes;
     struct condition *condition;
@@ -40,7 +40,7 @@ struct parser {
     struct error *error;
 };
 
-static void fail(struct parser *parser, size_t length, struct error *error)
+static void fail(struct condition_parser *parser, size_t length, struct error *error)
 {
     if (parser->error) {
         error_free(error);
@@ -50,12 +50,12 @@ static void fail(struct parser *parser, size_t length, struct error *error)
     parser->error = probe_error_at(error, parser->text, span);
 }
 
-static void skip_spaces(struct parser *parser)
+static void skip_spaces(struct condition_parser *parser)
 {
     parser->at += strspn(parser->at, " \t");
 }
 
-static bool take(struct parser *parser, const char *token)
+static bool take(struct condition_parser *parser, const char *token)
 {
     skip_spaces(parser);
     if (parser->error || !text_starts_with(parser->at, token))
@@ -82,7 +82,7 @@ static const struct value_type *known_type(const struct probe *probe, size_t val
 }
 
 /* Keys may hold brackets and signs, so the longest that fits is taken. */
-static bool take_key(struct parser *parser, struct operand *out)
+static bool take_key(struct condition_parser *parser, struct condition_operand *out)
 {
     size_t longest = 0;
     vec_each (probe, parser->probes) {
@@ -93,8 +93,8 @@ static bool take_key(struct parser *parser, struct operand *out)
                 word_length(parser->at + length))
                 continue;
             longest = length;
-            *out = (struct operand){.key = arena_strdup(&parser->condition->arena, key),
-                                    .type = known_type(*probe, i)};
+            *out = (struct condition_operand){.key = arena_strdup(&parser->condition->arena, key),
+                                              .type = known_type(*probe, i)};
         }
     }
     parser->at += longest;
@@ -118,7 +118,8 @@ static char take_escaped(const char **at)
 }
 
 /* Single quotes make a character, unless what it is compared with is a string. */
-static void parse_quoted(struct parser *parser, const struct operand *other, struct operand *out)
+static void parse_quoted(struct condition_parser *parser, const struct condition_operand *other,
+                         struct condition_operand *out)
 {
     char quote = *parser->at;
     const char *at = parser->at + 1;
@@ -155,7 +156,8 @@ static bool find_constant(const char *word, const struct value_type *type, struc
     return *word && !*end;
 }
 
-static void parse_operand(struct parser *parser, const struct operand *other, struct operand *out)
+static void parse_operand(struct condition_parser *parser, const struct condition_operand *other,
+                          struct condition_operand *out)
 {
     skip_spaces(parser);
     if (take_key(parser, out))
@@ -180,7 +182,7 @@ static void parse_operand(struct parser *parser, const struct operand *other, st
     parser->at += length;
 }
 
-static unsigned parse_comparator(struct parser *parser)
+static unsigned parse_comparator(struct condition_parser *parser)
 {
     static const struct {
         const char *token;
@@ -198,17 +200,17 @@ static unsigned parse_comparator(struct parser *parser)
 }
 
 /* A value that no site can read has no known type, and may be either. */
-static bool may_be(const struct operand *operand, bool string)
+static bool may_be(const struct condition_operand *operand, bool string)
 {
     if (operand->key)
         return !operand->type || (operand->type->kind == VALUE_STRING) == string;
     return (operand->text != NULL) == string;
 }
 
-static struct test parse_comparison(struct parser *parser)
+static struct test parse_comparison(struct condition_parser *parser)
 {
     struct test test = {.kind = TEST_COMPARE};
-    struct operand *left = &test.operands[0], *right = &test.operands[1];
+    struct condition_operand *left = &test.operands[0], *right = &test.operands[1];
     skip_spaces(parser);
     const char *start = parser->at;
     parse_operand(parser, right, left);
@@ -230,16 +232,16 @@ static struct test parse_comparison(struct parser *parser)
     return test;
 }
 
-static const struct test *keep(struct parser *parser, struct test test)
+static const struct test *keep(struct condition_parser *parser, struct test test)
 {
     struct test *kept = *vec_push(&parser->condition->tests, xmalloc(sizeof test));
     *kept = test;
     return kept;
 }
 
-static const struct test *parse_or(struct parser *parser);
+static const struct test *parse_or(struct condition_parser *parser);
 
-static const struct test *parse_factor(struct parser *parser)
+static const struct test *parse_factor(struct condition_parser *parser)
 {
     if (++parser->terms > TERMS_MAX)
         fail(parser, 1, error_usage("a condition can have at most %d parts", TERMS_MAX));
@@ -253,7 +255,7 @@ static const struct test *parse_factor(struct parser *parser)
     return test;
 }
 
-static const struct test *parse_and(struct parser *parser)
+static const struct test *parse_and(struct condition_parser *parser)
 {
     const struct test *test = parse_factor(parser);
     while (take(parser, "&&"))
@@ -262,7 +264,7 @@ static const struct test *parse_and(struct parser *parser)
     return test;
 }
 
-static const struct test *parse_or(struct parser *parser)
+static const struct test *parse_or(struct condition_parser *parser)
 {
     const struct test *test = parse_and(parser);
     while (take(parser, "||"))
@@ -274,7 +276,8 @@ static const struct test *parse_or(struct parser *parser)
 struct error *condition_parse(const char *text, const probe_vec *probes, struct condition **out)
 {
     struct condition *condition = xcalloc(1, sizeof *condition);
-    struct parser parser = {.text = text, .at = text, .probes = probes, .condition = condition};
+    struct condition_parser parser = {
+        .text = text, .at = text, .probes = probes, .condition = condition};
     condition->test = parse_or(&parser);
     if (*parser.at)
         fail(&parser, 1,
@@ -305,7 +308,8 @@ struct actual {
     size_t float_size; /* 0 unless it is a watched float or double */
 };
 
-static bool look_up(const struct operand *operand, const struct hit *hit, struct actual *out)
+static bool look_up(const struct condition_operand *operand, const struct hit *hit,
+                    struct actual *out)
 {
     *out = (struct actual){.text = operand->text, .number = operand->number};
     for (size_t i = 0; operand->key && i < hit->probe->values.count; i++) {
@@ -320,7 +324,8 @@ static bool look_up(const struct operand *operand, const struct hit *hit, struct
 }
 
 /* So that a float equals the digits that it is shown as. */
-static long double rounded(const struct operand *operand, long double number, size_t float_size)
+static long double rounded(const struct condition_operand *operand, long double number,
+                           size_t float_size)
 {
     if (operand->key || !float_size)
         return number;

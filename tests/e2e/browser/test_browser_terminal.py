@@ -96,7 +96,8 @@ def test_a_direct_colour_terminal(terminal, indexes):
 
 def test_every_glyph_has_a_form_in_ascii():
     canvas = (ROOT / "src/browser/draw/canvas.c").read_text()
-    sources = [*(ROOT / "src/browser").rglob("*.[ch]"), ROOT / "src/export/annotation/entry_painter.c"]
+    sources = [*(ROOT / "src/browser").rglob("*.[ch]"),
+               ROOT / "src/export/annotation/entry_painter.c"]
     drawn = {glyph for path in sources for glyph in path.read_text() if not glyph.isascii()}
     assert drawn - set(canvas.split("char glyph_in_ascii")[1]) == set()
 

@@ -13,7 +13,7 @@ enum {
     MAX_STATUS_ROWS = 4
 };
 
-struct columns {
+struct choice_columns {
     const struct picker *picker;
     struct probe_definition definition; /* empty if the text does not parse */
     int name_width, type_width;
@@ -25,9 +25,9 @@ static int name_width(const struct choice *choice)
            (choice->variable.has_parts ? 2 : 0);
 }
 
-static struct columns measure(const struct picker *picker)
+static struct choice_columns measure(const struct picker *picker)
 {
-    struct columns columns = {.picker = picker};
+    struct choice_columns columns = {.picker = picker};
     for (size_t i = 0; i < picker->list.count; i++) {
         const struct choice *choice = &picker->listed->choices.items[i];
         columns.name_width = MIN(MAX(columns.name_width, name_width(choice)), MAX_NAME_WIDTH);
@@ -73,7 +73,7 @@ static int heading_rows(const struct picker *picker)
 struct dialog_shape picker_shape(struct view *view)
 {
     struct picker *picker = (struct picker *)view;
-    struct columns columns = measure(picker);
+    struct choice_columns columns = measure(picker);
     const char *title = picker->listed ? picker->listed->title : "probe";
     int width = MAX(MIN_WIDTH, (int)text_width(title) + 2);
     for (size_t i = 0; i < picker->list.count; i++)
@@ -113,7 +113,7 @@ static void draw_heading(const struct picker *picker, struct canvas canvas)
 
 static void draw_choice(void *owner, size_t row, struct pen *pen)
 {
-    const struct columns *columns = owner;
+    const struct choice_columns *columns = owner;
     const struct survey *listed = columns->picker->listed;
     const struct choice *choice = &listed->choices.items[row];
     const struct listed_variable *variable = &choice->variable;
@@ -176,7 +176,7 @@ void picker_draw(struct view *view, struct canvas canvas)
                                         : "");
         return;
     }
-    struct columns columns = measure(picker);
+    struct choice_columns columns = measure(picker);
     error_free(probe_definition_parse(buf_text(&picker->field.text), &columns.definition));
     list_draw(&picker->list, canvas, draw_choice, &columns);
     probe_definition_free(&columns.definition);

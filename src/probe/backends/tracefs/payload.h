@@ -1,10 +1,10 @@
 /* What the kernel is asked to record at a site, and how values come back from that. Any thread.
  *
  * The kernel does not report a failed numeric read: it leaves zero or stale bytes. It does report a
- * failed string read. So each load is also fetched as a string, a witness, whose length alone is
+ * failed string read. So each load is also fetched as a string, a read check, whose length alone is
  * looked at. Strings in user space are fetched as arrays, which bounds their cost.
  *
- * Nothing bounds a witness, so a kernel that could overrun its buffer is asked for none. */
+ * Nothing bounds a read check, so a kernel that could overrun its buffer is asked for none. */
 #pragma once
 
 #include "base/cursor.h"
@@ -17,8 +17,8 @@ struct payload_argument {
 
 /* Argument numbers; 0, which is the site's, stands for none. */
 struct load_plan {
-    uint16_t result, witness;
-    bool is_zero_in_doubt; /* it has no witness, and may fail */
+    uint16_t result, read_check;
+    bool is_zero_in_doubt; /* it has no read check, and may fail */
 };
 
 struct value_plan {

@@ -79,16 +79,16 @@ size_t payload_site(const payload_layout *layout, struct bytes raw)
     return payload.is_damaged ? SIZE_MAX : site;
 }
 
-/* A witness also fails on a long run without a NUL. But a failed load from user memory gives zero,
- * so any other result vouches for itself. */
+/* A read check also fails on a long run without a NUL. But a failed load from user memory gives
+ * zero, so any other result vouches for itself. */
 static bool load_succeeded(struct payload *payload, struct load_plan load)
 {
-    if (!load.witness)
+    if (!load.read_check)
         return !load.is_zero_in_doubt || field_number(payload, load.result);
     if (payload->is_kernel)
-        return field_string(payload, load.witness).size;
+        return field_string(payload, load.read_check).size;
     return (load.result && field_number(payload, load.result)) ||
-           field_number(payload, load.witness) >> 16;
+           field_number(payload, load.read_check) >> 16;
 }
 
 /* NULL if every load of the read succeeded; else why not. */
@@ -121,7 +121,7 @@ static void decode_value(struct payload *payload, const struct fetch *fetch,
             return;
         if (read->is_string) {
             struct bytes text = last.result ? field_bytes(payload, last.result)
-                                            : field_string(payload, last.witness);
+                                            : field_string(payload, last.read_check);
             value_set_string(value, (const char *)text.data, text.size);
             return;
         }

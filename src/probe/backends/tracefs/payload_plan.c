@@ -15,7 +15,7 @@ struct planner {
     struct payload_plan *plan;
     size_t bytes, text; /* used so far */
     const char *refusal;
-    bool has_witnesses;
+    bool checks_reads;
 };
 
 static uint16_t add_argument(struct planner *planner, const struct fetch_read *read, unsigned depth,
@@ -89,11 +89,11 @@ static void plan_read(struct planner *planner, const struct fetch *fetch, size_t
                 add_number(planner, read, depth, depth && is_last ? read->size : 8);
         else if (depth && !planner->plan->probe->is_kernel)
             loads[depth].result = add_characters(planner, fetch);
-        if (depth && !planner->has_witnesses)
+        if (depth && !planner->checks_reads)
             loads[depth].is_zero_in_doubt =
                 depth > 1 || first_load_may_fail(planner->plan->probe, read);
         else if (depth || is_string)
-            loads[depth].witness = add_string(planner, read, depth);
+            loads[depth].read_check = add_string(planner, read, depth);
     }
 }
 
@@ -125,9 +125,9 @@ void payload_plan_make(struct payload_plan *plan, const struct probe *probe, siz
     snprintf(number, sizeof number, "\\%zu", site);
     vec_push(&plan->arguments, (struct payload_argument){intern(number), intern("u32")});
 
-    /* Text goes last, because a very long string leaves no room for the witnesses after it. */
+    /* Text goes last, because a very long string leaves no room for the read check after it. */
     struct planner planner = {.plan = plan,
-                              .has_witnesses = probe->is_kernel || kernel_bounds_uprobe_strings()};
+                              .checks_reads = probe->is_kernel || kernel_bounds_uprobe_strings()};
     for (int text = 0; text <= 1; text++)
         for (size_t i = 0; i < probe->values.count; i++)
             if (!plan->site->fetches[i].missing && reads_text(&plan->site->fetches[i]) == text)

@@ -31,9 +31,9 @@ static struct tracepoint *event_for_site(struct tracepoints *tracepoints, size_t
     vec_each (event, &tracepoints->events)
         if (payload_plans_match(&plans[event->first_site], &plans[site]))
             return event;
-    return vec_push(
-        &tracepoints->events,
-        (struct tracepoint){.name = event_file_new_name(), .first_site = site, .keeper = -1});
+    return vec_push(&tracepoints->events, (struct tracepoint){.name = event_file_new_name(),
+                                                              .first_site = site,
+                                                              .registration_fd = -1});
 }
 
 static struct error *define_site(struct tracepoints *tracepoints, size_t index, const char *path)
@@ -56,7 +56,7 @@ static struct error *define_site(struct tracepoints *tracepoints, size_t index, 
     return error ? error_wrap(error, "%s+%" PRIu64, site->symbol, site->symbol_offset) : NULL;
 }
 
-static void *open_keeper(void *argument)
+static void *open_registration(void *argument)
 {
     struct tracepoint *event = argument;
     struct perf_event_attr attr = {.type = PERF_TYPE_TRACEPOINT,
@@ -64,7 +64,7 @@ static void *open_keeper(void *argument)
                                    .config = event->id,
                                    .disabled = 1,
                                    .enable_on_exec = 1};
-    event->keeper = perf_event_open(&attr, 0, -1);
+    event->registration_fd = perf_event_open(&attr, 0, -1);
     return NULL;
 }
 
@@ -73,7 +73,7 @@ static void *open_keeper(void *argument)
  * closing the others takes the trap out of the target at once. */
 static void keep_registered(struct tracepoint *event)
 {
-    pthread_join(thread_start("keeper", open_keeper, event), NULL);
+    pthread_join(thread_start("registration", open_registration, event), NULL);
 }
 
 static struct error *describe_event(const struct tracepoints *tracepoints, struct tracepoint *event)
@@ -117,8 +117,8 @@ struct error *tracepoints_define(struct tracepoints *out, const struct probe *pr
 void tracepoints_remove(struct tracepoints *tracepoints)
 {
     vec_each (event, &tracepoints->events) {
-        if (event->keeper >= 0)
-            close(event->keeper);
+        if (event->registration_fd >= 0)
+            close(event->registration_fd);
         /* A task that is exiting may hold its inherited copy for a moment longer. */
         enum probe_space space = probe_space_of(tracepoints->probe);
         for (int i = 0; i < REMOVAL_TRIES && event_file_remove(space, event->name) == EBUSY; i++)

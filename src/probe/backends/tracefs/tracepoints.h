@@ -12,7 +12,7 @@ struct tracepoint {
     uint64_t id;       /* perf_event_attr.config */
     size_t first_site; /* whose plan stands for them all */
     payload_layout layout;
-    int keeper; /* see keep_registered(); or -1 */
+    int registration_fd; /* see keep_registered(); or -1 */
 };
 
 struct tracepoints {
