@@ -2,7 +2,7 @@
  * belongs to. Private to src/probe. */
 #pragma once
 
-#include "probe/sites/code_graph.h"
+#include "code/flow/graph.h"
 #include "probe/sites/finder.h"
 
 struct host *host_new(struct finder *finder, struct unit *unit, Dwarf_Die *die);

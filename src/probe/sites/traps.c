@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "probe/sites/code_graph.h"
+#include "code/flow/graph.h"
 #include "probe/sites/scopes.h"
 #include "probe/sites/unsafe_code.h"
 

@@ -1,4 +1,4 @@
-#include "probe/sites/code_graph.h"
+#include "code/flow/graph.h"
 
 #include "base/map.h"
 #include "base/text.h"
