@@ -60,7 +60,7 @@ struct costs *costs_new(const struct listing *listing)
         [COST_ORIGIN] = listing->origins.count,
         [COST_CALLEE] = listing->origins.count,
         [COST_RUN] = listing->runs.count,
-        [COST_LOOP] = listing->loops.count,
+        [COST_LOOP] = listing->graph.loops.count,
     };
     struct cost_tables *tables = xcalloc(1, sizeof *tables);
     for (size_t kind = 0; kind < COST_KINDS; kind++)
@@ -165,7 +165,7 @@ static void add_instruction(struct costs *costs, uint32_t index, const struct vi
     for (uint32_t run = instruction->run; run != NO_INDEX; run = listing->runs.items[run].outer)
         add(costs, COST_RUN, run, visit, run == instruction->run);
     for (uint32_t loop = instruction->loop; loop != NO_INDEX;
-         loop = listing->loops.items[loop].outer)
+         loop = listing->graph.loops.items[loop].outer)
         add(costs, COST_LOOP, loop, visit, true);
 }
 

@@ -31,8 +31,8 @@ static void add_loops(const struct listing *listing, uint32_t loop, uint32_t ind
 {
     if (loop == NO_INDEX)
         return;
-    add_loops(listing, listing->loops.items[loop].outer, index, out);
-    if (listing->loops.items[loop].first == index)
+    add_loops(listing, listing->graph.loops.items[loop].outer, index, out);
+    if (listing->graph.loops.items[loop].first == index)
         vec_push(out,
                  instruction_entry(listing, ENTRY_LOOP, (struct cost_key){COST_LOOP, loop}, index));
 }

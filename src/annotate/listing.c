@@ -127,26 +127,26 @@ static uint64_t decode_range(struct listing_builder *builder, struct elf_range r
             .data_name = decoded.has_data ? describe_data(builder, decoded.data) : NULL,
             .part = (uint32_t)listing->parts.count - 1,
         };
+        flow_graph_add(&listing->graph, &decoded,
+                       vec_last(&listing->parts).first == listing->instructions.count);
         vec_push(&listing->instructions, instruction);
         vec_last(&listing->parts).end = (uint32_t)listing->instructions.count;
     }
     return address.v - range.start.v;
 }
 
-static void resolve_targets(struct listing_builder *builder)
+static void link_instructions(struct listing_builder *builder)
 {
     struct listing *listing = builder->listing;
-    vec_each (instruction, &listing->instructions) {
-        instruction->jump = NO_INDEX;
-        if (!instruction->has_target)
-            continue;
-        uint32_t index = listing_find(listing, instruction->target);
-        if (instruction->flow != FLOW_CALL)
-            instruction->jump = index;
-        if (instruction->jump == NO_INDEX ||
-            listing->parts.items[listing->instructions.items[index].part].base.v !=
-                listing->parts.items[instruction->part].base.v)
-            instruction->target_name = name_of(builder, instruction->target, true);
+    const struct listing_part *parts = listing->parts.items;
+    struct listing_instruction *all = listing->instructions.items;
+    flow_graph_link(&listing->graph, builder->object);
+    for (size_t i = 0; i < listing->instructions.count; i++) {
+        uint32_t jump = all[i].jump = listing->graph.nodes.items[i].jump;
+        all[i].loop = listing->graph.nodes.items[i].loop;
+        if (all[i].has_target &&
+            (jump == NO_INDEX || parts[all[jump].part].base.v != parts[all[i].part].base.v))
+            all[i].target_name = name_of(builder, all[i].target, true);
     }
 }
 
@@ -189,7 +189,7 @@ static struct error *decode(struct listing *listing, enum asm_syntax syntax)
     uint64_t unread = 0;
     vec_each (range, &listing->ranges)
         unread += range->end.v - range->start.v - decode_range(&builder, *range);
-    resolve_targets(&builder);
+    link_instructions(&builder);
     disassembler_free(builder.disassembler);
     name_map_free(&builder.names);
 
@@ -217,7 +217,6 @@ struct error *listing_build(const struct function *function, const struct annota
     }
     listing_link_source(listing, &options->source);
     listing_draw_arrows(listing);
-    listing_find_loops(listing);
     *out = listing;
     return NULL;
 }
@@ -235,7 +234,7 @@ void listing_free(struct listing *listing)
     vec_free(&listing->lines);
     vec_free(&listing->origins);
     vec_free(&listing->runs);
-    vec_free(&listing->loops);
+    flow_graph_free(&listing->graph);
     vec_free(&listing->hosts);
     vec_free(&listing->notes);
     arena_free(&listing->arena);
@@ -244,16 +243,6 @@ void listing_free(struct listing *listing)
 
 uint32_t listing_find(const struct listing *listing, elf_addr address)
 {
-    size_t low = 0, high = listing->instructions.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        const struct listing_instruction *instruction = &listing->instructions.items[middle];
-        if (address.v < instruction->address.v)
-            high = middle;
-        else if (address.v - instruction->address.v >= instruction->size)
-            low = middle + 1;
-        else
-            return (uint32_t)middle;
-    }
-    return NO_INDEX;
+    const struct flow_node *node = flow_graph_at(&listing->graph, address.v);
+    return node ? node - listing->graph.nodes.items : NO_INDEX;
 }

@@ -4,10 +4,8 @@
 #pragma once
 
 #include "annotate/options.h"
+#include "code/flow/graph.h"
 #include "code/source/highlight.h"
-#include "symbols/function.h"
-
-#define NO_INDEX UINT32_MAX
 
 enum {
     LISTING_INSTRUCTIONS_MAX = 500000, /* a longer function is cut, with a note */
@@ -74,22 +72,17 @@ struct listing_run {
     uint32_t first;
 };
 
-struct flow_loop {
-    uint32_t outer; /* or NO_INDEX; always a lower index */
-    uint32_t first; /* its lowest instruction in the part where it is entered */
-};
-
 struct listing {
     const struct function *function;
     enum arch arch;
     elf_range_vec ranges;
     VEC(struct listing_instruction) instructions; /* by address; at least one */
+    struct flow_graph graph;                      /* with a node for each */
     VEC(struct listing_part) parts;
     VEC(struct listing_file) files; /* the function's own is first */
     VEC(struct listing_line) lines;
     VEC(struct listing_origin) origins; /* a parent comes before its children */
     VEC(struct listing_run) runs;
-    VEC(struct flow_loop) loops;
     function_vec hosts; /* the functions that it is inlined in */
     uint32_t label_count;
     unsigned lane_count; /* that some arrow uses */

@@ -7,5 +7,3 @@
 void listing_link_source(struct listing *listing, const struct source_options *options);
 /* Fills in the labels and arrows, from the jumps. */
 void listing_draw_arrows(struct listing *listing);
-/* Fills in the loops, from the jumps. */
-void listing_find_loops(struct listing *listing);

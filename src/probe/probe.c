@@ -53,9 +53,10 @@ void spot_prepare_reading(struct finder *finder, struct spot *spot)
 {
     if (!spot->host || !spot->host->marks_statements || spot->view == LAST_VIEW)
         return;
-    const struct code_node *node = code_graph_at(host_graph(finder, spot->host), spot->address);
-    spot->is_loop_head = node && node->is_loop_head;
-    spot->is_join = node && code_node_is_join(spot->host->graph, node);
+    const struct flow_node *node = flow_graph_at(host_graph(finder, spot->host), spot->address);
+    spot->is_loop_head = node && node->sources.count &&
+                         spot->host->graph.nodes.items + vec_last(&node->sources) >= node;
+    spot->is_join = node && flow_node_is_join(&spot->host->graph, node);
 }
 
 static const char *default_name(const struct probe_argument *argument)

@@ -49,7 +49,10 @@ const struct function *object_named_function(struct object *object, const char *
 typedef VEC(struct elf_range) elf_range_vec;
 typedef VEC(const struct function *) function_vec;
 
-/* Appends all of the function's code, sorted and merged: every out-of-line copy, cold part and
+/* Appends `ranges` to `out`, which is then sorted, with those that touch made one. */
+void ranges_merge(const elf_range_vec *ranges, elf_range_vec *out);
+
+/* Appends all of the function's code, merged so: every out-of-line copy, cold part and
  * inlined instance, with whatever is inlined into those. Blocks. */
 void function_ranges(const struct function *function, elf_range_vec *out);
 
@@ -86,3 +89,5 @@ void object_match_symbols(struct object *object, bool (*wanted)(const char *name
                           void *context, symbol_vec *out);
 /* Appends the symbols with exactly this linkage name. Blocks. */
 void object_find_symbols(struct object *object, const char *linkage_name, symbol_vec *out);
+/* The same; false unless there is exactly one. */
+bool object_only_symbol(struct object *object, const char *linkage_name, struct symbol *out);

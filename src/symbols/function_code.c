@@ -51,6 +51,21 @@ static int by_start(const void *left, const void *right)
     return COMPARE(a->start.v, b->start.v);
 }
 
+void ranges_merge(const elf_range_vec *ranges, elf_range_vec *out)
+{
+    vec_each (range, ranges)
+        vec_push(out, *range);
+    vec_sort(out, by_start);
+    size_t kept = 0;
+    vec_each (range, out) {
+        if (kept && range->start.v <= out->items[kept - 1].end.v)
+            out->items[kept - 1].end.v = MAX(out->items[kept - 1].end.v, range->end.v);
+        else
+            out->items[kept++] = *range;
+    }
+    out->count = kept;
+}
+
 void function_ranges(const struct function *function, elf_range_vec *out)
 {
     const struct function_record *record = (const struct function_record *)function;
@@ -58,13 +73,6 @@ void function_ranges(const struct function *function, elf_range_vec *out)
     if (record->has_address)
         add_symbol_ranges(record, &ranges);
     function_each_scope(function, add_scope_ranges, &ranges);
-    vec_sort(&ranges, by_start);
-    size_t first = out->count;
-    vec_each (range, &ranges) {
-        if (out->count > first && range->start.v <= vec_last(out).end.v)
-            vec_last(out).end.v = MAX(vec_last(out).end.v, range->end.v);
-        else
-            vec_push(out, *range);
-    }
+    ranges_merge(&ranges, out);
     vec_free(&ranges);
 }

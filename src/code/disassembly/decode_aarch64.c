@@ -5,6 +5,7 @@
 #include "code/disassembly/decoders.h"
 
 enum { WORD = 4, ZERO_REGISTER = 31 };
+#define NOP 0xd503201f
 
 static uint32_t bits(uint32_t word, unsigned low, unsigned count)
 {
@@ -162,10 +163,14 @@ void aarch64_decode(struct disassembler *disassembler, struct bytes code, struct
     struct cursor cursor = cursor_over(code.data, WORD, __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
     uint32_t word = cursor_u32(&cursor);
     out->size = WORD;
+    out->is_padding = word == NOP || !word;
     find_flow(word, out);
     find_data(disassembler, word, out);
-    if (word_newer(word, out) || decode_with_capstone(disassembler, code, out))
+    if (word_newer(word, out) || decode_with_capstone(disassembler, code, out)) {
+        out->is_packed =
+            strstr(out->text, ".4s") || strstr(out->text, ".2d") || strstr(out->text, ".8h");
         return;
+    }
     snprintf(out->text, sizeof out->text, ".inst 0x%08x", word);
     if (out->flow == FLOW_NEXT)
         out->flow = FLOW_INVALID;

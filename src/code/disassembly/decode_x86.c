@@ -3,23 +3,26 @@
 #include <stdio.h>
 
 #include "code/disassembly/decoders.h"
+#include "code/disassembly/x86.h"
 
 enum { FWAIT = 0x9b };
 #define NOTRACK "notrack " /* a prefix that capstone 4 passes over */
 
-struct x86_instruction {
-    ZydisDecodedInstruction instruction;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-};
+bool x86_decode_operands(enum arch arch, struct bytes code, struct x86_instruction *out)
+{
+    bool wide = arch == ARCH_X86_64;
+    ZydisDecoder decoder;
+    ZydisDecoderInit(&decoder, wide ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
+                     wide ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
+    return ZYAN_SUCCESS(
+        ZydisDecoderDecodeFull(&decoder, code.data, code.size, &out->instruction, out->operands));
+}
 
 void x86_decoder_init(struct disassembler *disassembler)
 {
-    bool wide = disassembler->arch == ARCH_X86_64, intel = disassembler->syntax == SYNTAX_INTEL;
+    bool intel = disassembler->syntax == SYNTAX_INTEL;
     cs_option(disassembler->capstone, CS_OPT_SYNTAX,
               intel ? CS_OPT_SYNTAX_INTEL : CS_OPT_SYNTAX_ATT);
-    ZydisDecoderInit(&disassembler->zydis,
-                     wide ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
-                     wide ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
 
     const struct {
         ZydisFormatterProperty property;
@@ -57,6 +60,18 @@ static enum flow flow_of(const ZydisDecodedInstruction *instruction)
             return FLOW_RETURN;
         return instruction->raw.imm[0].is_relative ? FLOW_BRANCH : FLOW_NEXT;
     }
+}
+
+static bool is_packed(const ZydisDecodedInstruction *instruction)
+{
+    static const char stems[][5] = {"padd", "psub", "pmul", "pmad", "pmin",
+                                    "pmax", "addp", "subp", "mulp", "divp"};
+    const char *name = ZydisMnemonicGetString(instruction->mnemonic);
+    name += *name == 'v';
+    for (size_t i = 0; i < COUNT_OF(stems); i++)
+        if (*name == *stems[i] && !strncmp(name, stems[i], 4))
+            return true;
+    return false;
 }
 
 static void find_addresses(const struct x86_instruction *decoded, struct instruction *out)
@@ -177,8 +192,7 @@ static void decode_one(struct disassembler *disassembler, struct bytes code,
 {
     struct x86_instruction decoded;
     const ZydisDecodedInstruction *instruction = &decoded.instruction;
-    if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&disassembler->zydis, code.data, code.size,
-                                             &decoded.instruction, decoded.operands))) {
+    if (!x86_decode_operands(disassembler->arch, code, &decoded)) {
         out->size = 1;
         out->flow = FLOW_INVALID;
         snprintf(out->text, sizeof out->text, ".byte 0x%02x", code.data[0]);
@@ -186,7 +200,12 @@ static void decode_one(struct disassembler *disassembler, struct bytes code,
     }
     out->size = instruction->length;
     out->flow = flow_of(instruction);
+    out->is_padding =
+        instruction->mnemonic == ZYDIS_MNEMONIC_NOP || instruction->mnemonic == ZYDIS_MNEMONIC_INT3;
+    out->is_packed = is_packed(instruction);
     find_addresses(&decoded, out);
+    if (disassembler->syntax == SYNTAX_NONE)
+        return;
     if (capstone_misreads(instruction) ||
         decode_with_capstone(disassembler, code, out) != out->size)
         word_with_zydis(disassembler, &decoded, out);

@@ -12,7 +12,6 @@ struct disassembler {
     csh capstone;
     cs_insn *decoded;
     /* x86 */
-    ZydisDecoder zydis;
     ZydisFormatter formatter;
     /* aarch64: the pages that `adrp` has left in registers since the last jump */
     uint64_t pages[32];

@@ -6,7 +6,8 @@
 #include "base/cursor.h"
 #include "base/error.h"
 
-enum asm_syntax { SYNTAX_ATT, SYNTAX_INTEL, SYNTAX_COUNT }; /* the same on aarch64 */
+/* The first two are the same on aarch64. SYNTAX_NONE may leave the text empty, which is faster. */
+enum asm_syntax { SYNTAX_ATT, SYNTAX_INTEL, SYNTAX_COUNT, SYNTAX_NONE };
 
 /* Where execution goes after an instruction. */
 enum flow {
@@ -19,6 +20,11 @@ enum flow {
     FLOW_INVALID, /* no instruction: one byte on x86, up to four on aarch64 */
 };
 
+static inline bool flow_jumps(enum flow flow)
+{
+    return flow == FLOW_JUMP || flow == FLOW_BRANCH;
+}
+
 enum { INSTRUCTION_TEXT_MAX = 192 };
 
 struct instruction {
@@ -27,6 +33,8 @@ struct instruction {
     enum flow flow;
     bool has_target; /* a direct call, jump or branch, whose text ends in the target as 0xHEX */
     bool has_data;   /* an operand is the address `data`, such as a RIP-relative one */
+    bool is_padding; /* of a kind that assemblers and linkers fill gaps with */
+    bool is_packed;  /* arithmetic on several values at once */
     elf_addr target, data;
     char text[INSTRUCTION_TEXT_MAX]; /* ASCII; one space parts the mnemonic from the operands */
 };

@@ -1,166 +1,161 @@
 #include "code/flow/graph.h"
 
 #include "base/map.h"
-#include "base/text.h"
+#include "code/flow/steps.h"
 
-enum { MAX_FUNCTION_BYTES = 8 << 20 };
+enum { NODES_MAX = 2 << 20 };
 
-static bool is_packed(const char *text)
+void flow_graph_add(struct flow_graph *graph, const struct instruction *instruction, bool is_entry)
 {
-    static const char *const stems[] = {"padd", "psub", "pmul", "pmadd", "pmin",
-                                        "pmax", "addp", "subp", "mulp",  "divp"};
-    const char *mnemonic = text + (*text == 'v');
-    for (size_t i = 0; i < COUNT_OF(stems); i++)
-        if (text_starts_with(mnemonic, stems[i]))
-            return true;
-    return strstr(text, ".4s") || strstr(text, ".2d") || strstr(text, ".8h"); /* aarch64 */
+    const struct flow_node *last = graph->nodes.count ? &vec_last(&graph->nodes) : NULL;
+    bool adjoins = last && !is_entry && last->address + last->size == instruction->address.v;
+    vec_push(&graph->nodes,
+             (struct flow_node){
+                 .address = instruction->address.v,
+                 .target = instruction->target.v,
+                 .mnemonic = hash_bytes(instruction->text, strcspn(instruction->text, " ")),
+                 .part = adjoins ? last->part : graph->nodes.count,
+                 .size = instruction->size,
+                 .flow = instruction->flow,
+                 .has_target = instruction->has_target,
+                 .has_data = instruction->has_data,
+                 .is_padding = instruction->is_padding,
+                 .is_packed = instruction->is_packed,
+                 .is_entry = is_entry,
+             });
 }
 
-static void decode_range(struct code_graph *graph, struct disassembler *disassembler,
-                         struct object *object, struct elf_range range)
+static void link_jumps(struct flow_graph *graph)
 {
-    graph->is_cut |= range.end.v - range.start.v > MAX_FUNCTION_BYTES;
-    range.end.v = MIN(range.end.v, range.start.v + MAX_FUNCTION_BYTES);
-    struct bytes code = object_code(object, range);
-    struct instruction instruction;
-    while (graph->nodes.count < MAX_FUNCTION_BYTES / 4 &&
-           disassembler_next(disassembler, &code, &range.start, &instruction)) {
-        const char *text = instruction.text;
-        vec_push(&graph->nodes,
-                 (struct code_node){
-                     .address = instruction.address.v,
-                     .target = instruction.target.v,
-                     .mnemonic = hash_bytes(text, strcspn(text, " ")),
-                     .size = instruction.size,
-                     .flow = instruction.flow,
-                     .has_target = instruction.has_target,
-                     .has_data = instruction.has_data,
-                     .is_packed = is_packed(text),
-                     .is_padding = strstr(text, "nop") || text_starts_with(text, "int3") ||
-                                   text_starts_with(text, "xchg %ax,"),
-                 });
-    }
-    graph->is_cut |= graph->nodes.count == MAX_FUNCTION_BYTES / 4;
-}
-
-static int compare_nodes(const void *a, const void *b)
-{
-    return COMPARE(((const struct code_node *)a)->address, ((const struct code_node *)b)->address);
-}
-
-static void link_jumps(struct code_graph *graph)
-{
+    struct flow_node *nodes = graph->nodes.items;
     vec_each (node, &graph->nodes) {
-        uint32_t index = node - graph->nodes.items;
-        if (node->flow != FLOW_JUMP && node->flow != FLOW_BRANCH)
-            continue;
-        if (!node->has_target) {
-            vec_push(&graph->indirect_jumps, index);
-            continue;
-        }
-        struct code_node *target = (struct code_node *)code_graph_at(graph, node->target);
-        if (target) {
-            vec_push(&target->sources, index);
-            target->is_jumped_to = true;
-            target->is_loop_head |= target <= node;
-        }
+        const struct flow_node *target =
+            flow_jumps(node->flow) && node->has_target ? flow_graph_at(graph, node->target) : NULL;
+        node->jump = target ? target - nodes : NO_INDEX;
+        if (target)
+            nodes[node->jump].is_jumped_to = true;
+        else if (node->flow == FLOW_JUMP && !node->has_target)
+            vec_push(&graph->indirect_jumps, node - nodes);
     }
 }
 
-static void link_neighbours(struct code_graph *graph, uint64_t entry)
+/* Padding that nothing reaches leads nowhere, so that the code after it can be an orphan. */
+static void link_neighbours(struct flow_graph *graph, struct object *object)
 {
-    bool falls_through = false;
+    struct callees callees = {.object = object};
+    bool is_reached = false;
     vec_each (node, &graph->nodes) {
-        if (falls_through && node[-1].address + node[-1].size == node->address)
-            vec_push(&node->sources, node - 1 - graph->nodes.items);
-        bool is_unreached = !node->sources.count && node->address != entry;
-        node->is_orphan = is_unreached && !node->is_padding;
-        graph->has_orphans |= node->is_orphan;
-        falls_through = node->flow != FLOW_JUMP && node->flow != FLOW_RETURN &&
-                        node->flow != FLOW_TRAP && !(is_unreached && node->is_padding);
+        is_reached |= node->is_entry || node->is_jumped_to;
+        node->is_orphan = !is_reached && !node->is_padding;
+        if (node->is_orphan)
+            vec_push(&graph->orphans, node - graph->nodes.items);
+        is_reached = node->goes_on =
+            (is_reached || node->is_orphan) && node != &vec_last(&graph->nodes) &&
+            node[1].part == node->part && node->flow != FLOW_JUMP && node->flow != FLOW_RETURN &&
+            node->flow != FLOW_TRAP && !call_never_returns(&callees, node);
+    }
+    callees_free(&callees);
+}
+
+/* All the lists share one array, since a node has at most two edges. */
+static void list_sources(struct flow_graph *graph)
+{
+    struct flow_node *nodes = graph->nodes.items;
+    uint32_t *next = graph->sources = xcalloc(2 * graph->nodes.count + 1, sizeof *next);
+    vec_each (node, &graph->nodes)
+        if (node->jump != NO_INDEX)
+            nodes[node->jump].sources.capacity++;
+    vec_each (node, &graph->nodes) {
+        node->sources.items = next;
+        if (node > nodes && node[-1].goes_on)
+            next[node->sources.count++] = node - 1 - nodes;
+        next += node->sources.capacity += node->sources.count;
+    }
+    vec_each (node, &graph->nodes) {
+        u32_vec *sources = node->jump == NO_INDEX ? NULL : &nodes[node->jump].sources;
+        if (sources)
+            sources->items[sources->count++] = node - nodes;
     }
 }
 
-struct code_graph *code_graph_new(struct object *object, const elf_range_vec *ranges,
+void flow_graph_link(struct flow_graph *graph, struct object *object)
+{
+    link_jumps(graph);
+    link_neighbours(graph, object);
+    list_sources(graph);
+    flow_graph_find_loops(graph);
+}
+
+struct flow_graph flow_graph_read(struct object *object, const elf_range_vec *ranges,
                                   uint64_t entry)
 {
-    struct code_graph *graph = xcalloc(1, sizeof *graph);
-    struct disassembler *disassembler;
-    struct error *error = disassembler_new(object_arch(object), SYNTAX_ATT, &disassembler);
-    if (error) {
-        error_free(error);
-        return graph;
+    struct flow_graph graph = {0};
+    struct disassembler *disassembler = NULL;
+    error_free(disassembler_new(object_arch(object), SYNTAX_ATT, &disassembler));
+    elf_range_vec merged = {0};
+    ranges_merge(ranges, &merged);
+    vec_each (range, &merged) {
+        struct bytes code = disassembler ? object_code(object, *range) : (struct bytes){0};
+        for (struct instruction next; graph.nodes.count < NODES_MAX &&
+                                      disassembler_next(disassembler, &code, &range->start, &next);)
+            flow_graph_add(&graph, &next, next.address.v == entry);
+        graph.is_cut |= code.size > 0;
     }
-    vec_each (range, ranges)
-        decode_range(graph, disassembler, object, *range);
+    vec_free(&merged);
     disassembler_free(disassembler);
-    if (ranges->count > 1)
-        vec_sort(&graph->nodes, compare_nodes);
-    link_jumps(graph);
-    link_neighbours(graph, entry);
+    flow_graph_link(&graph, object);
     return graph;
 }
 
-void code_graph_free(struct code_graph *graph)
+void flow_graph_free(struct flow_graph *graph)
 {
-    if (!graph)
-        return;
-    vec_each (node, &graph->nodes)
-        vec_free(&node->sources);
     vec_free(&graph->nodes);
+    vec_free(&graph->loops);
     vec_free(&graph->indirect_jumps);
-    free(graph);
+    vec_free(&graph->orphans);
+    free(graph->sources);
 }
 
-static int locate(const void *key, const void *item)
+const struct flow_node *flow_graph_at(const struct flow_graph *graph, uint64_t address)
 {
-    uint64_t address = *(const uint64_t *)key;
-    const struct code_node *node = item;
-    return address < node->address ? -1 : address - node->address >= node->size;
+    size_t after = vec_bisect(each, &graph->nodes, each->address <= address);
+    const struct flow_node *node = after ? &graph->nodes.items[after - 1] : NULL;
+    return node && address - node->address < node->size ? node : NULL;
 }
 
-const struct code_node *code_graph_at(const struct code_graph *graph, uint64_t address)
+bool flow_graph_runs_straight(const struct flow_graph *graph, uint64_t from, uint64_t to)
 {
-    if (!graph->nodes.count)
-        return NULL;
-    return bsearch(&address, graph->nodes.items, graph->nodes.count, sizeof(struct code_node),
-                   locate);
-}
-
-bool code_node_starts_block(const struct code_graph *graph, const struct code_node *node)
-{
-    return node == graph->nodes.items || node->is_jumped_to || node->is_orphan ||
-           node[-1].flow == FLOW_BRANCH;
-}
-
-bool code_graph_runs_straight(const struct code_graph *graph, uint64_t from, uint64_t to)
-{
-    const struct code_node *node = code_graph_at(graph, to);
+    const struct flow_node *node = flow_graph_at(graph, to);
     while (node && node->address > from && node->sources.count == 1 && !node->is_jumped_to)
         node--;
     return node && node->address == from;
 }
 
-bool code_node_is_join(const struct code_graph *graph, const struct code_node *node)
+const struct flow_node *flow_node_next(const struct flow_graph *graph, const struct flow_node *node)
 {
-    return node->is_jumped_to && graph->nodes.items + vec_last(&node->sources) + 1 == node &&
+    if (node->flow == FLOW_JUMP)
+        return node->jump == NO_INDEX ? NULL : &graph->nodes.items[node->jump];
+    return node->goes_on && node->flow != FLOW_BRANCH ? node + 1 : NULL;
+}
+
+bool flow_node_is_join(const struct flow_graph *graph, const struct flow_node *node)
+{
+    return node->is_jumped_to && node > graph->nodes.items && node[-1].goes_on &&
            !node[-1].is_padding;
 }
 
-const struct code_node *code_node_loop_end(const struct code_graph *graph,
-                                           const struct code_node *node)
+const struct flow_node *flow_node_loop_end(const struct flow_node *node)
 {
-    for (const struct code_node *later = node; later <= &vec_last(&graph->nodes); later++) {
-        if (later->flow == FLOW_BRANCH && later->has_target && later->target <= node->address &&
-            later->target >= graph->nodes.items->address)
-            return later;
-        if (later->flow == FLOW_RETURN || later->flow == FLOW_JUMP)
-            break;
+    for (const struct flow_node *later = node;; later++) {
+        if (later->flow == FLOW_BRANCH && later->jump != NO_INDEX && later->jump >= node->part &&
+            later->target <= node->address)
+            return later->closes_loop ? later : NULL;
+        if (!later->goes_on)
+            return NULL;
     }
-    return NULL;
 }
 
-static void queue_sources(const struct code_graph *graph, const struct code_node *node, bool *seen,
+static void queue_sources(const struct flow_graph *graph, const struct flow_node *node, bool *seen,
                           u32_vec *pending)
 {
     vec_each (source, node->is_orphan ? &graph->indirect_jumps : &node->sources) {
@@ -170,10 +165,10 @@ static void queue_sources(const struct code_graph *graph, const struct code_node
     }
 }
 
-bool code_graph_search_back(const struct code_graph *graph, uint64_t address,
+bool flow_graph_search_back(const struct flow_graph *graph, uint64_t address,
                             enum verdict (*judge)(uint64_t address, void *context), void *context)
 {
-    const struct code_node *node = code_graph_at(graph, address);
+    const struct flow_node *node = flow_graph_at(graph, address);
     if (!node)
         return false;
     bool *seen = xcalloc(graph->nodes.count, sizeof *seen);

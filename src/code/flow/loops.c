@@ -1,207 +1,166 @@
-/* Finds loops in the flow of a listing. A backward jump need not be one, and a loop's code need
- * not be in one piece, so a loop is a strongly connected set of instructions. Cutting the edges to
- * its entries leaves the loops inside it (Steensgaard's nesting).
+/* A backward jump need not be a loop, and a loop's code need not be in one piece, so a loop is a
+ * strongly connected set of instructions. Cutting the edges to its entries leaves the loops inside
+ * it (Steensgaard's nesting).
  *
- * The targets of indirect jumps are not known. They all lead to one extra node, the hub, which
- * leads to every instruction that nothing else reaches. */
-#include "annotate/listing_steps.h"
-
-#include "base/text.h"
+ * All indirect jumps lead to one extra vertex, the hub, which leads to the orphans. */
+#include "code/flow/steps.h"
 
 enum { LOOP_DEPTH_MAX = 6 };
 
-struct node {
-    uint32_t first_edge, end_edge;
+struct vertex {
     uint32_t loop; /* innermost so far */
     uint32_t order, low, next_edge;
     bool is_entry; /* of its loop */
     bool is_stacked;
 };
 
-struct graph {
-    struct listing *listing;
-    struct node *nodes;
-    uint32_t count; /* the hub is last */
-    u32_vec edges;
+struct loop_search {
+    struct flow_graph *graph;
+    struct vertex *vertices; /* one for each node, and then the hub */
+    uint32_t hub;
     u32_vec path, stack; /* of Tarjan's search */
     uint32_t next_order;
 };
 
-static bool never_returns(const char *callee)
+/* Where a vertex's edge with this number leads; NO_INDEX past its last. */
+static uint32_t edge_from(const struct loop_search *search, uint32_t from, uint32_t number)
 {
-    static const char *const names[] = {
-        "abort",          "exit",          "_exit",           "__assert_fail",
-        "longjmp",        "__longjmp_chk", "pthread_exit",    "__stack_chk_fail",
-        "_Unwind_Resume", "__cxa_throw",   "__cxa_rethrow",   "std::terminate",
-        "__chk_fail",     "__libc_fatal",  "malloc_printerr", "panic",
-    };
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (text_starts_with(callee, names[i]) && strchr("@", callee[strlen(names[i])]))
-            return true;
-    return text_starts_with(callee, "std::__throw_") || text_starts_with(callee, "core::panicking");
+    const struct flow_graph *graph = search->graph;
+    if (from == search->hub)
+        return number < graph->orphans.count ? graph->orphans.items[number] : NO_INDEX;
+    const struct flow_node *node = &graph->nodes.items[from];
+    if (number != node->goes_on)
+        return number ? NO_INDEX : from + 1;
+    return node->flow == FLOW_JUMP && !node->has_target ? search->hub : node->jump;
 }
 
-static bool is_padding(const struct listing_instruction *instruction)
+static void enter(struct loop_search *search, uint32_t index)
 {
-    return strstr(instruction->text, "nop") || text_starts_with(instruction->text, "int3");
-}
-
-static bool falls_through(const struct listing *listing, uint32_t index)
-{
-    const struct listing_instruction *instruction = &listing->instructions.items[index];
-    if (index + 1 == listing->parts.items[instruction->part].end)
-        return false;
-    if (instruction->flow == FLOW_CALL)
-        return !instruction->target_name || !never_returns(instruction->target_name);
-    return instruction->flow == FLOW_NEXT || instruction->flow == FLOW_BRANCH;
-}
-
-static void add_edges(struct graph *graph)
-{
-    const struct listing *listing = graph->listing;
-    uint32_t hub = graph->count - 1;
-    u32_vec orphans = {0};
-    bool is_reached = false; /* from the instruction before */
-    for (uint32_t i = 0; i < hub; i++) {
-        const struct listing_instruction *instruction = &listing->instructions.items[i];
-        is_reached |= instruction->label || i == listing->parts.items[instruction->part].first;
-        if (!is_reached && is_padding(instruction))
-            continue;
-        if (!is_reached)
-            vec_push(&orphans, i);
-        graph->nodes[i].first_edge = (uint32_t)graph->edges.count;
-        is_reached = falls_through(listing, i);
-        if (is_reached)
-            vec_push(&graph->edges, i + 1);
-        if (instruction->jump != NO_INDEX)
-            vec_push(&graph->edges, instruction->jump);
-        else if (instruction->flow == FLOW_JUMP && !instruction->has_target)
-            vec_push(&graph->edges, hub);
-        graph->nodes[i].end_edge = (uint32_t)graph->edges.count;
-    }
-    graph->nodes[hub].first_edge = (uint32_t)graph->edges.count;
-    vec_each (orphan, &orphans)
-        vec_push(&graph->edges, *orphan);
-    graph->nodes[hub].end_edge = (uint32_t)graph->edges.count;
-    vec_free(&orphans);
-}
-
-static void enter(struct graph *graph, uint32_t index)
-{
-    struct node *node = &graph->nodes[index];
-    node->order = node->low = ++graph->next_order;
-    node->next_edge = node->first_edge;
-    node->is_stacked = true;
-    vec_push(&graph->path, index);
-    vec_push(&graph->stack, index);
+    struct vertex *vertex = &search->vertices[index];
+    vertex->order = vertex->low = ++search->next_order;
+    vertex->next_edge = 0;
+    vertex->is_stacked = true;
+    vec_push(&search->path, index);
+    vec_push(&search->stack, index);
 }
 
 /* Takes the component whose root is `root` off the stack. */
-static void close_component(struct graph *graph, uint32_t root)
+static void close_component(struct loop_search *search, uint32_t root)
 {
-    struct listing *listing = graph->listing;
-    bool is_loop = vec_last(&graph->stack) != root ||
-                   (root < listing->instructions.count && !graph->nodes[root].is_entry &&
-                    listing->instructions.items[root].jump == root);
-    struct flow_loop loop = {graph->nodes[root].loop, root};
+    struct flow_graph *graph = search->graph;
+    bool is_loop = vec_last(&search->stack) != root ||
+                   (root != search->hub && !search->vertices[root].is_entry &&
+                    graph->nodes.items[root].jump == root);
+    struct flow_loop loop = {search->vertices[root].loop, root};
     uint32_t member;
     do {
-        member = graph->stack.items[--graph->stack.count];
-        graph->nodes[member].is_stacked = false;
+        member = search->stack.items[--search->stack.count];
+        search->vertices[member].is_stacked = false;
         if (is_loop)
-            graph->nodes[member].loop = (uint32_t)listing->loops.count;
+            search->vertices[member].loop = (uint32_t)graph->loops.count;
         loop.first = MIN(loop.first, member);
     } while (member != root);
     if (is_loop)
-        vec_push(&listing->loops, loop);
+        vec_push(&graph->loops, loop);
 }
 
-static void search_from(struct graph *graph, uint32_t start)
+static void search_from(struct loop_search *search, uint32_t start)
 {
-    enter(graph, start);
-    while (graph->path.count) {
-        uint32_t index = vec_last(&graph->path);
-        struct node *node = &graph->nodes[index];
-        if (node->next_edge < node->end_edge) {
-            uint32_t to = graph->edges.items[node->next_edge++];
-            const struct node *next = &graph->nodes[to];
-            if (next->is_entry || next->loop != node->loop)
+    enter(search, start);
+    while (search->path.count) {
+        uint32_t index = vec_last(&search->path);
+        struct vertex *vertex = &search->vertices[index];
+        uint32_t to = edge_from(search, index, vertex->next_edge++);
+        if (to != NO_INDEX) {
+            const struct vertex *next = &search->vertices[to];
+            if (next->is_entry || next->loop != vertex->loop)
                 continue;
             if (!next->order)
-                enter(graph, to);
+                enter(search, to);
             else if (next->is_stacked)
-                node->low = MIN(node->low, next->order);
+                vertex->low = MIN(vertex->low, next->order);
             continue;
         }
-        if (--graph->path.count) {
-            struct node *parent = &graph->nodes[vec_last(&graph->path)];
-            parent->low = MIN(parent->low, node->low);
+        if (--search->path.count) {
+            struct vertex *parent = &search->vertices[vec_last(&search->path)];
+            parent->low = MIN(parent->low, vertex->low);
         }
-        if (node->low == node->order)
-            close_component(graph, index);
+        if (vertex->low == vertex->order)
+            close_component(search, index);
     }
 }
 
 /* Marks the entries of the loops from `first_new` on. One that is entered only from outside the
- * listing is taken to start at its lowest instruction. */
-static void mark_entries(struct graph *graph, uint32_t first_new)
+ * graph is taken to start at its lowest instruction. */
+static void mark_entries(struct loop_search *search, uint32_t first_new)
 {
-    const struct listing *listing = graph->listing;
-    bool *has_entry = xcalloc(listing->loops.count, sizeof *has_entry);
-    for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++)
-        for (uint32_t edge = node->first_edge; edge < node->end_edge; edge++) {
-            struct node *next = &graph->nodes[graph->edges.items[edge]];
-            if (next->loop != NO_INDEX && next->loop >= first_new && next->loop != node->loop)
-                next->is_entry = has_entry[next->loop] = true;
+    const struct flow_graph *graph = search->graph;
+    bool *has_entry = xcalloc(graph->loops.count, sizeof *has_entry);
+    for (uint32_t from = 0; from <= search->hub; from++)
+        for (uint32_t edge = 0, to; (to = edge_from(search, from, edge)) != NO_INDEX; edge++) {
+            uint32_t loop = search->vertices[to].loop;
+            if (loop != NO_INDEX && loop >= first_new && loop != search->vertices[from].loop)
+                search->vertices[to].is_entry = has_entry[loop] = true;
         }
-    for (size_t loop = first_new; loop < listing->loops.count; loop++)
+    for (size_t loop = first_new; loop < graph->loops.count; loop++)
         if (!has_entry[loop])
-            graph->nodes[listing->loops.items[loop].first].is_entry = true;
+            search->vertices[graph->loops.items[loop].first].is_entry = true;
     free(has_entry);
 }
 
 /* A cold part lies below its function, but that is not where a reader looks for the loop. */
-static void move_starts_to_entries(struct graph *graph, uint32_t first_new)
+static void move_starts_to_entries(struct loop_search *search, uint32_t first_new)
 {
-    struct listing *listing = graph->listing;
-    const struct listing_instruction *instructions = listing->instructions.items;
-    uint32_t *part_starts = xcalloc(listing->loops.count, sizeof *part_starts);
-    for (uint32_t i = (uint32_t)listing->instructions.count; i--;) {
-        uint32_t loop = graph->nodes[i].loop;
+    struct flow_graph *graph = search->graph;
+    uint32_t *parts = xcalloc(graph->loops.count, sizeof *parts);
+    for (uint32_t i = search->hub; i--;) {
+        uint32_t loop = search->vertices[i].loop;
         if (loop == NO_INDEX || loop < first_new)
             continue;
-        if (graph->nodes[i].is_entry && !part_starts[loop])
-            part_starts[loop] = listing->parts.items[instructions[i].part].first;
-        if (i >= part_starts[loop])
-            listing->loops.items[loop].first = i;
+        if (search->vertices[i].is_entry && !parts[loop])
+            parts[loop] = graph->nodes.items[i].part;
+        if (i >= parts[loop])
+            graph->loops.items[loop].first = i;
     }
-    free(part_starts);
+    free(parts);
 }
 
-void listing_find_loops(struct listing *listing)
+static bool share_a_loop(const struct flow_graph *graph, uint32_t a, uint32_t b)
 {
-    struct graph graph = {.listing = listing, .count = (uint32_t)listing->instructions.count + 1};
-    graph.nodes = xcalloc(graph.count, sizeof *graph.nodes);
-    for (uint32_t i = 0; i < graph.count; i++)
-        graph.nodes[i].loop = NO_INDEX;
-    add_edges(&graph);
+    while (a != b && a != NO_INDEX && b != NO_INDEX) {
+        uint32_t *inner = a > b ? &a : &b;
+        *inner = graph->loops.items[*inner].outer;
+    }
+    return a == b && a != NO_INDEX;
+}
+
+void flow_graph_find_loops(struct flow_graph *graph)
+{
+    struct loop_search search = {.graph = graph, .hub = (uint32_t)graph->nodes.count};
+    search.vertices = xcalloc(search.hub + 1, sizeof *search.vertices);
+    for (uint32_t i = 0; i <= search.hub; i++)
+        search.vertices[i].loop = NO_INDEX;
 
     for (unsigned depth = 0; depth < LOOP_DEPTH_MAX; depth++) {
-        uint32_t first_new = (uint32_t)listing->loops.count;
-        for (uint32_t i = 0; i < graph.count; i++)
-            graph.nodes[i].order = 0;
-        for (uint32_t i = 0; i < graph.count; i++)
-            if (!graph.nodes[i].order)
-                search_from(&graph, i);
-        if (listing->loops.count == first_new)
+        uint32_t first_new = (uint32_t)graph->loops.count;
+        for (uint32_t i = 0; i <= search.hub; i++)
+            search.vertices[i].order = 0;
+        for (uint32_t i = 0; i <= search.hub; i++)
+            if (!search.vertices[i].order)
+                search_from(&search, i);
+        if (graph->loops.count == first_new)
             break;
-        mark_entries(&graph, first_new);
-        move_starts_to_entries(&graph, first_new);
+        mark_entries(&search, first_new);
+        move_starts_to_entries(&search, first_new);
     }
-    for (uint32_t i = 0; i < listing->instructions.count; i++)
-        listing->instructions.items[i].loop = graph.nodes[i].loop;
-    free(graph.nodes);
-    vec_free(&graph.edges);
-    vec_free(&graph.path);
-    vec_free(&graph.stack);
+    for (uint32_t i = 0; i < search.hub; i++) {
+        struct flow_node *nodes = graph->nodes.items, *node = &nodes[i];
+        node->loop = search.vertices[i].loop;
+        if (node->jump >= node->part && node->jump <= i &&
+            share_a_loop(graph, node->loop, nodes[node->jump].loop))
+            node->closes_loop = nodes[node->jump].is_loop_head = true;
+    }
+    free(search.vertices);
+    vec_free(&search.path);
+    vec_free(&search.stack);
 }

@@ -271,7 +271,7 @@ static void paint_line(const struct entry_painter *painter, const struct listing
 static void paint_loop(const struct entry_painter *painter, const struct listing_entry *entry)
 {
     const struct listing *listing = painter->listing;
-    bool is_inner = listing->loops.items[entry->cost.index].outer != NO_INDEX;
+    bool is_inner = listing->graph.loops.items[entry->cost.index].outer != NO_INDEX;
     put(painter, SET_LABEL, is_inner ? "inner loop" : "loop");
     const struct costs *costs = painter->costs;
     double share = costs ? costs_share(costs, costs_at(costs, entry->cost).total) : 0;

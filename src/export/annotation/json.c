@@ -108,10 +108,10 @@ static void add_loops(struct json *json, const struct annotation *annotation)
 {
     const struct listing *listing = annotation->listing;
     json_begin_array(json, "loops");
-    for (uint32_t i = 0; i < listing->loops.count; i++) {
-        const struct flow_loop *loop = &listing->loops.items[i];
+    for (uint32_t i = 0; i < listing->graph.loops.count; i++) {
+        const struct flow_loop *loop = &listing->graph.loops.items[i];
         unsigned depth = 1;
-        for (uint32_t at = loop->outer; at != NO_INDEX; at = listing->loops.items[at].outer)
+        for (uint32_t at = loop->outer; at != NO_INDEX; at = listing->graph.loops.items[at].outer)
             depth++;
         json_begin_object(json, NULL);
         json_address(json, "address", listing->instructions.items[loop->first].address.v);

@@ -19,7 +19,7 @@ static void warn_of_shared_start(struct finder *finder, const struct spot *spot)
         if (row->view <= spot->view || !row->is_statement || row->file != spot->file ||
             row->line >= spot->line || row->line < spot->function->line)
             continue;
-        const struct code_node *node = code_graph_at(host_graph(finder, spot->host), spot->address);
+        const struct flow_node *node = flow_graph_at(host_graph(finder, spot->host), spot->address);
         if (node && node->is_jumped_to)
             finder_warn(finder,
                         "line %" PRIu32 " begins at the same instruction as line %" PRIu32
@@ -61,15 +61,16 @@ static bool ends_skipped_block(struct finder *finder, struct spot *spot)
     const struct row *next = host_marker_at(spot->host, spot->address);
     return next && next->line > spot->line && is_less_indented(next, spot) &&
            row_instance(finder, spot->host, next) == spot->instance &&
-           code_graph_search_back(spot->host->graph, spot->address, judge_indentation, spot);
+           flow_graph_search_back(&spot->host->graph, spot->address, judge_indentation, spot);
 }
 
 /* A statement just before a loop shares its address with the more indented body. */
 static bool lies_on_loop_head(struct finder *finder, const struct spot *spot)
 {
     const struct row *next = host_marker_at(spot->host, spot->address);
-    return spot->is_loop_head && next && next->file == spot->file && next->line > spot->line &&
-           next->column > spot->column && row_instance(finder, spot->host, next) == spot->instance;
+    return flow_graph_at(&spot->host->graph, spot->address)->is_loop_head && next &&
+           next->file == spot->file && next->line > spot->line && next->column > spot->column &&
+           row_instance(finder, spot->host, next) == spot->instance;
 }
 
 static void warn_of_join(struct finder *finder, struct spot spot)
@@ -85,13 +86,13 @@ static void warn_of_join(struct finder *finder, struct spot spot)
 
 static bool has_packed_loop(struct finder *finder, const struct spot *spot, const struct row *row)
 {
-    const struct code_graph *graph = host_graph(finder, spot->host);
-    for (const struct code_node *node = code_graph_at(graph, row->address);
+    const struct flow_graph *graph = host_graph(finder, spot->host);
+    for (const struct flow_node *node = flow_graph_at(graph, row->address);
          node && node <= &vec_last(&graph->nodes) &&
          unit_row_at(spot->host->unit, node->address) == row;
          node++)
         if (node->is_packed)
-            return code_node_loop_end(graph, node);
+            return flow_node_loop_end(node);
     return false;
 }
 
@@ -200,7 +201,7 @@ static void warn_of_limits(struct finder *finder, const struct host *host)
                     "the function nests over %d scopes, and deeper ones are not read, so a name "
                     "there may stand for an outer variable",
                     MAX_DIE_DEPTH);
-    if (host && host->graph && host->graph->is_cut)
+    if (host && host->graph.is_cut)
         finder_warn(finder, "the function is too large to read whole, so hits may be missed or "
                             "doubled; probe an offset to be sure");
 }

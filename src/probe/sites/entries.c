@@ -142,8 +142,8 @@ static struct error *check_offset(struct finder *finder, const struct spot *entr
                          " bytes",
                          offset, entry->name, size);
     elf_range_vec ranges = {.items = &symbol.range, .count = 1};
-    struct code_graph *graph = code_graph_new(finder->object, &ranges, entry->address);
-    const struct code_node *node = code_graph_at(graph, entry->address + offset);
+    struct flow_graph graph = flow_graph_read(finder->object, &ranges, entry->address);
+    const struct flow_node *node = flow_graph_at(&graph, entry->address + offset);
     struct error *error = NULL;
     /* The kernel checks its own probes, but a uprobe within an instruction would corrupt it. */
     if (!node && !object_is_kernel(finder->object))
@@ -153,7 +153,7 @@ static struct error *check_offset(struct finder *finder, const struct spot *entr
         error = error_new(
             "offset 0x%" PRIx64 " is inside an instruction; use +0x%" PRIx64 " or +0x%" PRIx64,
             offset, node->address - entry->address, node->address + node->size - entry->address);
-    code_graph_free(graph);
+    flow_graph_free(&graph);
     return error;
 }
 
@@ -202,13 +202,12 @@ static bool may_have_left_frame(struct finder *finder, uint64_t address)
     return has_left;
 }
 
-static bool is_tail_call(struct finder *finder, const struct code_graph *graph,
-                         const struct code_node *node, const spot_vec *entries)
+static bool is_tail_call(struct finder *finder, const struct flow_graph *graph,
+                         const struct flow_node *node, const spot_vec *entries)
 {
-    if (node->flow != FLOW_JUMP && node->flow != FLOW_BRANCH)
+    if (!flow_jumps(node->flow))
         return false;
-    if (node->has_target ? code_graph_at(graph, node->target) != NULL
-                         : graph->has_orphans && !node->has_data)
+    if (node->has_target ? node->jump != NO_INDEX : graph->orphans.count && !node->has_data)
         return false; /* a jump within the function, or a switch */
     vec_each (entry, entries)
         if (node->has_target && entry->address == node->target)
@@ -237,10 +236,10 @@ static void add_exits(struct finder *finder, const struct spot *entry, const spo
     elf_range_vec own = {0};
     if (!entry->host)
         add_symbol_ranges(finder, entry->address, &own);
-    struct code_graph *graph = code_graph_new(
+    struct flow_graph graph = flow_graph_read(
         finder->object, entry->host ? &entry->host->root->ranges : &own, entry->address);
-    vec_each (node, &graph->nodes) {
-        if (node->flow != FLOW_RETURN && !is_tail_call(finder, graph, node, entries))
+    vec_each (node, &graph.nodes) {
+        if (node->flow != FLOW_RETURN && !is_tail_call(finder, &graph, node, entries))
             continue;
         if (node->flow == FLOW_BRANCH) {
             finder_warn(finder,
@@ -254,7 +253,7 @@ static void add_exits(struct finder *finder, const struct spot *entry, const spo
         exit.is_entry = exit.starts_line = false;
         vec_push(out, exit);
     }
-    code_graph_free(graph);
+    flow_graph_free(&graph);
     vec_free(&own);
 }
 

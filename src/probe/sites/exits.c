@@ -3,11 +3,11 @@
 enum { MAX_EXIT_LENGTH = 24 }; /* instructions */
 
 /* The marker that ran last, if there is just one way here from it and that passes a branch. */
-static const struct row *test_before(const struct host *host, const struct code_node *node)
+static const struct row *test_before(const struct host *host, const struct flow_node *node)
 {
     bool has_branched = false;
     for (int step = 0; step < MAX_EXIT_LENGTH && node->sources.count == 1; step++) {
-        node = &host->graph->nodes.items[node->sources.items[0]];
+        node = &host->graph.nodes.items[node->sources.items[0]];
         has_branched |= node->flow == FLOW_BRANCH;
         const struct row *marker = host_marker_at(host, node->address);
         if (marker)
@@ -17,7 +17,7 @@ static const struct row *test_before(const struct host *host, const struct code_
 }
 
 /* The instructions before the return that `node` runs straight on to; negative if it does not. */
-static ptrdiff_t exit_length(const struct code_graph *graph, const struct code_node *node)
+static ptrdiff_t exit_length(const struct flow_graph *graph, const struct flow_node *node)
 {
     for (ptrdiff_t i = 0; i < MAX_EXIT_LENGTH && node + i <= &vec_last(&graph->nodes); i++)
         if (node[i].flow != FLOW_NEXT)
@@ -25,8 +25,8 @@ static ptrdiff_t exit_length(const struct code_graph *graph, const struct code_n
     return -1;
 }
 
-static bool is_unmarked_copy(const struct host *host, const struct code_node *copy,
-                             const struct code_node *marked, ptrdiff_t length)
+static bool is_unmarked_copy(const struct host *host, const struct flow_node *copy,
+                             const struct flow_node *marked, ptrdiff_t length)
 {
     for (ptrdiff_t i = 0; i <= length; i++)
         if (copy[i].mnemonic != marked[i].mnemonic || copy[i].size != marked[i].size ||
@@ -36,11 +36,11 @@ static bool is_unmarked_copy(const struct host *host, const struct code_node *co
 }
 
 /* Whether each way to `node` passes a branch after another copy of `test`. */
-static bool follows_copies(const struct host *host, const struct code_node *node,
+static bool follows_copies(const struct host *host, const struct flow_node *node,
                            const struct row *test, bool has_branched, int *steps_left)
 {
     vec_each (source, &node->sources) {
-        const struct code_node *from = &host->graph->nodes.items[*source];
+        const struct flow_node *from = &host->graph.nodes.items[*source];
         const struct row *marker = host_marker_at(host, from->address);
         bool branches = has_branched || from->flow == FLOW_BRANCH;
         if (--*steps_left < 0 ||
@@ -54,9 +54,9 @@ static bool follows_copies(const struct host *host, const struct code_node *node
 }
 
 /* Both must follow copies of one test; the two arms of a single test are different statements. */
-static void add_copies(const struct host *host, const struct code_node *marked, u64_vec *out)
+static void add_copies(const struct host *host, const struct flow_node *marked, u64_vec *out)
 {
-    const struct code_graph *graph = host->graph;
+    const struct flow_graph *graph = &host->graph;
     ptrdiff_t length = exit_length(graph, marked);
     const struct row *test = length < 0 ? NULL : test_before(host, marked);
     if (!test)
@@ -73,9 +73,9 @@ static void add_copies(const struct host *host, const struct code_node *marked, 
 void exits_find_unmarked(struct finder *finder, struct host *host, const row_vec *markers,
                          u64_vec *out)
 {
-    const struct code_graph *graph = host_graph(finder, host);
+    const struct flow_graph *graph = host_graph(finder, host);
     vec_each (marker, markers) {
-        const struct code_node *node = code_graph_at(graph, (*marker)->address);
+        const struct flow_node *node = flow_graph_at(graph, (*marker)->address);
         if (node && host_marker_at(host, node->address) == *marker)
             add_copies(host, node, out);
     }

@@ -6,6 +6,7 @@
 #include <pthread.h>
 
 #include "base/map.h"
+#include "code/flow/graph.h"
 #include "code/registers.h"
 #include "code/source/source_file.h"
 #include "probe/probe.h"
@@ -53,9 +54,9 @@ struct host {
     row_vec rows;                  /* by address within each of its ranges */
     row_vec rows_by_line;          /* see host_rows_of_line() */
     VEC(struct scope *) instances; /* those with a function, by its file and line */
-    struct code_graph *graph;      /* see host_graph() */
+    struct flow_graph graph;       /* see host_graph() */
     uint64_t body;                 /* the first address after the prologue */
-    bool is_optimized, marks_statements;
+    bool has_graph, is_optimized, marks_statements;
     bool is_cut; /* it has scopes deeper than MAX_DIE_DEPTH, which are not read */
     bool is_recursion_known, has_looped_recursion; /* see recursion.h */
 };
@@ -124,7 +125,7 @@ struct spot {
     uint32_t line, column;
     bool is_entry, starts_line;
     bool is_loop_head;      /* a later instruction jumps back to it */
-    bool is_join;           /* see code_node_is_join() */
+    bool is_join;           /* see flow_node_is_join() */
     bool is_unrolled;       /* without markers, and its instructions repeat within its instance */
     uint64_t previous_copy; /* if so, the address of the spot before it; else 0 */
 };

@@ -28,20 +28,20 @@ static bool is_reached_without_spot(struct line_spots *line, uint64_t address)
 {
     enum verdict verdict = judge_avoiding(address, line);
     return verdict == WALK_ON
-               ? code_graph_search_back(line->host->graph, address, judge_avoiding, line)
+               ? flow_graph_search_back(&line->host->graph, address, judge_avoiding, line)
                : verdict == WALK_FOUND;
 }
 
-static bool may_leave(const struct code_graph *graph, const struct code_node *node)
+static bool may_leave(const struct flow_graph *graph, const struct flow_node *node)
 {
-    if (node->flow != FLOW_JUMP && node->flow != FLOW_BRANCH)
+    if (!flow_jumps(node->flow))
         return node->flow == FLOW_RETURN;
-    return node->has_target ? !code_graph_at(graph, node->target) : !graph->has_orphans;
+    return node->has_target ? node->jump == NO_INDEX : !graph->orphans.count;
 }
 
 static bool is_passed_by_every_call(struct line_spots *line)
 {
-    const struct code_graph *graph = line->host->graph;
+    const struct flow_graph *graph = &line->host->graph;
     bool leaves = false;
     vec_each (node, &graph->nodes) {
         if (may_leave(graph, node) && is_reached_without_spot(line, node->address))
@@ -64,7 +64,7 @@ static bool was_compiled(const struct host *host, uint32_t line)
 static bool jumps_from_line(const struct line_spots *line, uint32_t number)
 {
     const struct host *host = line->host;
-    vec_each (node, &host->graph->nodes) {
+    vec_each (node, &host->graph.nodes) {
         if (node->flow != FLOW_JUMP || !node->has_target || !has_spot_at(line, node->target))
             continue;
         const struct row *row = unit_row_at(host->unit, node->address);
@@ -95,16 +95,16 @@ enum run_end { AT_SPOT, AT_EXIT, AT_CHOICE };
 /* What the code from `address` on comes to first. */
 static enum run_end run_from(const struct line_spots *line, uint64_t address)
 {
-    const struct code_graph *graph = line->host->graph;
-    for (int step = 0; step < MAX_STRAIGHT_STEPS; step++) {
-        const struct code_node *node = code_graph_at(graph, address);
-        if (has_spot_at(line, address))
+    const struct flow_graph *graph = &line->host->graph;
+    const struct flow_node *node = flow_graph_at(graph, address);
+    for (int step = 0; node && step < MAX_STRAIGHT_STEPS; step++) {
+        if (has_spot_at(line, node->address))
             return AT_SPOT;
-        if (!node || node->is_padding || node->flow == FLOW_BRANCH || node->flow == FLOW_TRAP)
+        if (node->is_padding || node->flow == FLOW_BRANCH)
             break;
         if (may_leave(graph, node))
             return AT_EXIT;
-        address = node->flow == FLOW_JUMP ? node->target : address + node->size;
+        node = flow_node_next(graph, node);
     }
     return AT_CHOICE;
 }
@@ -121,7 +121,7 @@ static bool proves_line(struct finder *finder, const struct line_spots *line, co
         return line->host->marks_statements && !spot->instance->parent && row->has_code &&
                run_from(line, row->address) == AT_EXIT;
     /* A block's last statement often lies where the paths around the block join it. */
-    const struct code_node *node = code_graph_at(line->host->graph, row->address);
+    const struct flow_node *node = flow_graph_at(&line->host->graph, row->address);
     if (line->host->marks_statements && row->line == last_line && node && node->sources.count > 1)
         return false;
     return row->is_statement && row_instance(finder, line->host, row) == spot->instance &&

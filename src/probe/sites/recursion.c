@@ -60,7 +60,7 @@ static bool first_statement_follows_a_later_one(struct finder *finder, struct ho
             continue;
         enum verdict verdict = judge_markers(&walk, row->address, row - unit->rows.items);
         if (verdict == WALK_FOUND ||
-            (verdict == WALK_ON && code_graph_search_back(host_graph(finder, host), row->address,
+            (verdict == WALK_ON && flow_graph_search_back(host_graph(finder, host), row->address,
                                                           judge_instruction, &walk)))
             return true;
     }
@@ -79,7 +79,7 @@ bool spot_is_in_looped_recursion(struct finder *finder, const struct spot *spot)
 }
 
 static bool calls_itself(struct finder *finder, const struct host *host,
-                         const struct code_node *node)
+                         const struct flow_node *node)
 {
     struct symbol stub;
     const char *name = host->root->function->name;
@@ -94,14 +94,14 @@ static enum verdict judge_address(uint64_t address, void *wanted)
     return address == *(uint64_t *)wanted ? WALK_FOUND : WALK_ON;
 }
 
-static bool first_line_is_in_a_loop(struct host *host, const struct code_graph *graph)
+static bool first_line_is_in_a_loop(struct host *host, const struct flow_graph *graph)
 {
     const struct row *first = unit_row_at(host->unit, host->body);
     row_vec rows = first ? host_rows_of_line(host, first->line) : (row_vec){0};
     vec_each (row, &rows) {
         uint64_t address = (*row)->address;
         if ((*row)->line == first->line && (*row)->file == first->file &&
-            code_graph_search_back(graph, address, judge_address, &address))
+            flow_graph_search_back(graph, address, judge_address, &address))
             return true;
     }
     return false;
@@ -111,7 +111,7 @@ bool host_lost_self_call(struct finder *finder, struct host *host, size_t writte
 {
     if (!written || host->marks_statements)
         return false;
-    const struct code_graph *graph = host_graph(finder, host);
+    const struct flow_graph *graph = host_graph(finder, host);
     size_t kept = 0;
     vec_each (node, &graph->nodes)
         kept += calls_itself(finder, host, node);

@@ -118,16 +118,17 @@ void host_free(struct host *host)
     vec_free(&host->rows);
     vec_free(&host->rows_by_line);
     vec_free(&host->instances);
-    code_graph_free(host->graph);
+    flow_graph_free(&host->graph);
 }
 
-const struct code_graph *host_graph(struct finder *finder, struct host *host)
+const struct flow_graph *host_graph(struct finder *finder, struct host *host)
 {
-    if (!host->graph) {
-        host->graph = code_graph_new(finder->object, &host->root->ranges, host->root->entry);
-        finder->tables->weight += 2 * host->graph->nodes.count;
+    if (!host->has_graph) {
+        host->graph = flow_graph_read(finder->object, &host->root->ranges, host->root->entry);
+        host->has_graph = true;
+        finder->tables->weight += 2 * host->graph.nodes.count;
     }
-    return host->graph;
+    return &host->graph;
 }
 
 static int compare_by_line(const void *a, const void *b)
@@ -347,7 +348,7 @@ static struct scope *choose_instance(struct finder *finder, struct host *host,
     /* The marker of an entry follows no other entry, so the host need not be decoded for it. */
     if (row->line == owner->line && row->column == die_number(&latest->die, DW_AT_decl_column, 0))
         return latest->entry == row->address ? latest : nearest;
-    return code_graph_runs_straight(host_graph(finder, host), latest->entry, row->address)
+    return flow_graph_runs_straight(host_graph(finder, host), latest->entry, row->address)
                ? latest
                : nearest;
 }

@@ -7,7 +7,7 @@
 
 struct host *host_new(struct finder *finder, struct unit *unit, Dwarf_Die *die);
 void host_free(struct host *host);
-const struct code_graph *host_graph(struct finder *finder, struct host *host);
+const struct flow_graph *host_graph(struct finder *finder, struct host *host);
 /* Borrowed rows that include all of those with this line number, by address. */
 row_vec host_rows_of_line(struct host *host, uint32_t line);
 /* The last statement that begins at exactly this address, or NULL. */

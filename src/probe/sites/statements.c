@@ -74,18 +74,18 @@ static bool begins_at(struct statement *statement, const struct row *row)
         judge_rows(statement, row->address, row - statement->host->unit->rows.items);
     if (verdict != WALK_ON)
         return verdict == WALK_FOUND;
-    return code_graph_search_back(host_graph(statement->finder, statement->host), row->address,
+    return flow_graph_search_back(host_graph(statement->finder, statement->host), row->address,
                                   judge_instruction, statement);
 }
 
 /* A hash of the mnemonics of the row's instructions. */
 static uint64_t row_shape(const struct statement *statement, const struct row *row)
 {
-    const struct code_graph *graph = host_graph(statement->finder, statement->host);
+    const struct flow_graph *graph = host_graph(statement->finder, statement->host);
     const struct unit *unit = statement->host->unit;
     uint64_t end = row + 1 < unit->rows.items + unit->rows.count ? row[1].address : UINT64_MAX;
     uint64_t shape = 0;
-    for (const struct code_node *node = code_graph_at(graph, row->address);
+    for (const struct flow_node *node = flow_graph_at(graph, row->address);
          node && node < graph->nodes.items + graph->nodes.count && node->address < end; node++)
         if (!node->is_padding)
             shape = hash_mix(shape, node->mnemonic);
@@ -128,15 +128,10 @@ static bool leads_to(const struct statement *statement, const struct row *row,
                      const struct row *later)
 {
     enum { MAX_STEPS = 64 };
-    const struct code_graph *graph = host_graph(statement->finder, statement->host);
-    const struct code_node *node = code_graph_at(graph, row->address);
+    const struct flow_graph *graph = host_graph(statement->finder, statement->host);
+    const struct flow_node *node = flow_graph_at(graph, row->address);
     for (int step = 0; node && step < MAX_STEPS; step++) {
-        if (node->flow == FLOW_JUMP && node->has_target)
-            node = code_graph_at(graph, node->target);
-        else if (node->flow == FLOW_NEXT || node->flow == FLOW_CALL)
-            node = code_graph_at(graph, node->address + node->size);
-        else
-            return false;
+        node = flow_node_next(graph, node);
         if (node && node->address == later->address)
             return true;
     }
@@ -172,11 +167,11 @@ static bool run_has_column(const struct unit *unit, const struct row *row, uint3
 /* When a loop's first pass is peeled off, the others seem only to go on with what it began. */
 static void add_peeled(const struct statement *statement, row_vec *starts)
 {
-    const struct code_graph *graph = host_graph(statement->finder, statement->host);
+    const struct flow_graph *graph = host_graph(statement->finder, statement->host);
     vec_each (row, &statement->rows) {
-        const struct code_node *node = code_graph_at(graph, (*row)->address);
-        const struct code_node *end =
-            node && (*row)->is_statement ? code_node_loop_end(graph, node) : NULL;
+        const struct flow_node *node = flow_graph_at(graph, (*row)->address);
+        const struct flow_node *end =
+            node && (*row)->is_statement ? flow_node_loop_end(node) : NULL;
         bool is_new = end && run_has_column(statement->host->unit, *row, starts->items[0]->column,
                                             end->address);
         vec_each (start, starts)
@@ -241,12 +236,12 @@ static bool has_repeated_rows(const struct statement *statement)
     if (statement->host->marks_statements || !statement->host->is_optimized)
         return false;
     const row_vec *rows = &statement->rows;
-    const struct code_graph *graph =
+    const struct flow_graph *graph =
         rows->count > 1 ? host_graph(statement->finder, statement->host) : NULL;
     for (size_t i = 1; i < MIN(rows->count, (size_t)MAX_WEIGHED_ROWS / 10); i++)
         for (size_t j = 0; j < i; j++)
             if (are_alike(statement, rows->items[i], rows->items[j]) &&
-                code_graph_runs_straight(graph, rows->items[j]->address, rows->items[i]->address))
+                flow_graph_runs_straight(graph, rows->items[j]->address, rows->items[i]->address))
                 return true;
     return false;
 }
@@ -370,9 +365,11 @@ void spot_statement_rows(struct finder *finder, const struct spot *spot, row_vec
     vec_each (row, &statement.rows) {
         bool counts = spot->host->marks_statements || (*row)->address == spot->address;
         if (!counts) { /* without markers, only the flow of control shows where one begins */
-            const struct code_graph *graph = host_graph(finder, spot->host);
-            const struct code_node *node = code_graph_at(graph, (*row)->address);
-            counts = node && (*row)->column && code_node_starts_block(graph, node);
+            const struct flow_graph *graph = host_graph(finder, spot->host);
+            const struct flow_node *node = flow_graph_at(graph, (*row)->address);
+            counts = node && (*row)->column &&
+                     (node == graph->nodes.items || node->is_jumped_to || node->is_orphan ||
+                      node[-1].flow == FLOW_BRANCH);
         }
         if (counts)
             vec_push(out, *row);

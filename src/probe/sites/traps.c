@@ -10,17 +10,14 @@
 static bool runs_straight(struct finder *finder, const struct probe_site *site, uint64_t size)
 {
     struct host *host = finder_host_at(finder, site->address.v);
-    struct code_graph *own = NULL;
+    struct flow_graph own = {0};
     struct symbol symbol;
-    if (!host) {
-        if (!object_symbol_at(finder->object, site->address, &symbol))
-            return false;
-        elf_range_vec ranges = {.items = &symbol.range, .count = 1};
-        own = code_graph_new(finder->object, &ranges, symbol.range.start.v);
-    }
-    const struct code_graph *graph = own ? own : host_graph(finder, host);
-    bool is_straight = code_graph_runs_straight(graph, site->address.v, site->address.v + size);
-    code_graph_free(own);
+    if (!host && object_symbol_at(finder->object, site->address, &symbol))
+        own = flow_graph_read(finder->object, &(elf_range_vec){&symbol.range, 1, 1},
+                              symbol.range.start.v);
+    bool is_straight = flow_graph_runs_straight(host ? host_graph(finder, host) : &own,
+                                                site->address.v, site->address.v + size);
+    flow_graph_free(&own);
     return is_straight;
 }
 

@@ -1,26 +1,11 @@
 /* The kernel refuses a lock or segment prefix. Worse, Linux 6.1 and many after it judge an AVX
  * instruction by its last opcode byte alone: they take vpor for jmp and skip it, and vfnmadd132sd
  * for popf, which kills the target. */
-#include <Zydis/Zydis.h>
-
 #include "base/alloc.h"
+#include "code/disassembly/x86.h"
 #include "probe/sites/unsafe_code.h"
 
 enum { OPCODE_NOP = 0x90 };
-
-struct decoded {
-    ZydisDecodedInstruction instruction;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-};
-
-static bool decode(struct bytes image, uint64_t offset, struct decoded *out)
-{
-    ZydisDecoder decoder;
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    return offset < image.size &&
-           ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, image.data + offset, image.size - offset,
-                                               &out->instruction, out->operands));
-}
 
 /* Whether the one-byte instruction with this opcode is one that the kernel refuses, emulates, or
  * patches up after its single step. */
@@ -54,7 +39,7 @@ static bool is_unsafe(const ZydisDecodedInstruction *instruction)
     }
 }
 
-static void skip(struct unsafe_run *run, const struct decoded *decoded)
+static void skip(struct unsafe_run *run, const struct x86_instruction *decoded)
 {
     static const uint8_t dwarf_numbers[] = {0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
     run->size += decoded->instruction.length;
@@ -75,8 +60,10 @@ static void skip(struct unsafe_run *run, const struct decoded *decoded)
 struct unsafe_run unsafe_run_x86_64(struct bytes image, uint64_t offset)
 {
     struct unsafe_run run = {0};
-    for (struct decoded next;
-         decode(image, offset + run.size, &next) && is_unsafe(&next.instruction);) {
+    for (struct x86_instruction next; offset + run.size < image.size;) {
+        struct bytes code = {image.data + offset + run.size, image.size - offset - run.size};
+        if (!x86_decode_operands(ARCH_X86_64, code, &next) || !is_unsafe(&next.instruction))
+            break;
         run.is_impassable |= next.instruction.meta.branch_type != ZYDIS_BRANCH_TYPE_NONE;
         skip(&run, &next);
     }

@@ -148,10 +148,10 @@ static bool is_one_sided(const struct spot *spot, const struct location_list *li
 {
     if (!spot->is_join || entry->start == spot->address || entry->end != spot->address)
         return false;
-    const struct code_graph *graph = spot->host->graph;
-    const struct code_node *node = code_graph_at(graph, spot->address);
+    const struct flow_graph *graph = &spot->host->graph;
+    const struct flow_node *node = flow_graph_at(graph, spot->address);
     vec_each (source, &node->sources) {
-        const struct code_node *from = &graph->nodes.items[*source];
+        const struct flow_node *from = &graph->nodes.items[*source];
         if (from + 1 != node && !same_place(entry, entry_at(list, from->address, LAST_VIEW)))
             return true;
     }

@@ -40,3 +40,14 @@ void object_find_symbols(struct object *object, const char *linkage_name, symbol
     while ((entry = symbol_table_named(table, linkage_name, strlen(linkage_name), entry)))
         vec_push(out, describe(entry));
 }
+
+bool object_only_symbol(struct object *object, const char *linkage_name, struct symbol *out)
+{
+    struct symbol_table *table = object_symbols(object_inside(object));
+    size_t length = strlen(linkage_name);
+    const struct symbol_entry *entry = symbol_table_named(table, linkage_name, length, NULL);
+    if (!entry || symbol_table_named(table, linkage_name, length, entry))
+        return false;
+    *out = describe(entry);
+    return true;
+}
