@@ -4,8 +4,8 @@
 #include <fnmatch.h>
 
 #include "base/text.h"
-#include "probe/sites/dynamic.h"
 #include "symbols/dwarf/source_file.h"
+#include "symbols/elf/dynamic.h"
 
 void name_add_stem(struct buf *out, const char *name)
 {

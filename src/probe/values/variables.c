@@ -1,8 +1,8 @@
 #include "probe/values/variables.h"
 
 #include "base/text.h"
-#include "probe/sites/dynamic.h"
 #include "probe/sites/scopes.h"
+#include "symbols/elf/dynamic.h"
 
 static struct variable *find_named(variable_vec *variables, const char *name)
 {

@@ -1,4 +1,4 @@
-#include "probe/sites/dynamic.h"
+#include "symbols/elf/dynamic.h"
 
 #include <gelf.h>
 #include <string.h>
