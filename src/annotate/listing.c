@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "annotate/listing_steps.h"
-#include "base/buf.h"
+#include "base/intern.h"
 #include "base/map.h"
 
 MAP_DEFINE(name_map, uint64_t, const char *);
@@ -31,7 +31,7 @@ static void find_ranges(struct listing *listing)
         return;
     const struct frames *frames =
         object_frames_at_elf(function->object, listing->ranges.items[0].start, DEPTH_DEBUG);
-    const struct function *better = frames->items[frames->count - 1].function;
+    const struct function *better = frames_host(frames);
     if (frames_include(frames, function) || !better->file)
         return;
     listing->function = better;
@@ -42,18 +42,13 @@ static void find_ranges(struct listing *listing)
 static const char *look_up_name(struct listing_builder *builder, elf_addr address, bool is_code)
 {
     struct symbol symbol;
-    if (object_symbol_at(builder->object, address, &symbol)) {
-        if (symbol.range.start.v == address.v)
-            return symbol.name;
-        char *text = xasprintf("%s+0x%" PRIx64, symbol.name, address.v - symbol.range.start.v);
-        const char *name = arena_strdup(&builder->listing->arena, text);
-        free(text);
-        return name;
-    }
+    if (object_symbol_at(builder->object, address, &symbol))
+        return symbol.range.start.v == address.v
+                   ? symbol.name
+                   : intern_printf("%s+0x%" PRIx64, symbol.name, address.v - symbol.range.start.v);
     if (!is_code)
         return NULL;
-    const struct frames *frames = object_frames_at_elf(builder->object, address, DEPTH_SYMBOLS);
-    const char *name = frames->items[frames->count - 1].function->name;
+    const char *name = object_host_at(builder->object, address, DEPTH_SYMBOLS)->name;
     return name[0] == '[' ? NULL : name;
 }
 
@@ -72,13 +67,9 @@ static const char *describe_data(struct listing_builder *builder, elf_addr addre
     if (name)
         return name;
     struct object_section section;
-    struct buf text = {0};
-    buf_printf(&text, "%" PRIx64, address.v);
     if (object_section_at(builder->object, address, &section))
-        buf_printf(&text, " in %s", section.name);
-    name = arena_strdup(&builder->listing->arena, buf_text(&text));
-    buf_free(&text);
-    return name;
+        return intern_printf("%" PRIx64 " in %s", address.v, section.name);
+    return intern_printf("%" PRIx64, address.v);
 }
 
 /* Merged ranges may run from one symbol into the next, as from a function into its clone. */
@@ -89,7 +80,7 @@ static void note_part(struct listing_builder *builder, elf_addr address,
     if (!starts_range && address.v < symbol_end->v)
         return;
     struct listing_part part = {.first = (uint32_t)listing->instructions.count,
-                                .name = frames->items[frames->count - 1].function->name,
+                                .name = frames_host(frames)->name,
                                 .base = address};
     struct symbol symbol;
     bool has_symbol = object_symbol_at(builder->object, address, &symbol);

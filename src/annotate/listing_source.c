@@ -88,7 +88,7 @@ static uint32_t add_chain(struct linker *linker, const struct frames *frames)
     if (!depth)
         depth = frames->count;
     if (depth < frames->count) {
-        const struct function *host = frames->items[frames->count - 1].function;
+        const struct function *host = frames_host(frames);
         bool is_new;
         index_map_insert(&linker->hosts, (uintptr_t)host, &is_new);
         if (is_new)

@@ -62,10 +62,8 @@ static bool ends_in_name(const struct function *function, const char *name)
 
 static void add_candidate(function_vec *found, const struct function *function)
 {
-    vec_each (other, found)
-        if (*other == function)
-            return;
-    vec_push(found, function);
+    if (!vec_has(found, function))
+        vec_push(found, function);
 }
 
 static void add_matching(function_vec *found, const function_vec *functions,
@@ -167,8 +165,7 @@ struct error *lookup_in_object(struct object *object, const char *symbol,
 {
     elf_addr address;
     if (text_starts_with(symbol, "0x") && text_to_u64(symbol, &address.v)) {
-        const struct frames *frames = object_frames_at_elf(object, address, DEPTH_DEBUG);
-        *out = frames->items[frames->count - 1].function;
+        *out = object_host_at(object, address, DEPTH_DEBUG);
         return (*out)->name[0] == '['
                    ? error_new("%s has no function at %s; give an address as objdump prints it",
                                object->name, symbol)
@@ -251,9 +248,8 @@ struct error *lookup_in_profile(const struct selection *selection, string_vec ds
         vec_each (object, &objects)
             error_free(add_from_object(&any, *object, &wanted));
         vec_each (function, &any)
-            vec_each (other, &sampled)
-                if (*function == *other)
-                    add_candidate(&found, *function);
+            if (vec_has(&sampled, *function))
+                add_candidate(&found, *function);
         if (!found.count)
             add_matching(&found, &any, &wanted, NULL);
         vec_free(&any);

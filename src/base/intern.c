@@ -45,15 +45,21 @@ const char *intern(const char *text)
     return intern_n(text, strlen(text));
 }
 
-const char *intern_printf(const char *format, ...)
+const char *intern_vprintf(const char *format, va_list args)
 {
     struct buf text = {0};
-    va_list args;
-    va_start(args, format);
     buf_vprintf(&text, format, args);
-    va_end(args);
     const char *interned = intern(buf_text(&text));
     buf_free(&text);
+    return interned;
+}
+
+const char *intern_printf(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    const char *interned = intern_vprintf(format, args);
+    va_end(args);
     return interned;
 }
 

@@ -196,12 +196,8 @@ static struct error *spell_address(struct finder *finder, elf_addr address, stru
     *out = (struct probe_point){.kind = POINT_OFFSET,
                                 .function = symbol.linkage_name,
                                 .offset = address.v - symbol.range.start.v};
-    symbol_vec namesakes = {0};
-    object_find_symbols(finder->object, symbol.linkage_name, &namesakes);
-    const struct frames *frames = object_frames_at_elf(finder->object, address, DEPTH_DEBUG);
-    if (namesakes.count > 1)
-        out->file = frames->items[frames->count - 1].function->file;
-    vec_free(&namesakes);
+    if (!object_only_symbol(finder->object, symbol.linkage_name, &symbol))
+        out->file = object_host_at(finder->object, address, DEPTH_DEBUG)->file;
     return NULL;
 }
 

@@ -1,54 +1,56 @@
 /* From an address to its frames. */
 #include "symbols/dwarf/lines.h"
 #include "symbols/find/download.h"
+#include "symbols/function_table.h"
 #include "symbols/jit/jit_map.h"
-#include "symbols/object_private.h"
 
 enum { INLINE_DEPTH_MAX = 256 };
 
-static const struct frames *recall(struct object_private *object, struct frames_identity identity)
+static const struct frames *recall(struct object *object, struct frames_identity identity)
 {
-    pthread_mutex_lock(&object->lock);
-    const struct frames **held = frames_map_find(&object->frames, identity);
+    struct function_table *table = object_functions(object);
+    pthread_mutex_lock(&table->lock);
+    const struct frames **held = frames_map_find(&table->frames, identity);
     const struct frames *frames = held ? *held : NULL;
-    pthread_mutex_unlock(&object->lock);
+    pthread_mutex_unlock(&table->lock);
     return frames;
 }
 
-static const struct frames *keep(struct object_private *object, struct frames_identity identity,
+static const struct frames *keep(struct object *object, struct frames_identity identity,
                                  const struct frame *items, uint32_t count)
 {
-    pthread_mutex_lock(&object->lock);
-    const struct frames **held = frames_map_insert(&object->frames, identity, NULL);
+    struct function_table *table = object_functions(object);
+    pthread_mutex_lock(&table->lock);
+    const struct frames **held = frames_map_insert(&table->frames, identity, NULL);
     if (!*held) {
-        struct frames *made = arena_alloc(&object->arena, sizeof *made + count * sizeof *items);
+        struct frames *made = arena_alloc(&table->arena, sizeof *made + count * sizeof *items);
         made->count = count;
         made->out_of_range = identity.out_of_range;
         memcpy(made->items, items, count * sizeof *items);
         *held = made;
     }
     const struct frames *frames = *held;
-    pthread_mutex_unlock(&object->lock);
+    pthread_mutex_unlock(&table->lock);
     return frames;
 }
 
-static const struct frames *single_frame(struct object_private *object, struct frame frame,
+static const struct frames *single_frame(struct object *object, struct frame frame,
                                          bool out_of_range)
 {
     struct frames_identity identity = {frame.function, frame.file, frame.line, out_of_range};
     return keep(object, identity, &frame, 1);
 }
 
-static const struct function *unknown_function(struct object_private *object)
+static const struct function *unknown_function(struct object *object)
 {
-    return object_named_function(&object->public, "[unknown]");
+    return object_named_function(object, "[unknown]");
 }
 
-static const struct function *function_from_symbols(struct object_private *object, uint64_t address)
+static const struct function *function_from_symbols(struct object *object, uint64_t address)
 {
-    if (object->jit) {
-        const char *name = jit_map_name_at(object->jit, address);
-        return name ? object_named_function(&object->public, name) : unknown_function(object);
+    if (object->kind == OBJECT_JIT) {
+        const char *name = jit_map_name_at(object_jit_map(object), address);
+        return name ? object_named_function(object, name) : unknown_function(object);
     }
     struct symbol_table *table = object_symbols(object);
     const struct symbol_entry *entry = symbol_table_at(table, address);
@@ -65,9 +67,9 @@ static struct dw_scope *parent_of(const struct dw_scopes *scopes, const struct d
 
 /* `frame` has the innermost line. Past the limit, the inlined frames nearest the host are one mark.
  */
-static const struct frames *frames_in_scope(struct object_private *object,
-                                            const struct dw_scopes *scopes, struct dw_scope *scope,
-                                            struct frame frame, uint64_t address)
+static const struct frames *frames_in_scope(struct object *object, const struct dw_scopes *scopes,
+                                            struct dw_scope *scope, struct frame frame,
+                                            uint64_t address)
 {
     struct frames_identity identity = {scope, frame.file, frame.line, false};
     const struct frames *known = recall(object, identity);
@@ -79,8 +81,7 @@ static const struct frames *frames_in_scope(struct object_private *object,
         frame.function = function_of_scope(object, scope);
         frame.inlined = true;
         if (count == INLINE_DEPTH_MAX)
-            frame =
-                (struct frame){object_named_function(&object->public, "[inlined]"), NULL, 0, true};
+            frame = (struct frame){object_named_function(object, "[inlined]"), NULL, 0, true};
         /* A frame whose name is in a missing file is left out, and its caller stands for it. */
         if (frame.function && count <= INLINE_DEPTH_MAX)
             items[count++] = frame;
@@ -94,8 +95,8 @@ static const struct frames *frames_in_scope(struct object_private *object,
 }
 
 /* The function that the debug data has at the start of the symbol around `address`, if any. */
-static const struct function *function_that_ends_early(struct object_private *object,
-                                                       struct dw_data *data, uint64_t address)
+static const struct function *function_that_ends_early(struct object *object, struct dw_data *data,
+                                                       uint64_t address)
 {
     const struct symbol_entry *entry = symbol_table_at(object_symbols(object), address);
     struct dw_unit *unit = entry && entry->is_sized ? dw_unit_at(data, entry->start) : NULL;
@@ -106,7 +107,7 @@ static const struct function *function_that_ends_early(struct object_private *ob
     return scope ? function_of_scope(object, scope) : NULL;
 }
 
-static const struct frames *frames_from_dwarf(struct object_private *object, struct dw_data *data,
+static const struct frames *frames_from_dwarf(struct object *object, struct dw_data *data,
                                               uint64_t address)
 {
     struct frame frame = {0};
@@ -128,22 +129,26 @@ static const struct frames *frames_from_dwarf(struct object_private *object, str
 const struct frames *object_frames_at_elf(struct object *object, elf_addr address,
                                           enum symbol_depth depth)
 {
-    struct object_private *inside = object_inside(object);
-    struct dw_data *data = depth == DEPTH_DEBUG ? object_dwarf(inside) : NULL;
+    struct dw_data *data = depth == DEPTH_DEBUG ? object_dwarf(object) : NULL;
     if (data)
-        return frames_from_dwarf(inside, data, address.v);
+        return frames_from_dwarf(object, data, address.v);
     return single_frame(
-        inside, (struct frame){.function = function_from_symbols(inside, address.v)}, false);
+        object, (struct frame){.function = function_from_symbols(object, address.v)}, false);
 }
 
 const struct frames *object_frames_at(struct object *object, file_off offset,
                                       enum symbol_depth depth)
 {
-    struct object_private *inside = object_inside(object);
     if (depth == DEPTH_DEBUG)
-        download_what_is_missing(inside);
+        download_what_is_missing(object);
     elf_addr address;
     if (object_offset_to_elf(object, offset, &address))
         return object_frames_at_elf(object, address, depth);
-    return single_frame(inside, (struct frame){.function = unknown_function(inside)}, false);
+    return single_frame(object, (struct frame){.function = unknown_function(object)}, false);
+}
+
+const struct function *object_host_at(struct object *object, elf_addr address,
+                                      enum symbol_depth depth)
+{
+    return frames_host(object_frames_at_elf(object, address, depth));
 }

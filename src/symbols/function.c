@@ -4,55 +4,55 @@
 
 #include "symbols/dwarf/index.h"
 #include "symbols/dwarf/names.h"
+#include "symbols/function_table.h"
 #include "symbols/names/demangle.h"
-#include "symbols/object_private.h"
 
-static const struct function *recall(struct object_private *object, const void *origin)
+static const struct function *recall(struct object *object, const void *origin)
 {
-    pthread_mutex_lock(&object->lock);
-    const struct function **held = function_memo_find(&object->functions_by_origin, origin);
+    struct function_table *table = object_functions(object);
+    pthread_mutex_lock(&table->lock);
+    const struct function **held = function_memo_find(&table->by_origin, origin);
     const struct function *function = held ? *held : NULL;
-    pthread_mutex_unlock(&object->lock);
+    pthread_mutex_unlock(&table->lock);
     return function;
 }
 
 /* Finds or adds the function, and remembers it for `origin` unless that is NULL. */
-static const struct function *keep(struct object_private *object, struct function_record record,
+static const struct function *keep(struct object *object, struct function_record record,
                                    const void *origin)
 {
+    struct function_table *table = object_functions(object);
     struct function *function = &record.public;
-    function->object = &object->public;
+    function->object = object;
     function->full_name = function->full_name ?: function->name;
     function->linkage_name = function->linkage_name ?: function->name;
     struct function_identity identity = {function->name, record.signature, function->file,
                                          record.is_described ? function->line : ~record.address};
-    if (object->store->options.no_demangle && name_is_mangled(function->linkage_name))
+    if (table->no_demangle && name_is_mangled(function->linkage_name))
         function->name = function->linkage_name;
-    pthread_mutex_lock(&object->lock);
-    struct function_record **held = function_map_insert(&object->functions, identity, NULL);
+    pthread_mutex_lock(&table->lock);
+    struct function_record **held = function_map_insert(&table->functions, identity, NULL);
     if (!*held) {
-        function->id = object->store->function_count++;
-        *held = arena_copy(&object->arena, &record, sizeof record);
+        function->id = (*table->next_id)++;
+        *held = arena_copy(&table->arena, &record, sizeof record);
     }
     function = &(*held)->public;
     if (origin)
-        *function_memo_insert(&object->functions_by_origin, origin, NULL) = function;
-    pthread_mutex_unlock(&object->lock);
+        *function_memo_insert(&table->by_origin, origin, NULL) = function;
+    pthread_mutex_unlock(&table->lock);
     return function;
 }
 
 const struct function *object_named_function(struct object *object, const char *name)
 {
     struct function_record record = {.public.name = name_intern(name, strlen(name))};
-    return keep(object_inside(object), record, NULL);
+    return keep(object, record, NULL);
 }
 
-const struct function *function_of_nameless_code(struct object_private *object, uint64_t start)
+const struct function *function_of_nameless_code(struct object *object, uint64_t start)
 {
-    char *name = xasprintf("%s+0x%" PRIx64, object->public.name, start);
     struct function_record record = {.has_address = true, .address = start};
-    record.public.name = intern(name);
-    free(name);
+    record.public.name = intern_printf("%s+0x%" PRIx64, object->name, start);
     return keep(object, record, NULL);
 }
 
@@ -65,7 +65,7 @@ static bool name_from_mangled(struct function *function, const char *mangled, si
     return function->name != NULL;
 }
 
-const struct function *function_of_symbol(struct object_private *object, struct symbol_table *table,
+const struct function *function_of_symbol(struct object *object, struct symbol_table *table,
                                           const struct symbol_entry *entry)
 {
     const struct function *known = recall(object, entry);
@@ -109,7 +109,7 @@ static bool name_from_own_symbol(struct symbol_table *table, struct dw_ref origi
     return true;
 }
 
-const struct function *function_of_origin(struct object_private *object, struct dw_ref origin)
+const struct function *function_of_origin(struct object *object, struct dw_ref origin)
 {
     if (!origin.unit)
         return NULL;
@@ -140,7 +140,7 @@ const struct function *function_of_origin(struct object_private *object, struct 
     return keep(object, record, die);
 }
 
-const struct function *function_of_scope(struct object_private *object, struct dw_scope *scope)
+const struct function *function_of_scope(struct object *object, struct dw_scope *scope)
 {
     if (!scope->function)
         scope->function = function_of_origin(object, scope->origin);

@@ -31,6 +31,12 @@ struct frames {
     struct frame items[];
 };
 
+/* The function that the others are inlined into. */
+static inline const struct function *frames_host(const struct frames *frames)
+{
+    return frames->items[frames->count - 1].function;
+}
+
 enum symbol_depth {
     DEPTH_SYMBOLS, /* symbol tables alone: quick, with one frame and no line */
     DEPTH_DEBUG,   /* lines and inlined frames too */
@@ -42,6 +48,8 @@ const struct frames *object_frames_at(struct object *object, file_off offset,
                                       enum symbol_depth depth);
 const struct frames *object_frames_at_elf(struct object *object, elf_addr address,
                                           enum symbol_depth depth);
+const struct function *object_host_at(struct object *object, elf_addr address,
+                                      enum symbol_depth depth);
 
 /* A function that is only a name, such as "[truncated]". Does not block. */
 const struct function *object_named_function(struct object *object, const char *name);

@@ -1,11 +1,11 @@
 /* From a function to all the code that it has become. */
 #include "symbols/dwarf/index.h"
-#include "symbols/object_private.h"
+#include "symbols/function_table.h"
 
 void function_each_scope(const struct function *function, scope_visitor *visit, void *context)
 {
     const struct function_record *record = (const struct function_record *)function;
-    struct object_private *object = object_inside(function->object);
+    struct object *object = function->object;
     struct dw_data *data = record->is_described ? object_dwarf(object) : NULL;
     if (!data)
         return;
@@ -35,7 +35,7 @@ static void add_scope_ranges(struct dw_unit *unit, const struct dw_scopes *scope
 
 static void add_symbol_ranges(const struct function_record *record, elf_range_vec *ranges)
 {
-    struct symbol_table *table = object_symbols(object_inside(record->public.object));
+    struct symbol_table *table = object_symbols(record->public.object);
     const struct indexed_range *unwound = range_index_find(&table->unwound, record->address);
     vec_each (entry, &table->entries)
         if (entry->is_code && entry->end > entry->start &&

@@ -4,8 +4,8 @@
 #include "base/nearest.h"
 #include "base/text.h"
 #include "symbols/dwarf/index.h"
+#include "symbols/function_table.h"
 #include "symbols/names/demangle.h"
-#include "symbols/object_private.h"
 
 struct function_set {
     function_vec list;
@@ -27,8 +27,7 @@ static void free_set(struct function_set *set)
 }
 
 /* NULL if the linker dropped all of the unit's copies. */
-static const struct function *function_with_code(struct object_private *object,
-                                                 struct dw_data *data,
+static const struct function *function_with_code(struct object *object, struct dw_data *data,
                                                  const struct dw_indexed_function *entry)
 {
     struct dw_scopes *scopes = dw_scopes_of(&data->main.units.items[entry->unit]);
@@ -61,7 +60,7 @@ static void read_scopes_of(struct dw_data *data, const dw_function_index *entrie
 void object_match_functions(struct object *object, bool (*wanted)(const char *name, void *context),
                             void *context, function_vec *out)
 {
-    struct dw_data *data = object_dwarf(object_inside(object));
+    struct dw_data *data = object_dwarf(object);
     if (!data)
         return;
     struct function_set found = {0};
@@ -72,7 +71,7 @@ void object_match_functions(struct object *object, bool (*wanted)(const char *na
             vec_push(&matches, *entry);
     read_scopes_of(data, &matches);
     vec_each (entry, &matches) {
-        const struct function *function = function_with_code(object_inside(object), data, entry);
+        const struct function *function = function_with_code(object, data, entry);
         if (function)
             add_once(&found, function);
     }
@@ -82,13 +81,7 @@ void object_match_functions(struct object *object, bool (*wanted)(const char *na
     free_set(&found);
 }
 
-static const struct function *host_at(struct object *object, uint64_t address)
-{
-    const struct frames *frames = object_frames_at_elf(object, (elf_addr){address}, DEPTH_DEBUG);
-    return frames->items[frames->count - 1].function;
-}
-
-struct query {
+struct name_query {
     const char *text;  /* as it was asked */
     const char *plain; /* demangled */
     const char *word;  /* an identifier that a mangled name must contain; maybe empty */
@@ -102,7 +95,7 @@ static bool is_word_character(char character)
 }
 
 /* The last identifier outside all brackets. */
-static void find_word(struct query *query)
+static void find_word(struct name_query *query)
 {
     int depth = 0;
     query->word = query->plain;
@@ -137,7 +130,7 @@ static size_t length_without_arguments(const char *name)
     return length;
 }
 
-static void judge(struct query *query, const struct function *function)
+static void judge(struct name_query *query, const struct function *function)
 {
     const char *name = function->name, *full_name = function->full_name, *text = query->text;
     if (!strcmp(name, text) || !strcmp(full_name, text) || !strcmp(function->linkage_name, text))
@@ -150,7 +143,7 @@ static void judge(struct query *query, const struct function *function)
 
 static bool may_match(const char *own_name, void *context)
 {
-    const struct query *query = context;
+    const struct name_query *query = context;
     size_t length = dw_stem_length(own_name);
     const char *at = memmem(query->plain, strlen(query->plain), own_name, length);
     for (; at; at = memmem(at + 1, strlen(at + 1), own_name, length))
@@ -161,41 +154,41 @@ static bool may_match(const char *own_name, void *context)
            (own_name[0] == '{' && strchr(query->plain, '{'));
 }
 
-static void search_symbols(struct object *object, struct query *query)
+static void search_symbols(struct object *object, struct name_query *query)
 {
-    const struct symbol_table *table = object_symbols(object_inside(object));
+    const struct symbol_table *table = object_symbols(object);
     size_t length = strlen(query->text);
     vec_each (entry, &table->entries) {
         if (!entry->is_code || entry->start == entry->end)
             continue;
         if (!strncmp(entry->name, query->text, length) &&
             (!entry->name[length] || symbol_base_length(table, entry) == length)) {
-            add_once(&query->exact, host_at(object, entry->start));
+            add_once(&query->exact, object_host_at(object, (elf_addr){entry->start}, DEPTH_DEBUG));
         } else if ((name_is_mangled(entry->name) || table->keeps_suffixes) &&
                    memmem(entry->name, strlen(entry->name), query->word, query->word_length)) {
-            judge(query, host_at(object, entry->start));
+            judge(query, object_host_at(object, (elf_addr){entry->start}, DEPTH_DEBUG));
         }
     }
 }
 
-static void search_nameless_code(struct object *object, struct query *query)
+static void search_nameless_code(struct object *object, struct name_query *query)
 {
     uint64_t address;
     const char *plus = strrchr(query->text, '+');
     if (plus && text_to_u64(plus + 1, &address))
-        judge(query, host_at(object, address));
+        judge(query, object_host_at(object, (elf_addr){address}, DEPTH_DEBUG));
 }
 
 static struct error *no_such_function(struct object *object, const char *name)
 {
     struct nearest nearest = {.wanted = name};
-    const struct symbol_table *table = object_symbols(object_inside(object));
+    const struct symbol_table *table = object_symbols(object);
     vec_each (entry, &table->entries)
         if (entry->is_code && !strchr(entry->name, '@') &&
             !entry->name[symbol_base_length(table, entry)])
             nearest_offer(&nearest, name_is_mangled(entry->name) ? demangle_symbol(entry->name)
                                                                  : entry->name);
-    struct dw_data *data = object_dwarf(object_inside(object));
+    struct dw_data *data = object_dwarf(object);
     const dw_function_index *index = data ? dw_index_of(data) : &(dw_function_index){0};
     struct index_map offered = {0};
     vec_each (entry, index) {
@@ -206,12 +199,12 @@ static struct error *no_such_function(struct object *object, const char *name)
     }
     index_map_free(&offered);
     return nearest_advise(&nearest, error_new("%s has no function %s", object->name, name),
-                          data ? "check the spelling" : object_debug_advice(object_inside(object)));
+                          data ? "check the spelling" : object_debug_advice(object));
 }
 
 struct error *object_find_functions(struct object *object, const char *name, function_vec *out)
 {
-    struct query query = {.text = name, .plain = demangle_symbol(name)};
+    struct name_query query = {.text = name, .plain = demangle_symbol(name)};
     find_word(&query);
     function_vec described = {0};
     object_match_functions(object, may_match, &query, &described);

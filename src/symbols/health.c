@@ -11,10 +11,22 @@ void object_set_origin(struct object_private *object, const char **field, const 
     pthread_mutex_unlock(&object->lock);
 }
 
-const char *object_debug_advice(const struct object_private *object)
+void object_note(struct object *object, const char *problem, const char *advice, const char *format,
+                 ...)
 {
-    const char *path = object->key.path, *name = object->public.name;
-    if (object_is_kernel(&object->public))
+    struct object_private *inside = object_inside(object);
+    va_list args;
+    va_start(args, format);
+    pthread_mutex_lock(&inside->lock);
+    notes_add(&inside->notes, problem, object->name, advice, "%s", intern_vprintf(format, args));
+    pthread_mutex_unlock(&inside->lock);
+    va_end(args);
+}
+
+const char *object_debug_advice(const struct object *object)
+{
+    const char *path = object->path, *name = object->name;
+    if (object_is_kernel(object))
         return intern("install the kernel's debug package (on Debian, linux-image-RELEASE-dbg), or "
                       "pass -k VMLINUX");
     if (!path_is_packaged(path))
@@ -57,7 +69,7 @@ static void check_dwarf(const struct object *object, const struct dw_data *data,
 static void explain_absence(const struct object_private *object, const struct symbol_table *symbols,
                             note_vec *notes)
 {
-    const char *name = object->public.name, *advice = object_debug_advice(object);
+    const char *name = object->public.name, *advice = object_debug_advice(&object->public);
     const char *places = object->store->downloader
                              ? "the file, /usr/lib/debug, ~/.debug or debuginfod"
                              : "the file, /usr/lib/debug or ~/.debug";

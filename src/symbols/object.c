@@ -3,14 +3,23 @@
 #include "symbols/elf/symbols.h"
 #include "symbols/find/download.h"
 #include "symbols/jit/jit_map.h"
+#include "symbols/kernel/kernel.h"
 #include "symbols/object_private.h"
 
-static const char *intern_joined(const char *first, const char *second)
+/* Whichever file there is, to learn where sections and segments lie. */
+static struct elf_file *object_layout(struct object *object)
 {
-    char *text = xasprintf("%s%s", first, second);
-    const char *interned = intern(text);
-    free(text);
-    return interned;
+    return object_file(object) ?: object_debug_file(object);
+}
+
+struct jit_map *object_jit_map(struct object *object)
+{
+    return object_inside(object)->jit;
+}
+
+struct function_table *object_functions(struct object *object)
+{
+    return &object_inside(object)->functions;
 }
 
 struct build_id object_build_id_at_hand(struct object *object)
@@ -21,45 +30,44 @@ struct build_id object_build_id_at_hand(struct object *object)
 
 struct bytes object_image(struct object *object)
 {
-    const struct elf_file *file = object_file(object_inside(object));
+    const struct elf_file *file = object_file(object);
     return file ? file->image : (struct bytes){0};
 }
 
 const char *object_image_path(struct object *object)
 {
-    const struct elf_file *file = object_file(object_inside(object));
+    const struct elf_file *file = object_file(object);
     if (!file || !file->status.st_ino)
         return NULL;
     if (!text_starts_with(file->path, "/proc/"))
         return file->path;
     /* Such a path ends with its process, unlike the one through a root that is held open. */
-    const char *lasting = intern_joined(object_inside(object)->root, object->path);
+    const char *lasting = intern_printf("%s%s", object_inside(object)->root, object->path);
     struct stat status;
     return !stat(lasting, &status) && status.st_ino == file->status.st_ino ? lasting : file->path;
 }
 
 int64_t object_modified_time(struct object *object)
 {
-    const struct elf_file *file = object_file(object_inside(object));
+    const struct elf_file *file = object_file(object);
     return file ? file->status.st_mtime : 0;
 }
 
 struct bytes object_debug_section(struct object *object, const char *name)
 {
-    struct object_private *inside = object_inside(object);
-    return elf_section_contents(elf_file_section(object_file(inside), name)
-                                    ?: elf_file_section(object_debug_file(inside), name));
+    return elf_section_contents(elf_file_section(object_file(object), name)
+                                    ?: elf_file_section(object_debug_file(object), name));
 }
 
 struct build_id object_build_id(struct object *object)
 {
-    object_file(object_inside(object));
+    object_file(object);
     return object_build_id_at_hand(object);
 }
 
 enum arch object_arch(struct object *object)
 {
-    const struct elf_file *file = object_layout(object_inside(object));
+    const struct elf_file *file = object_layout(object);
     if (!file)
         return kernel_is_running(&object_inside(object)->key) ? ARCH_HOST : ARCH_OTHER;
     switch (file->machine) {
@@ -81,7 +89,7 @@ static bool has_file_offsets(const struct object *object)
 
 bool object_offset_to_elf(struct object *object, file_off offset, elf_addr *out)
 {
-    const struct elf_file *file = object_layout(object_inside(object));
+    const struct elf_file *file = object_layout(object);
     if (!has_file_offsets(object)) {
         *out = (elf_addr){offset.v - object_inside(object)->kernel_shift};
         return object->kind != OBJECT_UNKNOWN;
@@ -100,7 +108,7 @@ bool object_offset_to_elf(struct object *object, file_off offset, elf_addr *out)
 
 bool object_elf_to_offset(struct object *object, elf_addr address, file_off *out)
 {
-    const struct elf_file *file = object_layout(object_inside(object));
+    const struct elf_file *file = object_layout(object);
     if (!has_file_offsets(object)) {
         *out = (file_off){address.v + object_inside(object)->kernel_shift};
         return object->kind != OBJECT_UNKNOWN;
@@ -118,7 +126,7 @@ bool object_elf_to_offset(struct object *object, elf_addr address, file_off *out
 
 bool object_section_at(struct object *object, elf_addr address, struct object_section *out)
 {
-    const struct elf_file *file = object_layout(object_inside(object));
+    const struct elf_file *file = object_layout(object);
     const struct elf_section *section = file ? elf_file_section_at(file, address.v) : NULL;
     if (section)
         *out = (struct object_section){section->name,
@@ -129,14 +137,13 @@ bool object_section_at(struct object *object, elf_addr address, struct object_se
 
 struct bytes object_code(struct object *object, struct elf_range range)
 {
-    struct object_private *inside = object_inside(object);
-    const struct elf_file *file = object_layout(inside);
+    const struct elf_file *file = object_layout(object);
     struct bytes code = {0};
     if (range.end.v <= range.start.v)
         return code;
     /* The kernel patches its code as it starts, so memory is truer than the file. */
     if (object_is_kernel(object))
-        code = kernel_running_code(inside, range);
+        code = kernel_running_code(object_inside(object), range);
     if (!code.size && file && !elf_file_has_changed(file))
         code = elf_file_bytes_at(file, range.start.v);
     code.size = MIN(code.size, range.end.v - range.start.v);
@@ -159,13 +166,13 @@ static const char *add_own_symbols(struct symbol_table *table, struct elf_file *
                                    const struct elf_file *debug_file)
 {
     if (elf_add_symbols(table, debug_file, SHT_SYMTAB))
-        return intern_joined(".symtab of ", debug_file->path);
+        return intern_printf(".symtab of %s", debug_file->path);
     if (elf_add_symbols(table, file, SHT_SYMTAB))
-        return intern_joined(".symtab of ", file->path);
+        return intern_printf(".symtab of %s", file->path);
     if (file && elf_add_mini_symbols(table, file))
-        return intern_joined(".gnu_debugdata of ", file->path);
+        return intern_printf(".gnu_debugdata of %s", file->path);
     if (file && elf_add_go_symbols(table, file))
-        return intern_joined(".gopclntab of ", file->path);
+        return intern_printf(".gopclntab of %s", file->path);
     return NULL;
 }
 
@@ -177,14 +184,14 @@ static void release_symbols(void *table)
 static void *load_symbols(void *argument)
 {
     struct object_private *object = argument;
-    struct elf_file *file = unless_changed(object_file(object));
-    struct elf_file *debug_file = unless_changed(object_debug_file(object));
+    struct elf_file *file = unless_changed(object_file(&object->public));
+    struct elf_file *debug_file = unless_changed(object_debug_file(&object->public));
     struct symbol_table *table = symbol_table_new();
     table->keeps_suffixes = elf_file_section(file, ".go.buildinfo") != NULL;
     const char *origin = add_own_symbols(table, file, debug_file);
     table->is_complete = origin || object->key.kind == OBJECT_VDSO;
     if (elf_add_symbols(table, file, SHT_DYNSYM) && !origin)
-        origin = intern_joined(".dynsym of ", file->path);
+        origin = intern_printf(".dynsym of %s", file->path);
     if (!origin && object_is_kernel(&object->public))
         origin = kernel_add_symbols(object, table);
     if (file) {
@@ -200,12 +207,12 @@ static void *load_symbols(void *argument)
         return load_symbols(object);
     }
     object_set_origin(object, &object->origins.symbols, origin);
-    return object_own(object, table, release_symbols);
+    return object_own(&object->public, table, release_symbols);
 }
 
-struct symbol_table *object_symbols(struct object_private *object)
+struct symbol_table *object_symbols(struct object *object)
 {
-    return lazy_get(&object->symbols, load_symbols, object);
+    return lazy_get(&object_inside(object)->symbols, load_symbols, object);
 }
 
 static void release_dwarf(void *data)
@@ -216,18 +223,18 @@ static void release_dwarf(void *data)
 static void *load_dwarf(void *argument)
 {
     struct object_private *object = argument;
-    struct elf_file *file = unless_changed(object_debug_file(object));
+    struct elf_file *file = unless_changed(object_debug_file(&object->public));
     if (!elf_file_section(file, ".debug_info"))
         return NULL;
     struct dw_places places = {object->root, object->key.path};
     struct dw_data *data = dw_data_new(file, object_alternate_file(object, file), places);
-    object_set_origin(object, &object->origins.lines, intern_joined("DWARF of ", file->path));
-    return object_own(object, data, release_dwarf);
+    object_set_origin(object, &object->origins.lines, intern_printf("DWARF of %s", file->path));
+    return object_own(&object->public, data, release_dwarf);
 }
 
-struct dw_data *object_dwarf(struct object_private *object)
+struct dw_data *object_dwarf(struct object *object)
 {
     download_what_is_missing(object);
-    struct dw_data *data = lazy_get(&object->dwarf, load_dwarf, object);
+    struct dw_data *data = lazy_get(&object_inside(object)->dwarf, load_dwarf, object);
     return data && unless_changed(data->main.elf) ? data : NULL;
 }

@@ -8,6 +8,7 @@
 #include "symbols/find/live_file.h"
 #include "symbols/jit/jit_map.h"
 #include "symbols/kernel/kallsyms.h"
+#include "symbols/kernel/kernel.h"
 #include "symbols/object_private.h"
 
 /* Each stays mapped, though most are never sampled. Of further ones only the build id is kept. */
@@ -29,17 +30,17 @@ void object_store_cancel(struct object_store *store)
 
 static void free_object(struct object_private *object)
 {
-    for (size_t i = object->possessions.count; i-- > 0;)
-        object->possessions.items[i].release(object->possessions.items[i].thing);
-    vec_free(&object->possessions);
+    for (size_t i = object->owned.count; i-- > 0;)
+        object->owned.items[i].release(object->owned.items[i].thing);
+    vec_free(&object->owned);
     jit_map_free(object->jit);
-    function_map_free(&object->functions);
-    function_memo_free(&object->functions_by_origin);
-    frames_map_free(&object->frames);
-    source_map_free(&object->sources);
+    function_map_free(&object->functions.functions);
+    function_memo_free(&object->functions.by_origin);
+    frames_map_free(&object->functions.frames);
+    source_map_free(&object->functions.sources);
+    arena_free(&object->functions.arena);
     code_map_free(&object->running_code);
     vec_free(&object->notes);
-    arena_free(&object->arena);
     free(object);
 }
 
@@ -62,12 +63,13 @@ void object_store_free(struct object_store *store)
     free(store);
 }
 
-void *object_own(struct object_private *object, void *thing, void (*release)(void *))
+void *object_own(struct object *object, void *thing, void (*release)(void *))
 {
-    pthread_mutex_lock(&object->lock);
+    struct object_private *inside = object_inside(object);
+    pthread_mutex_lock(&inside->lock);
     if (thing)
-        vec_push(&object->possessions, (struct possession){thing, release});
-    pthread_mutex_unlock(&object->lock);
+        vec_push(&inside->owned, (struct owned_thing){thing, release});
+    pthread_mutex_unlock(&inside->lock);
     return thing;
 }
 
@@ -78,7 +80,7 @@ static void release_file(void *file)
 
 struct elf_file *object_own_file(struct object_private *object, struct elf_file *file)
 {
-    return object_own(object, file, release_file);
+    return object_own(&object->public, file, release_file);
 }
 
 static const char *path_without_marks(const char *path)
@@ -95,11 +97,8 @@ static const char *name_for(const struct object_key *key)
                                                             : "[kernel.kallsyms]");
     if (key->kind == OBJECT_MODULE)
         return kernel_module_name(key->path);
-    if (key->kind != OBJECT_JIT)
-        return intern(path_base_name(key->path));
-    char name[32];
-    snprintf(name, sizeof name, "[JIT] tid %d", (int)key->pid);
-    return intern(name);
+    return key->kind == OBJECT_JIT ? intern_printf("[JIT] tid %d", (int)key->pid)
+                                   : intern(path_base_name(key->path));
 }
 
 static struct object_identity identity_of(const struct object_key *key)
@@ -166,6 +165,8 @@ static struct object_private *add_object(struct object_store *store, const struc
     struct object_private *object = xcalloc(1, sizeof *object);
     object->public = (struct object){store->objects.count, key->kind, name_for(key), key->path};
     object->store = store;
+    object->functions.next_id = &store->function_count;
+    object->functions.no_demangle = store->options.no_demangle;
     object->key = *key;
     object->key.anchor_name = key->anchor_name ? intern(key->anchor_name) : NULL;
     object->key.kernel_release = key->kernel_release ? intern(key->kernel_release) : NULL;

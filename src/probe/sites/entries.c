@@ -257,19 +257,10 @@ static void add_exits(struct finder *finder, const struct spot *entry, const spo
     vec_free(&own);
 }
 
-static bool is_go(struct finder *finder)
+static bool is_go(struct object *object)
 {
-    size_t names;
-    if (elf_getshdrstrndx(finder->elf, &names))
-        return false;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(finder->elf, section));) {
-        GElf_Shdr header;
-        const char *name =
-            gelf_getshdr(section, &header) ? elf_strptr(finder->elf, names, header.sh_name) : NULL;
-        if (name && (!strcmp(name, ".go.buildinfo") || !strcmp(name, ".gopclntab")))
-            return true;
-    }
-    return false;
+    return object_debug_section(object, ".go.buildinfo").size ||
+           object_debug_section(object, ".gopclntab").size;
 }
 
 struct error *return_spots(struct finder *finder, const struct probe_point *point,
@@ -291,7 +282,7 @@ struct error *return_spots(struct finder *finder, const struct probe_point *poin
                     point->function);
     if (object_is_kernel(finder->object))
         return NULL;
-    if (!at_instructions && is_go(finder))
+    if (!at_instructions && is_go(finder->object))
         return error_new("a return probe would crash a Go program, whose stacks move; use --watch");
     if (!at_instructions) {
         finder_warn(finder, "a return probe rewrites the return address, which can crash a program "

@@ -220,7 +220,8 @@ static bool match_version(struct finder *finder, const struct probe_point *point
                           struct matches *out)
 {
     uint64_t address;
-    if (!point->file || !dynamic_find_version(finder->elf, point->function, point->file, &address))
+    if (!point->file ||
+        !dynamic_find_version(finder->object, point->function, point->file, &address))
         return false;
     symbol_vec found = {0};
     object_find_symbols(finder->object, point->function, &found);
@@ -250,9 +251,7 @@ static struct error *keep_file(struct finder *finder, const struct probe_point *
     out->functions.count = kept;
     kept = 0;
     vec_each (symbol, &out->symbols) {
-        const struct frames *frames =
-            object_frames_at_elf(finder->object, symbol->range.start, DEPTH_DEBUG);
-        const char *file = frames->items[frames->count - 1].function->file;
+        const char *file = object_host_at(finder->object, symbol->range.start, DEPTH_DEBUG)->file;
         if (is_in_file(file, tail))
             out->symbols.items[kept++] = *symbol;
     }

@@ -174,7 +174,7 @@ static const struct term *slot_address(const struct reading *reading, const char
 {
     uint64_t slot;
     if (object_is_kernel(reading->finder->object) ||
-        !dynamic_find_slot(reading->finder->elf, name, &slot))
+        !dynamic_find_slot(reading->finder->object, name, &slot))
         return NULL;
     return term_load(reading->arena, term_leaf(reading->arena, TERM_IMAGE, slot), 8, false);
 }

@@ -1,12 +1,11 @@
 #include "symbols/cfi/cfi.h"
 
-#include "base/buf.h"
 #include "base/text.h"
 #include "symbols/cfi/roots.h"
 #include "symbols/cfi/rules.h"
 #include "symbols/elf/go_table.h"
 #include "symbols/elf/handles.h"
-#include "symbols/object_private.h"
+#include "symbols/object_data.h"
 
 /* How far the hand-written start-up code reaches past the entry point. */
 enum { PROGRAM_ENTRY_BYTES = 32, LOADER_ENTRY_BYTES = 96 };
@@ -18,13 +17,8 @@ struct cfi {
     Elf *elf;
     Dwarf_CFI *eh_frame;
     struct go_table go;
-    struct {
-        bool was_sought;
-        struct buf file;
-        Elf *elf;
-        Dwarf *dwarf;
-    } debug_frame;
-    bool roots_were_sought;
+    struct facade debug_frame;
+    bool debug_frame_was_sought, roots_were_sought;
     elf_range_vec roots;
     struct arena rules;
 };
@@ -35,7 +29,7 @@ struct cfi *cfi_open(struct object *object, enum arch arch)
     cfi->object = object;
     if (object->kind != OBJECT_FILE && object->kind != OBJECT_VDSO)
         return cfi;
-    cfi->file = object_file(object_inside(object));
+    cfi->file = object_file(object);
     if (cfi->file && object_arch(object) == arch && !cfi->file->swap)
         cfi->arch = cfi_arch_of(arch);
     if (cfi->arch) {
@@ -50,9 +44,7 @@ void cfi_close(struct cfi *cfi)
 {
     dwarf_cfi_end(cfi->eh_frame);
     elf_end(cfi->elf);
-    dwarf_end(cfi->debug_frame.dwarf);
-    elf_end(cfi->debug_frame.elf);
-    buf_free(&cfi->debug_frame.file);
+    facade_close(&cfi->debug_frame);
     vec_free(&cfi->roots);
     arena_free(&cfi->rules);
     free(cfi);
@@ -64,51 +56,14 @@ bool cfi_has_file(const struct cfi *cfi)
     return cfi->file && !elf_file_has_changed(cfi->file);
 }
 
-/* libdw reads .debug_frame only through a handle that first inflates every debug section, so it is
- * given a file that holds no other. */
-static void wrap_debug_frame(struct bytes section, uint16_t machine, struct buf *out)
-{
-    static const char names[] = "\0.shstrtab\0.debug_frame";
-    struct {
-        Elf64_Ehdr file;
-        Elf64_Shdr sections[3];
-        char names[sizeof names];
-    } head = {
-        .file = {.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
-                             EV_CURRENT},
-                 .e_type = ET_DYN,
-                 .e_machine = machine,
-                 .e_version = EV_CURRENT,
-                 .e_shoff = sizeof head.file,
-                 .e_ehsize = sizeof head.file,
-                 .e_shentsize = sizeof *head.sections,
-                 .e_shnum = COUNT_OF(head.sections),
-                 .e_shstrndx = 1},
-        .sections[1] = {.sh_name = 1,
-                        .sh_type = SHT_STRTAB,
-                        .sh_offset = sizeof head.file + sizeof head.sections,
-                        .sh_size = sizeof names},
-        .sections[2] = {.sh_name = 1 + sizeof ".shstrtab",
-                        .sh_type = SHT_PROGBITS,
-                        .sh_offset = sizeof head,
-                        .sh_size = section.size},
-    };
-    memcpy(head.names, names, sizeof names);
-    buf_add(out, &head, sizeof head);
-    buf_add(out, section.data, section.size);
-}
-
 static Dwarf_CFI *debug_frame(struct cfi *cfi)
 {
-    if (!cfi->debug_frame.was_sought) {
-        cfi->debug_frame.was_sought = true;
-        struct bytes section = object_debug_section(cfi->object, ".debug_frame");
-        if (!section.size)
-            return NULL;
-        struct buf *file = &cfi->debug_frame.file;
-        wrap_debug_frame(section, cfi->file->machine, file);
-        cfi->debug_frame.elf = elf_handle_open((struct bytes){(uint8_t *)file->data, file->length});
-        cfi->debug_frame.dwarf = dwarf_handle_open(cfi->debug_frame.elf);
+    const char *name = ".debug_frame";
+    if (!cfi->debug_frame_was_sought) {
+        cfi->debug_frame_was_sought = true;
+        struct bytes section = object_debug_section(cfi->object, name);
+        if (section.size)
+            facade_open(&cfi->debug_frame, cfi->file->machine, &name, &section, 1);
     }
     return cfi->debug_frame.dwarf ? dwarf_getcfi(cfi->debug_frame.dwarf) : NULL;
 }

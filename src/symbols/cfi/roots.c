@@ -3,7 +3,7 @@
 #include <dwarf.h>
 
 #include "symbols/elf/tables.h"
-#include "symbols/object_private.h"
+#include "symbols/object_data.h"
 
 static const char *const root_names[] = {
     "main",
@@ -22,7 +22,7 @@ static const char *const root_names[] = {
 };
 
 /* What a symbol table has shown. */
-struct survey {
+struct root_survey {
     elf_range_vec *roots;
     bool is_glibc;
     elf_addr start_main, pthread_create;
@@ -38,10 +38,11 @@ static bool is_root_name(const char *name)
 
 bool frames_are_root(const struct frames *frames)
 {
-    return frames && is_root_name(frames->items[frames->count - 1].function->name);
+    return frames && is_root_name(frames_host(frames)->name);
 }
 
-static void survey_symbol(struct survey *survey, const char *name, const struct elf_symbol *symbol)
+static void survey_symbol(struct root_survey *survey, const char *name,
+                          const struct elf_symbol *symbol)
 {
     if (is_root_name(name))
         vec_push(survey->roots, {{symbol->address}, {symbol->address + symbol->size}});
@@ -54,7 +55,7 @@ static void survey_symbol(struct survey *survey, const char *name, const struct 
 }
 
 /* Returns whether the file, which may be NULL, has such a table. */
-static bool survey_table(struct survey *survey, const struct elf_file *file, uint32_t type)
+static bool survey_table(struct root_survey *survey, const struct elf_file *file, uint32_t type)
 {
     const struct elf_section *table = elf_file_section_of_type(file, type);
     struct bytes names = elf_symbol_names(table);
@@ -87,12 +88,11 @@ static void add_function_before(const struct elf_file *file, elf_addr next, elf_
 
 void cfi_find_roots(struct object *object, elf_range_vec *out)
 {
-    const struct elf_file *file = object_file(object_inside(object));
-    struct survey survey = {.roots = out};
+    const struct elf_file *file = object_file(object);
+    struct root_survey survey = {.roots = out};
     survey_table(&survey, file, SHT_DYNSYM);
     if (survey_table(&survey, file, SHT_SYMTAB) ||
-        survey_table(&survey, object_debug_file(object_inside(object)), SHT_SYMTAB) ||
-        !survey.is_glibc)
+        survey_table(&survey, object_debug_file(object), SHT_SYMTAB) || !survey.is_glibc)
         return;
     /* A stripped glibc does not name the callers of main and of start routines, but each lies
      * just before the exported function that it serves. */

@@ -8,7 +8,7 @@ const struct cfi_rule cfi_unknown_rule = {.kind = CFI_UNKNOWN};
 const struct cfi_rule cfi_outermost_rule = {.kind = CFI_OUTERMOST};
 const struct cfi_rule cfi_other_stack_rule = {.kind = CFI_UNKNOWN, .switches_stack = true};
 
-struct draft {
+struct rule_draft {
     struct cfi_recipe cfa, return_address;
     struct cfi_recipe saved[CFI_REGISTERS];
     uint8_t saved_count;
@@ -34,7 +34,7 @@ static bool has_frame_pointer(const struct cfi_arch *arch, const struct cfi_rule
 }
 
 static struct cfi_rule *finish_rule(struct arena *arena, const struct cfi_arch *arch,
-                                    const struct draft *draft)
+                                    const struct rule_draft *draft)
 {
     struct cfi_rule *rule =
         arena_alloc(arena, sizeof *rule + draft->saved_count * sizeof *rule->saved);
@@ -98,7 +98,7 @@ static enum column read_column(struct arena *arena, const struct cfi_arch *arch,
 const struct cfi_rule *cfi_rule_from_frame(struct arena *arena, const struct cfi_arch *arch,
                                            Dwarf_Frame *frame)
 {
-    struct draft draft = {0};
+    struct rule_draft draft = {0};
     int return_column = dwarf_frame_info(frame, NULL, NULL, &draft.is_signal_return);
     if (return_column < 0 || return_column > UINT8_MAX)
         return &cfi_unknown_rule;
@@ -129,7 +129,7 @@ const struct cfi_rule *cfi_rule_for_stub(struct arena *arena, const struct cfi_a
                                          unsigned pushed_bytes)
 {
     bool call_pushes = arch->link == arch->pc;
-    struct draft draft = {
+    struct rule_draft draft = {
         .cfa = in_register(arch->sp, pushed_bytes + (call_pushes ? 8 : 0)),
         .return_address = call_pushes ? saved_at(-8) : in_register(arch->link, 0),
     };
@@ -139,7 +139,7 @@ const struct cfi_rule *cfi_rule_for_stub(struct arena *arena, const struct cfi_a
 const struct cfi_rule *cfi_rule_for_go_frame(struct arena *arena, const struct cfi_arch *arch,
                                              uint32_t frame_bytes)
 {
-    struct draft draft = {
+    struct rule_draft draft = {
         .cfa = in_register(arch->sp, (int64_t)frame_bytes + 8),
         .return_address = saved_at(-8),
         .saved = {saved_at(-16)},
@@ -153,7 +153,7 @@ const struct cfi_rule *cfi_rule_for_go_frame(struct arena *arena, const struct c
 
 const struct cfi_rule *cfi_rule_for_sigreturn(struct arena *arena, const struct cfi_arch *arch)
 {
-    struct draft draft = {
+    struct rule_draft draft = {
         .cfa = in_register(arch->sp, arch->sigreturn_base),
         .return_address = saved_at(8 * arch->sigreturn_words[arch->pc]),
         .saved_count = arch->pc,

@@ -5,7 +5,7 @@
 #include "symbols/dwarf/names.h"
 #include "symbols/dwarf/split.h"
 #include "symbols/elf/handles.h"
-#include "symbols/object_private.h"
+#include "symbols/function_table.h"
 
 static const char *const lent_sections[] = {
     ".debug_info",     ".debug_abbrev", ".debug_str",      ".debug_str_offsets", ".debug_line",
@@ -13,66 +13,21 @@ static const char *const lent_sections[] = {
     ".debug_loc",      ".debug_types",  ".debug_loclists", ".debug_frame",
 };
 
-/* An ELF file of headers alone, whose sections are then pointed at the bytes that we have inflated
- * and relocated. So libdw shares them, and sees no link to a file that it might open by itself. */
-struct facade {
-    struct facade_image {
-        Elf64_Ehdr header;
-        Elf64_Shdr sections[COUNT_OF(lent_sections) + 2];
-        char names[256];
-    } image;
-    Elf *elf;
-    Dwarf *dwarf;
-};
-
 struct debug_info {
     pthread_mutex_t lock;
-    struct object_private *object;
+    struct object *object;
     struct dw_data *data;
     struct facade main, alternate;
     void *kept;
     void (*release_kept)(void *);
 };
 
-static void write_facade(struct facade_image *image, const struct elf_file *file)
-{
-    image->header = (Elf64_Ehdr){
-        .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
-        .e_type = ET_DYN,
-        .e_machine = file->machine,
-        .e_version = EV_CURRENT,
-        .e_shoff = offsetof(struct facade_image, sections),
-        .e_ehsize = sizeof(Elf64_Ehdr),
-        .e_shentsize = sizeof(Elf64_Shdr),
-        .e_shnum = COUNT_OF(image->sections),
-        .e_shstrndx = COUNT_OF(image->sections) - 1,
-    };
-    char *next = image->names + 1;
-    for (size_t i = 0; i <= COUNT_OF(lent_sections); i++) {
-        bool is_names = i == COUNT_OF(lent_sections);
-        image->sections[i + 1] = (Elf64_Shdr){
-            .sh_name = next - image->names,
-            .sh_type = is_names ? SHT_STRTAB : SHT_PROGBITS,
-            .sh_offset = offsetof(struct facade_image, names),
-            .sh_size = sizeof image->names,
-        };
-        next = stpcpy(next, is_names ? "" : lent_sections[i]) + 1;
-    }
-}
-
 static void open_facade(struct facade *facade, const struct elf_file *file)
 {
-    write_facade(&facade->image, file);
-    facade->elf = elf_handle_open((struct bytes){(uint8_t *)&facade->image, sizeof facade->image});
-    for (size_t i = 0; i < COUNT_OF(lent_sections); i++) {
-        struct bytes contents = elf_file_contents(file, lent_sections[i]);
-        Elf_Data *data = elf_getdata(elf_getscn(facade->elf, i + 1), NULL);
-        if (!data)
-            return;
-        data->d_buf = (void *)contents.data;
-        data->d_size = contents.size;
-    }
-    facade->dwarf = dwarf_handle_open(facade->elf);
+    struct bytes contents[COUNT_OF(lent_sections)];
+    for (size_t i = 0; i < COUNT_OF(lent_sections); i++)
+        contents[i] = elf_file_contents(file, lent_sections[i]);
+    facade_open(facade, file->machine, lent_sections, contents, COUNT_OF(contents));
 }
 
 static void release_debug_info(void *thing)
@@ -80,36 +35,31 @@ static void release_debug_info(void *thing)
     struct debug_info *info = thing;
     if (info->kept)
         info->release_kept(info->kept);
-    dwarf_end(info->main.dwarf);
-    dwarf_end(info->alternate.dwarf);
-    elf_end(info->main.elf);
-    elf_end(info->alternate.elf);
+    facade_close(&info->main);
+    facade_close(&info->alternate);
     free(info);
 }
 
 static void *open_debug_info(void *argument)
 {
-    struct object_private *object = argument;
-    struct debug_info *info = xcalloc(1, sizeof *info);
-    info->object = object;
-    info->data = object->dwarf.value;
+    struct debug_info *info = memcpy(xmalloc(sizeof *info), argument, sizeof *info);
     open_facade(&info->main, info->data->main.elf);
     if (info->data->alternate.elf)
         open_facade(&info->alternate, info->data->alternate.elf);
     if (info->main.dwarf && info->alternate.dwarf)
         dwarf_setalt(info->main.dwarf, info->alternate.dwarf);
-    return object_own(object, info, release_debug_info);
+    return object_own(info->object, info, release_debug_info);
 }
 
 struct error *debug_info_lock(struct object *object, struct debug_info **out)
 {
-    struct object_private *inside = object_inside(object);
-    const struct dw_data *data = object_dwarf(inside);
+    struct dw_data *data = object_dwarf(object);
     if (!data)
-        return error_new("%s has no debug info; %s", object->name, object_debug_advice(inside));
+        return error_new("%s has no debug info; %s", object->name, object_debug_advice(object));
     if (data->main.elf->swap)
         return error_new("%s is big-endian, so only its names and lines can be read", object->name);
-    struct debug_info *info = lazy_get(&inside->debug_info, open_debug_info, inside);
+    struct debug_info *info = lazy_get(&data->lending, open_debug_info,
+                                       &(struct debug_info){.object = object, .data = data});
     if (!info->main.dwarf)
         return error_new("the debug info of %s is damaged; build or install it again",
                          object->name);

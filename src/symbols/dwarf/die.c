@@ -105,17 +105,8 @@ static inline const struct dw_abbreviation *find_abbreviation(const struct dw_ab
     const struct dw_abbreviation *list = table->list.items;
     if (code - 1 < table->list.count && list[code - 1].code == code)
         return &list[code - 1];
-    size_t low = 0, high = table->list.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (list[middle].code == code)
-            return &list[middle];
-        if (list[middle].code < code)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return NULL;
+    size_t at = vec_bisect(each, &table->list, each->code < code);
+    return at < table->list.count && list[at].code == code ? &list[at] : NULL;
 }
 
 static void read_values(struct cursor *cursor, const struct dw_abbreviation *abbreviation,

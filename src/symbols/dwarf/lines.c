@@ -4,7 +4,7 @@
 
 typedef VEC(struct dw_source) source_vec;
 
-struct header {
+struct line_header {
     struct dw_format format;
     uint8_t instruction_size, line_range, opcode_base;
     int8_t line_base;
@@ -20,12 +20,12 @@ struct line_table {
     range_index sequences;
 };
 
-static bool read_header(const struct dw_unit *unit, struct header *out)
+static bool read_header(const struct dw_unit *unit, struct line_header *out)
 {
     const struct dw_file *file = unit->file;
     struct cursor section =
         cursor_into(file->sections[SECTION_LINE], unit->lines_offset, file->elf->swap);
-    *out = (struct header){.format = unit->format};
+    *out = (struct line_header){.format = unit->format};
     struct cursor cursor = read_block(&section, &out->format.offset_size);
     uint16_t version = cursor_u16(&cursor);
     out->format.version = version;
@@ -71,7 +71,7 @@ static void read_old_names(struct cursor *names, source_vec *folders, source_vec
     }
 }
 
-static void read_entries(const struct dw_unit *unit, struct header *header,
+static void read_entries(const struct dw_unit *unit, struct line_header *header,
                          const source_vec *folders, source_vec *out)
 {
     struct cursor *names = &header->names;
@@ -105,7 +105,7 @@ static void *read_sources(void *argument)
 {
     const struct dw_unit *unit = argument;
     source_vec *files = xcalloc(1, sizeof *files), folders = {0};
-    struct header header;
+    struct line_header header;
     if (!unit->has_lines || !read_header(unit, &header))
         return files;
     if (header.format.version < 5) {
@@ -194,13 +194,13 @@ static void end_sequence(struct line_table *table, const struct dw_data *data, u
     vec_push(&table->sequence_starts, *count);
 }
 
-static struct debug_row first_row(const struct header *header)
+static struct debug_row first_row(const struct line_header *header)
 {
     return (struct debug_row){.file = 1, .line = 1, .is_statement = header->starts_as_statement};
 }
 
-static void run_extended(struct header *header, struct debug_row *row, struct line_table *table,
-                         const struct dw_data *data)
+static void run_extended(struct line_header *header, struct debug_row *row,
+                         struct line_table *table, const struct dw_data *data)
 {
     struct cursor *program = &header->program;
     uint64_t length = read_uleb(program);
@@ -215,7 +215,7 @@ static void run_extended(struct header *header, struct debug_row *row, struct li
     }
 }
 
-static void run_program(struct header *header, struct line_table *table, struct dw_data *data)
+static void run_program(struct line_header *header, struct line_table *table, struct dw_data *data)
 {
     struct cursor *program = &header->program;
     struct debug_row row = first_row(header);
@@ -280,7 +280,7 @@ static void *read_lines(void *argument)
 {
     struct dw_unit *unit = argument;
     struct line_table *table = xcalloc(1, sizeof *table);
-    struct header header;
+    struct line_header header;
     vec_push(&table->sequence_starts, 0);
     if (unit->has_lines && read_header(unit, &header))
         run_program(&header, table, unit->file->data);
@@ -295,16 +295,11 @@ const struct dw_line *dw_line_at(struct dw_unit *unit, uint64_t address)
     const struct indexed_range *sequence = range_index_find(&table->sequences, address);
     if (!sequence)
         return NULL;
-    size_t low = table->sequence_starts.items[sequence->value];
-    size_t high = table->sequence_starts.items[sequence->value + 1];
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        if (table->rows.items[middle].address <= address)
-            low = middle;
-        else
-            high = middle;
-    }
-    return &table->rows.items[low];
+    const uint32_t *bounds = &table->sequence_starts.items[sequence->value];
+    VEC(const struct dw_line) rows = {.items = table->rows.items + bounds[0],
+                                      .count = bounds[1] - bounds[0]};
+    size_t after = vec_bisect(row, &rows, row->address <= address);
+    return &rows.items[after ? after - 1 : 0];
 }
 
 struct sequence {
@@ -322,7 +317,7 @@ void dw_all_rows(struct dw_unit *unit, debug_row_vec *out)
 {
     debug_row_vec rows = {0};
     struct line_table table = {.whole_rows = &rows};
-    struct header header;
+    struct line_header header;
     vec_push(&table.sequence_starts, 0);
     if (unit->has_lines && read_header(unit, &header))
         run_program(&header, &table, unit->file->data);

@@ -141,6 +141,7 @@ struct dw_data {
 
     range_index units_in_aranges, other_units;
     struct lazy scanning, package, index;
+    struct lazy lending; /* for the caller to keep its struct debug_info */
 };
 
 struct dw_value {

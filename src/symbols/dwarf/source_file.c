@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "symbols/dwarf/lines.h"
-#include "symbols/object_private.h"
+#include "symbols/function_table.h"
 
 const char *path_normal(const char *path)
 {
@@ -36,43 +36,45 @@ bool path_has_tail(const char *path, const char *tail)
     return !start || path[start - 1] == '/';
 }
 
-static const char *remember_source(struct object_private *object, const struct dw_source *source)
+static const char *remember_source(struct object *object, const struct dw_source *source,
+                                   const char *root)
 {
+    struct function_table *table = object_functions(object);
     char *written = dw_source_path(source);
     const char *path = path_normal(written);
     struct source_origin origin = {
         .compile_dir = source->compile_dir ? intern_n(source->compile_dir, PATH_MAX) : NULL,
         .as_written = intern(written),
-        .root = *object->root ? object->root : NULL,
+        .root = *root ? root : NULL,
         .has_md5 = source->md5 != NULL,
     };
     free(written);
     if (source->md5)
         memcpy(origin.md5, source->md5, sizeof origin.md5);
-    pthread_mutex_lock(&object->lock);
-    struct source_origin *held = source_map_insert(&object->sources, path, NULL);
+    pthread_mutex_lock(&table->lock);
+    struct source_origin *held = source_map_insert(&table->sources, path, NULL);
     if (!held->as_written || (origin.has_md5 && !held->has_md5))
         *held = origin;
-    pthread_mutex_unlock(&object->lock);
+    pthread_mutex_unlock(&table->lock);
     return path;
 }
 
-const char *source_path(struct object_private *object, struct dw_unit *unit, uint64_t number)
+const char *source_path(struct object *object, struct dw_unit *unit, uint64_t number)
 {
     struct dw_source *source = dw_source_number(unit, number);
     if (source && !source->path)
-        source->path = remember_source(object, source);
+        source->path = remember_source(object, source, unit->file->data->places.root);
     return source ? source->path : NULL;
 }
 
 bool object_source_file(struct object *object, const char *path, struct source_origin *out)
 {
-    struct object_private *inside = object_inside(object);
+    struct function_table *table = object_functions(object);
     path = intern(path);
-    pthread_mutex_lock(&inside->lock);
-    const struct source_origin *held = source_map_find(&inside->sources, path);
+    pthread_mutex_lock(&table->lock);
+    const struct source_origin *held = source_map_find(&table->sources, path);
     if (held)
         *out = *held;
-    pthread_mutex_unlock(&inside->lock);
+    pthread_mutex_unlock(&table->lock);
     return held != NULL;
 }

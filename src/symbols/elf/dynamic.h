@@ -1,13 +1,12 @@
-/* What the dynamic linker's tables say that a probe must know. Private to src/probe. */
+/* What the dynamic linker's tables say beyond the names of symbols. Threads are as in object.h. */
 #pragma once
 
-#include <libelf.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "symbols/object.h"
 
-/* The address of the function NAME@VERSION. `elf` may be NULL. */
-bool dynamic_find_version(Elf *elf, const char *name, const char *version, uint64_t *address);
+/* The address of the function NAME@VERSION. */
+bool dynamic_find_version(struct object *object, const char *name, const char *version,
+                          uint64_t *address);
 
 /* The GOT slot through which the object reaches the variable `name`. The variable itself may then
  * be in another object, which leaves this one's copy stale. */
-bool dynamic_find_slot(Elf *elf, const char *name, uint64_t *address);
+bool dynamic_find_slot(struct object *object, const char *name, uint64_t *address);

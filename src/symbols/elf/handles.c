@@ -31,10 +31,51 @@ void dwarf_handle_adopt(Dwarf *dwarf)
     dwarf_new_oom_handler(dwarf, run_out_of_memory);
 }
 
-Dwarf *dwarf_handle_open(Elf *elf)
+static void write_headers(struct facade_image *image, uint16_t machine, const char *const *names,
+                          size_t count)
 {
-    Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
-    if (dwarf)
-        dwarf_handle_adopt(dwarf);
-    return dwarf;
+    image->header = (Elf64_Ehdr){
+        .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+        .e_type = ET_DYN,
+        .e_machine = machine,
+        .e_version = EV_CURRENT,
+        .e_shoff = offsetof(struct facade_image, sections),
+        .e_ehsize = sizeof(Elf64_Ehdr),
+        .e_shentsize = sizeof(Elf64_Shdr),
+        .e_shnum = count + 2,
+        .e_shstrndx = count + 1,
+    };
+    char *next = image->names + 1;
+    for (size_t i = 0; i <= count; i++) {
+        image->sections[i + 1] = (Elf64_Shdr){
+            .sh_name = next - image->names,
+            .sh_type = i == count ? SHT_STRTAB : SHT_PROGBITS,
+            .sh_offset = offsetof(struct facade_image, names),
+            .sh_size = sizeof image->names,
+        };
+        next = stpcpy(next, i == count ? "" : names[i]) + 1;
+    }
+}
+
+void facade_open(struct facade *facade, uint16_t machine, const char *const *names,
+                 const struct bytes *contents, size_t count)
+{
+    write_headers(&facade->image, machine, names, count);
+    facade->elf = elf_handle_open((struct bytes){(uint8_t *)&facade->image, sizeof facade->image});
+    for (size_t i = 0; i < count; i++) {
+        Elf_Data *data = elf_getdata(elf_getscn(facade->elf, i + 1), NULL);
+        if (!data)
+            return;
+        data->d_buf = (void *)contents[i].data;
+        data->d_size = contents[i].size;
+    }
+    facade->dwarf = dwarf_begin_elf(facade->elf, DWARF_C_READ, NULL);
+    if (facade->dwarf)
+        dwarf_handle_adopt(facade->dwarf);
+}
+
+void facade_close(struct facade *facade)
+{
+    dwarf_end(facade->dwarf);
+    elf_end(facade->elf);
 }

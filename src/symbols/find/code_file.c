@@ -7,6 +7,7 @@
 #include "symbols/find/download.h"
 #include "symbols/find/live_file.h"
 #include "symbols/find/perf_cache.h"
+#include "symbols/kernel/kernel.h"
 #include "symbols/object_private.h"
 
 static struct elf_file *copy_own_vdso(void)
@@ -69,7 +70,8 @@ static bool is_acceptable(struct object_private *object, const struct elf_file *
     if (!*object->root && is_newer_than_recording(file, key))
         return false;
     if (!*object->root && key->inode && file->status.st_ino != key->inode)
-        object_note(object, "unverified-file", "record with build ids (perf record --buildid-mmap)",
+        object_note(&object->public, "unverified-file",
+                    "record with build ids (perf record --buildid-mmap)",
                     "%s is not the very file that was recorded, and no build id tells whether it "
                     "is a true copy",
                     file->path);
@@ -104,16 +106,16 @@ static struct elf_file *search_candidates(struct object_private *object)
     bool is_needed = object->key.kind == OBJECT_FILE;
     bool was_named = object->key.kind == OBJECT_KERNEL && object->store->options.vmlinux;
     if (found && changed && is_needed)
-        object_note(object, "rebuilt-file", "record again to see the new build",
+        object_note(&object->public, "rebuilt-file", "record again to see the new build",
                     "%s has changed since it was recorded, so the old build is read from %s",
                     changed, found->path);
     else if (!found && changed && (is_needed || was_named))
-        object_note(object, "file-changed", advice,
+        object_note(&object->public, "file-changed", advice,
                     "%s has changed: its %s is not that of the file that ran, so it is not used",
                     changed, object->key.build_id.size ? "build id" : "inode or time");
     else if (!found && first_error && (is_needed || was_named))
-        object_note(object, first_error->code == ENOEXEC ? "damaged-file" : "missing-file", advice,
-                    "%s", first_error->message);
+        object_note(&object->public, first_error->code == ENOEXEC ? "damaged-file" : "missing-file",
+                    advice, "%s", first_error->message);
     error_free(first_error);
     return found;
 }
@@ -131,7 +133,7 @@ static void *find_file(void *argument)
     return file && kernel_relocate(object, file) ? file : NULL;
 }
 
-struct elf_file *object_file(struct object_private *object)
+struct elf_file *object_file(struct object *object)
 {
-    return lazy_get(&object->file, find_file, object);
+    return lazy_get(&object_inside(object)->file, find_file, object);
 }

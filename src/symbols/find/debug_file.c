@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "symbols/find/download.h"
 #include "symbols/find/perf_cache.h"
+#include "symbols/kernel/kernel.h"
 #include "symbols/object_private.h"
 
 static bool has_dwarf(const struct elf_file *file)
@@ -48,7 +49,7 @@ static void try_link(struct debug_search *search, char *path, uint32_t checksum)
                         ? build_ids_match(&file->build_id, &search->id)
                         : libdeflate_crc32(0, file->image.data, file->image.size) == checksum;
     if (!is_right)
-        object_note(search->object, "debug-file-mismatch",
+        object_note(&search->object->public, "debug-file-mismatch",
                     "install the debug file of this very build",
                     "%s belongs to another build, so it is not used", file->path);
     offer(search, elf_file_keep_if(file, is_right));
@@ -74,7 +75,7 @@ static void follow_debug_link(struct debug_search *search, const struct elf_file
 static void *find_debug_file(void *argument)
 {
     struct object_private *object = argument;
-    struct elf_file *file = object_file(object);
+    struct elf_file *file = object_file(&object->public);
     if (has_dwarf(file))
         return file;
     struct debug_search search = {object, object_build_id(&object->public), NULL};
@@ -102,14 +103,9 @@ static void *find_debug_file(void *argument)
     return search.best && kernel_relocate(object, search.best) ? search.best : NULL;
 }
 
-struct elf_file *object_debug_file(struct object_private *object)
+struct elf_file *object_debug_file(struct object *object)
 {
-    return lazy_get(&object->debug_file, find_debug_file, object);
-}
-
-struct elf_file *object_layout(struct object_private *object)
-{
-    return object_file(object) ?: object_debug_file(object);
+    return lazy_get(&object_inside(object)->debug_file, find_debug_file, object);
 }
 
 static struct elf_file *search_alternate(const struct object_private *object,
@@ -154,7 +150,7 @@ struct elf_file *object_alternate_file(struct object_private *object, const stru
     struct elf_file *found = object_own_file(object, search_alternate(object, file, name, &id))
                                  ?: download_debug_file(object, &id);
     if (!found)
-        object_note(object, "missing-dwz-file",
+        object_note(&object->public, "missing-dwz-file",
                     "install the debug package that holds it, or put it beside the debug file",
                     "the names of inlined functions are in %s, which was not found", name);
     return found;

@@ -3,10 +3,11 @@
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <errno.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/thread.h"
+#include "symbols/kernel/kernel.h"
+#include "symbols/object_private.h"
 
 /* Loading the library brings in curl and TLS, which would add tens of milliseconds to each start.
  */
@@ -16,7 +17,7 @@
 
 #define WAITING "waiting for debuginfod"
 
-enum wanted { WANT_CODE, WANT_DEBUG_DATA, WANT_SOURCE };
+enum wanted_file { WANT_CODE, WANT_DEBUG_DATA, WANT_SOURCE };
 
 struct downloader {
     struct lazy loading;
@@ -64,16 +65,16 @@ static int on_progress(debuginfod_client *client, long done, long total)
 {
     (void)client;
     struct object_private *object = object_in_progress;
-    char text[64] = "asking debuginfod";
-    if (done > 0 && total >= done)
-        snprintf(text, sizeof text, "downloading from debuginfod: %ld%%", done * 100 / total);
-    object_set_origin(object, &object->origins.activity, intern(text));
+    object_set_origin(object, &object->origins.activity,
+                      done > 0 && total >= done
+                          ? intern_printf("downloading from debuginfod: %ld%%", done * 100 / total)
+                          : intern("asking debuginfod"));
     return object->store->is_cancelled;
 }
 
 /* The path of the file in the client's cache, for the caller to free; or NULL. */
-static char *fetch(struct object_private *object, enum wanted wanted, const struct build_id *id,
-                   const char *source)
+static char *fetch(struct object_private *object, enum wanted_file wanted,
+                   const struct build_id *id, const char *source)
 {
     struct downloader *library = object->store->downloader;
     if (!library || !id->size || object->store->is_cancelled)
@@ -81,7 +82,7 @@ static char *fetch(struct object_private *object, enum wanted wanted, const stru
     debuginfod_client *client =
         lazy_get(&library->loading, load_library, library) ? library->begin() : NULL;
     if (!client) {
-        object_note(object, "download-failed", "install libdebuginfod1",
+        object_note(&object->public, "download-failed", "install libdebuginfod1",
                     "DEBUGINFOD_URLS is set, but " LIBRARY_NAME " cannot be loaded");
         return NULL;
     }
@@ -102,8 +103,9 @@ static char *fetch(struct object_private *object, enum wanted wanted, const stru
     if (fd >= 0)
         close(fd);
     else if (fd != -ENOENT && !object->store->is_cancelled)
-        object_note(object, "download-failed", "check DEBUGINFOD_URLS and the network, or unset it",
-                    "debuginfod failed: %s", strerror(-fd));
+        object_note(&object->public, "download-failed",
+                    "check DEBUGINFOD_URLS and the network, or unset it", "debuginfod failed: %s",
+                    strerror(-fd));
     return fd >= 0 ? path : NULL;
 }
 
@@ -134,14 +136,15 @@ struct elf_file *download_debug_file(struct object_private *object, const struct
 
 static bool lacks_debug_data(struct object_private *object)
 {
-    return !elf_file_section(object_debug_file(object), ".debug_info");
+    return !elf_file_section(object_debug_file(&object->public), ".debug_info");
 }
 
 static void complete(struct object_private *object)
 {
     bool in_background = object->store->options.download_in_background;
     struct build_id id = object_build_id(&object->public);
-    struct elf_file *code = in_background && !object_file(object) ? download_code(object) : NULL;
+    struct elf_file *code =
+        in_background && !object_file(&object->public) ? download_code(object) : NULL;
     if (code) {
         lazy_set(&object->file, code);
         lazy_forget(&object->debug_file);
@@ -181,7 +184,7 @@ static void *start_download(void *argument)
     struct object_private *object = argument;
     struct downloader *downloader = object->store->downloader;
     if (!object_build_id(&object->public).size ||
-        (object_file(object) && !lacks_debug_data(object)))
+        (object_file(&object->public) && !lacks_debug_data(object)))
         return NULL;
     if (!object->store->options.download_in_background) {
         complete(object);
@@ -200,10 +203,10 @@ static void *start_download(void *argument)
     return NULL;
 }
 
-void download_what_is_missing(struct object_private *object)
+void download_what_is_missing(struct object *object)
 {
-    if (object->store->downloader)
-        lazy_get(&object->download, start_download, object);
+    if (object_inside(object)->store->downloader)
+        lazy_get(&object_inside(object)->download, start_download, object);
 }
 
 const char *object_fetch_source(struct object *object, const char *path)

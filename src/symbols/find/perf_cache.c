@@ -9,7 +9,7 @@
 
 #include "base/text.h"
 #include "symbols/find/live_file.h"
-#include "symbols/object_private.h"
+#include "symbols/object_data.h"
 
 enum { COPY_BYTES_MAX = 1 << 30 };
 
@@ -111,7 +111,7 @@ struct error *perf_cache_keep(struct object *object)
     bool has_plain_path = object->path[0] == '/' && !strstr(object->path, "/../");
     if (object->kind != OBJECT_FILE || !has_plain_path)
         return NULL;
-    const struct elf_file *file = object_file(object_inside(object));
+    const struct elf_file *file = object_file(object);
     if (!file || !file->build_id.size || !object_image_path(object) || elf_file_has_changed(file))
         return NULL;
     char *folder = cache_folder();

@@ -121,9 +121,7 @@ struct jit_map *jit_map_new(pid_t pid, bool is_live, const char *root, bool forc
         identify_process(pid, &own_pid, &map->owner);
         map->started = start_time_of(pid);
     }
-    char *path = xasprintf("%s/tmp/perf-%ld.map", root, own_pid);
-    map->path = intern(path);
-    free(path);
+    map->path = intern_printf("%s/tmp/perf-%ld.map", root, own_pid);
     map->is_live = is_live;
     map->force = force;
     map->fd = -1;

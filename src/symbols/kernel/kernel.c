@@ -1,4 +1,5 @@
-/* The kernel and its modules: which files and symbol lists belong to them, and where they lay. */
+#include "symbols/kernel/kernel.h"
+
 #include <fcntl.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -7,7 +8,6 @@
 #include "symbols/elf/symbols.h"
 #include "symbols/find/perf_cache.h"
 #include "symbols/kernel/kallsyms.h"
-#include "symbols/object_private.h"
 
 enum {
     NOTES_SIZE_MAX = 1 << 16,
@@ -193,13 +193,13 @@ const char *kernel_add_symbols(struct object_private *object, struct symbol_tabl
     }
     if (origin && !list)
         object_note(
-            object, "no-kernel-symbols",
+            &object->public, "no-kernel-symbols",
             object->store->options.kallsyms
                 ? "copy /proc/kallsyms as root on the machine that was profiled"
                 : "run as root, or `sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1`",
             "%s cannot be read, or shows no addresses", origin);
     else
-        object_note(object, "no-kernel-symbols",
+        object_note(&object->public, "no-kernel-symbols",
                     "pass -k VMLINUX or --kallsyms FILE from the machine that was profiled", "%s",
                     origin ? "the symbol list does not have this module"
                            : "the recording is not of the kernel that runs here");
@@ -249,7 +249,7 @@ struct bytes kernel_running_code(struct object_private *object, struct elf_range
         return code;
 
     size_t size = MIN(range.end.v - range.start.v, CODE_SIZE_MAX);
-    uint8_t *bytes = object_own(object, xmalloc(size), free);
+    uint8_t *bytes = object_own(&object->public, xmalloc(size), free);
     uint64_t shift = object->key.kind == OBJECT_MODULE ? object->key.start.v : object->kernel_shift;
     if (read_kcore(range.start.v + shift, bytes, size))
         code = (struct bytes){bytes, size};

@@ -37,15 +37,11 @@ size_t name_length_without_suffix(const char *name)
 
 const char *name_intern(const char *name, size_t length)
 {
-    if (length <= NAME_LENGTH_MAX)
-        return intern_n(name, length);
-    char *cut = xasprintf("%.*s...", NAME_LENGTH_MAX - 3, name);
-    const char *interned = intern(cut);
-    free(cut);
-    return interned;
+    return length <= NAME_LENGTH_MAX ? intern_n(name, length)
+                                     : intern_printf("%.*s...", NAME_LENGTH_MAX - 3, name);
 }
 
-struct output {
+struct demangling {
     struct buf text;
     jmp_buf too_long;
 };
@@ -54,13 +50,13 @@ struct output {
  * callback forms of the demanglers keep their state on the stack. */
 static void add_piece(const char *piece, size_t length, void *context)
 {
-    struct output *output = context;
+    struct demangling *output = context;
     buf_add(&output->text, piece, length);
     if (output->text.length > NAME_LENGTH_MAX)
         longjmp(output->too_long, 1);
 }
 
-static bool run_demanglers(const char *mangled, bool with_parameters, struct output *output)
+static bool run_demanglers(const char *mangled, bool with_parameters, struct demangling *output)
 {
     if (setjmp(output->too_long))
         return true;
@@ -77,7 +73,7 @@ const char *demangle(const char *name, size_t length, bool with_parameters)
     if (!name_is_mangled(name) || length > MANGLED_LENGTH_MAX || memchr(name, '@', length))
         return NULL;
     char *mangled = xstrndup(name, length);
-    struct output output = {0};
+    struct demangling output = {0};
     const char *result = NULL;
     if (run_demanglers(mangled, with_parameters, &output) && output.text.length) {
         buf_puts(&output.text, name + length);

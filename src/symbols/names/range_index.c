@@ -39,15 +39,7 @@ void range_index_finish(range_index *index)
 
 static size_t count_up_to(const range_index *index, uint64_t address)
 {
-    size_t low = 0, high = index->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (index->items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return vec_bisect(range, index, range->start <= address);
 }
 
 const struct indexed_range *range_index_find(const range_index *index, uint64_t address)

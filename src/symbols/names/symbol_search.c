@@ -1,6 +1,6 @@
 /* An object's symbols, by address and by linkage name. */
 #include "symbols/names/demangle.h"
-#include "symbols/object_private.h"
+#include "symbols/object_data.h"
 
 static struct symbol describe(const struct symbol_entry *entry)
 {
@@ -17,8 +17,7 @@ static struct symbol describe(const struct symbol_entry *entry)
 
 bool object_symbol_at(struct object *object, elf_addr address, struct symbol *out)
 {
-    const struct symbol_entry *entry =
-        symbol_table_at(object_symbols(object_inside(object)), address.v);
+    const struct symbol_entry *entry = symbol_table_at(object_symbols(object), address.v);
     if (entry)
         *out = describe(entry);
     return entry != NULL;
@@ -27,7 +26,7 @@ bool object_symbol_at(struct object *object, elf_addr address, struct symbol *ou
 void object_match_symbols(struct object *object, bool (*wanted)(const char *name, void *context),
                           void *context, symbol_vec *out)
 {
-    const struct symbol_table *table = object_symbols(object_inside(object));
+    const struct symbol_table *table = object_symbols(object);
     vec_each (entry, &table->entries)
         if (!wanted || wanted(entry->name, context))
             vec_push(out, describe(entry));
@@ -35,7 +34,7 @@ void object_match_symbols(struct object *object, bool (*wanted)(const char *name
 
 void object_find_symbols(struct object *object, const char *linkage_name, symbol_vec *out)
 {
-    struct symbol_table *table = object_symbols(object_inside(object));
+    struct symbol_table *table = object_symbols(object);
     const struct symbol_entry *entry = NULL;
     while ((entry = symbol_table_named(table, linkage_name, strlen(linkage_name), entry)))
         vec_push(out, describe(entry));
@@ -43,7 +42,7 @@ void object_find_symbols(struct object *object, const char *linkage_name, symbol
 
 bool object_only_symbol(struct object *object, const char *linkage_name, struct symbol *out)
 {
-    struct symbol_table *table = object_symbols(object_inside(object));
+    struct symbol_table *table = object_symbols(object);
     size_t length = strlen(linkage_name);
     const struct symbol_entry *entry = symbol_table_named(table, linkage_name, length, NULL);
     if (!entry || symbol_table_named(table, linkage_name, length, entry))
