@@ -41,8 +41,8 @@ test-e2e: $(BUILD)/hotline $(TEST_TOOLS)
 test-sanitized:
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' test
 
-# The tests in which threads share the most. Not part of CI, for the time of a third build.
-test-threads:
+# The tests in which threads share the most.
+test-threads: test-packages
 	@$(MAKE) --no-print-directory $(PARALLEL) BUILD=$(BUILD)/threads CFLAGS='-O1 -g -fsanitize=thread' \
 		TESTS='$(THREAD_TESTS)' TEST_TOOLS= test-e2e
 

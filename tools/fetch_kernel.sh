@@ -12,6 +12,9 @@ newest_release() {
 
 # The release is kept, so that a vmlinux fetched later matches the image.
 if [ ! -s release ]; then
+    # Old lists name a kernel that the archive has since dropped.
+    [ "$(id -u)" != 0 ] || apt-get update -qq ||
+        echo "Some package lists could not be refreshed; trying anyway." >&2
     [ -n "$(newest_release)" ] || {
         echo "apt knows no linux-image-cloud-amd64. This needs Debian on x86-64, and apt-get update." >&2
         exit 1
