@@ -2,6 +2,7 @@
  * vector more than once. Name a type that crosses functions: typedef VEC(int) int_vec; */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/param.h> /* MIN and MAX */
@@ -70,16 +71,19 @@ static inline void *vec_resized(void *items, size_t *count, size_t *capacity, si
     for (__typeof__(&*(vec)->items) item = (vec)->items;                                           \
          (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
-#define vec_has(vec, wanted)                                                                       \
+/* In these, `test` is an expression about the element that `item` points at. */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+
+#define vec_any(item, vec, test)                                                                   \
     ({                                                                                             \
-        size_t left_ = (vec)->count;                                                               \
-        while (left_ && (vec)->items[left_ - 1] != (wanted))                                       \
-            left_--;                                                                               \
-        left_ > 0;                                                                                 \
+        bool found_ = false;                                                                       \
+        vec_each (item, vec)                                                                       \
+            if ((found_ = (test)))                                                                 \
+                break;                                                                             \
+        found_;                                                                                    \
     })
 
-/* In these two, `test` is an expression about the element that `item` points at. */
-/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define vec_has(vec, wanted) vec_any(held_, vec, *held_ == (wanted))
 
 /* Removes the elements that fail the test, and leaves the others in order. */
 #define vec_keep_if(item, vec, test)                                                               \

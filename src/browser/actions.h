@@ -17,6 +17,17 @@ enum key_scope {
     IN_PROFILE = IN_ROWS | IN_FLAME,
 };
 
+/* The views that have a tab: the action that shows each, as below, and then its title and the
+ * function that makes it. */
+#define NUMBERED_VIEWS(X)                                                                          \
+    X(ACT_FUNCTIONS, "functions", IN_ALL, "1", "Functions view", "Functions", functions_view_new)  \
+    X(ACT_LINES, "lines", IN_ALL, "2", "Lines view", "Lines", lines_view_new)                      \
+    X(ACT_TREE, "tree", IN_ALL, "3", "Tree view", "Tree", tree_view_new)                           \
+    X(ACT_FLAME, "flame", IN_ALL, "4", "Flame view", "Flame", flame_view_new)                      \
+    X(ACT_PROBES, "probes", IN_ALL, "5", "Probes view", "Probes", probes_view_new)                 \
+    X(ACT_HEALTH, "health", IN_ALL, "6", "Health view", "Health", health_view_new)                 \
+    X(ACT_OUTPUT, "output", IN_ALL, "7", "Output view", "Output", output_view_new)
+
 /* The enum, the name in a config file, the scopes, the default keys, and the help. Keys are
  * separated by spaces and named as in keys.h. */
 #define COMMON_ACTIONS(X)                                                                          \
@@ -33,13 +44,7 @@ enum key_scope {
     X(ACT_BACK, "back", IN_ALL, "q", "Go back, or quit from a numbered view")                      \
     X(ACT_QUIT, "quit", IN_ALL, "Ctrl-C", "Quit")                                                  \
     X(ACT_HELP, "help", IN_ALL, "? h F1", "Show the keys")                                         \
-    X(ACT_FUNCTIONS, "functions", IN_ALL, "1", "Functions view")                                   \
-    X(ACT_LINES, "lines", IN_ALL, "2", "Lines view")                                               \
-    X(ACT_TREE, "tree", IN_ALL, "3", "Tree view")                                                  \
-    X(ACT_FLAME, "flame", IN_ALL, "4", "Flame view")                                               \
-    X(ACT_PROBES, "probes", IN_ALL, "5", "Probes view")                                            \
-    X(ACT_HEALTH, "health", IN_ALL, "6", "Health view")                                            \
-    X(ACT_OUTPUT, "output", IN_ALL, "7", "Output view")                                            \
+    NUMBERED_VIEWS(X)                                                                              \
     X(ACT_SEARCH, "search", IN_ALL, "/", "Filter or search")                                       \
     X(ACT_NEXT_MATCH, "next-match", IN_ALL, "n", "Go to the next match")                           \
     X(ACT_PREVIOUS_MATCH, "previous-match", IN_ALL, "N", "Go to the previous match")               \
@@ -82,5 +87,8 @@ enum key_scope {
 #define ACTIONS(X)                                                                                 \
     ANNOTATION_ACTIONS(X) PICKER_ACTIONS(X) PROBES_ACTIONS(X) PROFILE_ACTIONS(X) COMMON_ACTIONS(X)
 
-#define ACTION_ID(id, name, scopes, keys, help) id,
+#define ACTION_ID(id, ...) id,
 enum action { ACTIONS(ACTION_ID) ACT_COUNT };
+
+#define VIEW_TAB(id, ...) TAB_OF_##id,
+enum { NUMBERED_VIEWS(VIEW_TAB) VIEW_COUNT };

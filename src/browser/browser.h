@@ -25,8 +25,6 @@ struct browser_options {
     void *start_argument;
     /* There is no profile to browse: no numbered views, and closing the last view quits. */
     bool is_standalone;
-    /* Gets the end of what a captured command wrote, to be printed again. */
-    struct buf *output;
 };
 
 /* Whether the browser can run here. Call it before starting a command. */

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "browser/browser.h"
 
-#define ACTION_INFO(id, name, scopes, keys, help) [id] = {name, scopes, keys, help},
+#define ACTION_INFO(id, name, scopes, keys, help, ...) [id] = {name, scopes, keys, help},
 const struct action_info action_infos[ACT_COUNT] = {ACTIONS(ACTION_INFO)};
 
 enum { FUNCTION_KEYS = 12 };

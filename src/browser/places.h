@@ -1,7 +1,8 @@
-/* The ways into the annotation, the Probes view and a tree of callers. Main thread. */
+/* How a view opens another: by its name, and a place in the code. Main thread. */
 #pragma once
 
 #include "browser/view.h"
+#include "probe/suggest.h"
 
 /* Where in the program the user is. What it points to is borrowed only for the call. */
 struct code_place {
@@ -20,14 +21,24 @@ struct code_place {
         size_t length;
         bool anchored;
     } path;
+
+    /* For the picker: see struct code_position. */
+    bool has_address;
+    elf_addr address;
+    const struct weighted_address *weights;
+    size_t weight_count;
+    bool is_annotated; /* its annotation is open already, and will show the values */
+    const char *title; /* for the callers */
 };
 
+/* Each view's name, and the function that opens it. */
+#define PLACED_VIEWS(X)                                                                            \
+    X(VIEW_ANNOTATION, annotate_view_open)                                                         \
+    X(VIEW_PICKER, picker_open)                                                                    \
+    X(VIEW_CALLERS, callers_view_open)
+
+#define VIEW_NAME(id, open) id,
+enum view_name { PLACED_VIEWS(VIEW_NAME) };
+
 /* Pushes the view, or says why it cannot. */
-void annotate_view_open(struct browser *browser, const struct code_place *place);
-
-/* The fifth numbered view. It is made before any other view, and freed after them all. */
-struct view *probes_view_new(struct browser *browser);
-
-/* Pushes a live tree of the callers of one row of browser->selection, as grouped by `keys`. */
-void callers_view_open(struct browser *browser, const char *title, unsigned keys,
-                       const struct row_key *row);
+void browser_open(struct browser *browser, enum view_name name, const struct code_place *place);

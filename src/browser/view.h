@@ -2,8 +2,6 @@
  * views too, so data keeps moving behind them. Main thread. */
 #pragma once
 
-#include <poll.h>
-
 #include "browser/browser.h"
 #include "browser/draw/canvas.h"
 #include "browser/keys.h"
@@ -38,13 +36,11 @@ struct dialog_shape {
 /* The widest inside that a dialog can have on this screen. */
 int dialog_width_max(const struct browser *browser);
 
-typedef VEC(struct pollfd) pollfd_vec;
-
 /* Only `draw` and `free` are required. The screen is painted after every key and click. */
 struct view_ops {
     unsigned scopes; /* whose keys it takes, besides IN_ALL */
     /* browser->selection is a new one, and the old one is gone. Comes before anything else here
-     * but `watch`, `pump` and `free`, and only once the view is visible. */
+     * but `pump` and `free`, and only once the view is visible. */
     void (*refresh)(struct view *view);
     void (*draw)(struct view *view, struct canvas canvas);
     /* Sees a key before the key map does, for text fields. These four return whether they took
@@ -57,9 +53,7 @@ struct view_ops {
     struct dialog_shape (*shape)(struct view *view);
     /* It takes the place of the hint line instead, as a prompt does. */
     bool is_prompt;
-    /* Work that goes on while hidden: `watch` appends descriptors to wait for, and `pump` is
-     * called whenever the loop wakes, which is at least once a tick. */
-    void (*watch)(struct view *view, pollfd_vec *fds);
+    /* Work that goes on while hidden: called whenever the loop wakes, at least once a tick. */
     void (*pump)(struct view *view);
     void (*free)(struct view *view);
 };
@@ -100,14 +94,18 @@ struct browser {
     /* Replaced, never changed. Old ones last as long as the browser, so jobs may borrow them. */
     const struct code_style *code_style;
     struct keymap keymap;
-    struct view *probes; /* from probes_view_new(); it outlives every other view */
+    /* Each of these is changed through its own header. */
+    struct query *query;
+    struct probe_list *probes;
+    struct file_question *file_question;
+    struct shell *shell; /* which no view can see into */
 };
 
 /* Shows a view over the others, and owns it from now on. */
 void browser_push(struct browser *browser, struct view *view);
 /* Takes a pushed view off the screen. It is freed later, so it may close itself and go on. */
 void view_close(struct view *view);
-/* Closes the pushed views and shows a numbered one: ACT_FUNCTIONS to ACT_OUTPUT. */
+/* Closes the pushed views and shows one of NUMBERED_VIEWS. */
 void browser_show(struct browser *browser, enum action numbered);
 void browser_quit(struct browser *browser);
 
@@ -117,11 +115,16 @@ void browser_add_source_folder(struct browser *browser, const char *folder);
 
 /* Something that shows has changed, other than by a key or in a view_submit() job. */
 void browser_repaint(struct browser *browser);
+/* Before work that holds up the loop. */
+void browser_paint_now(struct browser *browser);
 /* Whether work that goes through all the samples should be left out of this paint, because a key
  * waits for it and the profile is large. If so, another paint follows at once. */
 bool browser_is_hurried(struct browser *browser);
 /* Has `refresh` called again before the view is next drawn. */
 void view_invalidate(struct view *view);
+void browser_invalidate(struct browser *browser, enum action numbered);
+/* It fills the screen, though maybe under a dialog. */
+bool view_is_shown(const struct view *view);
 
 /* Offers an action to a view as a key would, and returns whether it took it. */
 bool view_act(struct view *view, enum action action);
@@ -142,12 +145,3 @@ void browser_complain(struct browser *browser, struct error *error);
 MUST_CHECK struct error *browser_run_program(struct browser *browser, char *const argv[]);
 /* Offers text to the terminal's clipboard (OSC 52), which not every terminal accepts. */
 void browser_copy(struct browser *browser, const char *text);
-
-enum { WEIGHT_WIDTH = 7 };
-
-/* A weight in the user's units, right-aligned in WEIGHT_WIDTH columns and coloured by `share`,
- * which runs from 0 to 1. Blank if the weight is zero. */
-void pen_weight(struct pen *pen, const struct browser *browser, struct weight weight, double share);
-/* A function's name in at most `width` columns, shortened first in its template arguments. */
-void pen_name(struct pen *pen, enum colour_set set, int width, const char *name,
-              const char *search);

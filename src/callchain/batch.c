@@ -8,6 +8,9 @@ void batch_free(struct batch *batch)
     vec_free(&batch->contexts);
     vec_free(&batch->samples);
     vec_free(&batch->frames);
+    vec_each (attachment, &batch->attachments)
+        (*attachment)->free(*attachment);
+    vec_free(&batch->attachments);
     vec_free(&batch->losses);
     vec_free(&batch->notes);
     free(batch);

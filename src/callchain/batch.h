@@ -7,6 +7,7 @@
 
 #include "base/note.h"
 #include "capture/labels.h"
+#include "capture/record.h"
 #include "symbols/object.h"
 
 /* A place in code. It needs no ELF file, outlives its mapping and is shared between processes. */
@@ -43,6 +44,7 @@ struct batch_sample {
     uint32_t context;
     uint16_t depth; /* at least 1; its frames follow those of the sample before */
     uint8_t cut;    /* enum stack_cut */
+    bool has_attachment;
 };
 
 struct batch_loss {
@@ -54,7 +56,8 @@ struct batch {
     VEC(struct location) locations;
     VEC(struct context) contexts;
     VEC(struct batch_sample) samples;
-    u32_vec frames; /* location numbers, leaf first within a sample */
+    u32_vec frames;                       /* location numbers, leaf first within a sample */
+    VEC(struct attachment *) attachments; /* of the samples that have one, in order; owned */
     VEC(struct batch_loss) losses;
     uint64_t throttles;
     note_vec notes; /* new since the last batch */

@@ -39,10 +39,11 @@ static uint32_t context_number(struct batcher *batcher, struct context context)
     return batcher->last_context_number = *number;
 }
 
-static void add_sample(struct batcher *batcher, const struct record *record)
+static void add_sample(struct batcher *batcher, const struct record *record,
+                       const struct perf_event_attr *attr)
 {
     const struct task *task = processes_task(batcher->processes, record->pid, record->tid);
-    const struct stack *stack = unwinder_unwind(batcher->unwinder, record, task->process);
+    const struct stack *stack = unwinder_unwind(batcher->unwinder, record, attr, task->process);
     struct context context = {record->event,
                               {{[LABEL_COMM] = interned_number(task->comm),
                                 [LABEL_PID] = label_of_number(record->pid),
@@ -56,7 +57,10 @@ static void add_sample(struct batcher *batcher, const struct record *record)
                                   .context = context_number(batcher, context),
                                   .depth = (uint16_t)stack->depth,
                                   .cut = (uint8_t)stack->cut,
+                                  .has_attachment = record->sample.attachment,
                               });
+    if (record->sample.attachment)
+        vec_push(&batch->attachments, record->sample.attachment);
     vec_reserve(&batch->frames, batch->frames.count + stack->depth);
     memcpy(batch->frames.items + batch->frames.count, stack->locations,
            stack->depth * sizeof *stack->locations);
@@ -73,10 +77,12 @@ static void add_loss(struct batcher *batcher, uint32_t event, uint64_t samples)
     vec_push(&batcher->batch->losses, {event, samples});
 }
 
-const struct mapping *batcher_add(struct batcher *batcher, const struct record *record)
+const struct mapping *batcher_add(struct batcher *batcher, const struct record *record,
+                                  const struct perf_event_attr *attr)
 {
     if (record->kind == RECORD_SAMPLE)
-        add_sample(batcher, record);
+        add_sample(batcher, record,
+                   attr ?: &batcher->source->info.events.items[record->event].attr);
     else if (record->kind == RECORD_LOST)
         add_loss(batcher, record->event, record->lost);
     else if (record->kind == RECORD_THROTTLE)

@@ -24,7 +24,9 @@ struct batcher {
 void batcher_init(struct batcher *batcher, struct source *source, struct object_store *objects);
 void batcher_free(struct batcher *batcher);
 
-/* Returns what processes_apply() does. */
-const struct mapping *batcher_add(struct batcher *batcher, const struct record *record);
+/* `attr` is how a sample was taken, or NULL if it is the source's own. The batch takes its
+ * attachment. Returns what processes_apply() does. */
+const struct mapping *batcher_add(struct batcher *batcher, const struct record *record,
+                                  const struct perf_event_attr *attr);
 /* What has been gathered, now the caller's; NULL if that is nothing. */
 struct batch *batcher_take(struct batcher *batcher, bool is_final);

@@ -1,16 +1,17 @@
-/* The recent spans of time in which a target ran in our traps, whose profile samples are to be left
- * out. They are process-wide, since samples arrive both before a watch is known to have started and
- * after it has gone. Any thread. */
+/* The recent bursts of a live source, whose samples are to be left out so that the traps do not
+ * pass for a hot spot. Zero is the empty list. One thread. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "capture/record.h"
 
-#define BURST_OPEN UINT64_MAX
+enum { BURSTS_REMEMBERED = 256 }; /* some seconds' worth, with every probe in bursts */
 
-/* Notes a span, whose end may be BURST_OPEN. Returns its number, which is never 0. */
-uint64_t burst_note(uint64_t start, uint64_t end);
-/* Sets the end of a span that was noted as open. */
-void burst_close(uint64_t number, uint64_t end);
+struct bursts {
+    struct burst recent[BURSTS_REMEMBERED];
+    size_t count;
+    uint64_t latest_end; /* so that most samples need no search */
+};
 
-bool bursts_cover(uint64_t time);
+/* The two reports of one burst may come in either order. */
+void bursts_add(struct bursts *bursts, struct burst burst);
+bool bursts_cover(const struct bursts *bursts, uint64_t time);

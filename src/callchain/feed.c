@@ -3,8 +3,10 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/thread.h"
 #include "callchain/batcher.h"
+#include "callchain/bursts.h"
 #include "callchain/rewriter.h"
 #include "capture/perfdata/spool.h"
 #include "symbols/find/perf_cache.h"
@@ -17,22 +19,29 @@ enum {
     RECORDING_QUEUE_BYTES = 4 * BATCH_BYTES,
     /* A live source cannot wait, so past this its samples count as lost. */
     LIVE_QUEUE_BYTES = 128 << 20,
+    ATTACHMENT_BYTES = 256, /* a guess */
 };
+
+/* How long the reader waits for the queue's producer: as it goes, and for its last records. */
+#define FLUSH_PATIENCE (20 * NS_PER_MS)
+#define LAST_PATIENCE (10 * NS_PER_SECOND)
 
 struct feed {
     struct source *source;
     struct feed_options options;
     struct spool *spool;
-    struct batcher batcher; /* these two are the reader's */
+    struct batcher batcher; /* these four are the reader's */
     struct rewriter rewriter;
+    struct bursts bursts;
+    uint64_t queued_before_rest; /* the newest time in the queue when the source last rested */
     pthread_t reader;
     int wakeup;
     atomic_bool is_closing;
     atomic_size_t queued_bytes; /* changed under the lock */
     pthread_mutex_t lock;       /* for the rest */
     pthread_cond_t has_room;
-    VEC(struct batch *) queue;
-    size_t taken; /* from the start of the queue */
+    VEC(struct batch *) batches;
+    size_t taken; /* from the start of those */
     bool source_has_ended;
     VEC(struct object *) sampled; /* by id; NULL for those that are in no stack */
 };
@@ -40,7 +49,8 @@ struct feed {
 static size_t batch_bytes(const struct batch *batch)
 {
     return batch->samples.count * sizeof *batch->samples.items +
-           batch->frames.count * sizeof *batch->frames.items;
+           batch->frames.count * sizeof *batch->frames.items +
+           batch->attachments.count * ATTACHMENT_BYTES;
 }
 
 static void note_sampled_objects(struct feed *feed, const struct batch *batch)
@@ -58,11 +68,11 @@ static void send_batch(struct feed *feed, bool is_final)
     if (!batch && !is_final)
         return;
     pthread_mutex_lock(&feed->lock);
-    if (feed->taken == feed->queue.count)
+    if (feed->taken == feed->batches.count)
         wakeup_signal(feed->wakeup);
     if (batch) {
         note_sampled_objects(feed, batch);
-        vec_push(&feed->queue, batch);
+        vec_push(&feed->batches, batch);
         feed->queued_bytes += batch_bytes(batch);
     }
     feed->source_has_ended = is_final;
@@ -104,18 +114,42 @@ static void keep_record(struct feed *feed, const struct record *record,
         write_table_mmaps(feed, record, mapping);
 }
 
-static void take_record(struct feed *feed, const struct record *record)
+static void take_record(struct feed *feed, const struct record *record,
+                        const struct queued_record *queued)
 {
     struct record loss;
+    if (record->kind == RECORD_BURST)
+        bursts_add(&feed->bursts, record->burst);
+    if (record->kind == RECORD_SAMPLE && !queued && bursts_cover(&feed->bursts, record->time))
+        return;
     if (record->kind == RECORD_SAMPLE && feed->queued_bytes > LIVE_QUEUE_BYTES) {
+        record_drop(record);
         loss = *record;
         loss.kind = RECORD_LOST;
         loss.lost = 1;
         record = &loss;
     }
-    const struct mapping *mapping = batcher_add(&feed->batcher, record);
-    if (feed->spool || feed->options.writer)
+    const struct mapping *mapping =
+        batcher_add(&feed->batcher, record, queued ? queued->attr : NULL);
+    if (!queued && (feed->spool || feed->options.writer))
         keep_record(feed, record, mapping);
+}
+
+/* Takes the queue's records that come before what the source has just given. A queued sample must
+ * not see a later exec or exit, so before those the producer is asked for all that it has. */
+static void merge_queue(struct feed *feed, enum source_status status, const struct record *record)
+{
+    struct record_queue *queue = feed->options.queue;
+    uint64_t until = status == SOURCE_END ? UINT64_MAX : record->time;
+    if (status != SOURCE_RECORD || record->kind != RECORD_SAMPLE)
+        record_queue_flush(queue, until ?: UINT64_MAX,
+                           status == SOURCE_END ? LAST_PATIENCE : FLUSH_PATIENCE);
+    if (status == SOURCE_IDLE) {
+        until = MAX(until, feed->queued_before_rest);
+        feed->queued_before_rest = record_queue_newest(queue);
+    }
+    for (const struct queued_record *queued; (queued = record_queue_next(queue, until));)
+        take_record(feed, &queued->record, queued);
 }
 
 static void pass_on(struct feed *feed)
@@ -130,14 +164,16 @@ static void *read_source(void *argument)
     struct feed *feed = argument;
     size_t batch_limit = FIRST_BATCH_BYTES;
     struct record record;
-    enum source_status status;
-    while (!feed->is_closing &&
-           (status = feed->source->ops->next(feed->source, &record)) != SOURCE_END) {
-        if (status == SOURCE_IDLE) {
+    for (enum source_status status = SOURCE_IDLE; status != SOURCE_END && !feed->is_closing;) {
+        record.time = 0;
+        status = feed->source->ops->next(feed->source, &record);
+        if (feed->options.queue)
+            merge_queue(feed, status, &record);
+        if (status == SOURCE_IDLE)
             pass_on(feed);
+        if (status != SOURCE_RECORD)
             continue;
-        }
-        take_record(feed, &record);
+        take_record(feed, &record, NULL);
         if (batch_bytes(feed->batcher.batch) >= batch_limit) {
             send_batch(feed, false);
             batch_limit = MIN(2 * batch_limit, BATCH_BYTES);
@@ -176,9 +212,9 @@ void feed_free(struct feed *feed)
     pthread_mutex_unlock(&feed->lock);
     feed->source->ops->stop(feed->source);
     pthread_join(feed->reader, NULL);
-    for (size_t i = feed->taken; i < feed->queue.count; i++)
-        batch_free(feed->queue.items[i]);
-    vec_free(&feed->queue);
+    for (size_t i = feed->taken; i < feed->batches.count; i++)
+        batch_free(feed->batches.items[i]);
+    vec_free(&feed->batches);
     vec_free(&feed->sampled);
     batcher_free(&feed->batcher);
     rewriter_free(&feed->rewriter);
@@ -199,13 +235,13 @@ struct batch *feed_take(struct feed *feed)
 {
     struct batch *batch = NULL;
     pthread_mutex_lock(&feed->lock);
-    if (feed->taken < feed->queue.count) {
-        batch = feed->queue.items[feed->taken++];
+    if (feed->taken < feed->batches.count) {
+        batch = feed->batches.items[feed->taken++];
         feed->queued_bytes -= batch_bytes(batch);
         pthread_cond_signal(&feed->has_room);
     }
-    if (batch && feed->taken == feed->queue.count) {
-        feed->taken = feed->queue.count = 0;
+    if (batch && feed->taken == feed->batches.count) {
+        feed->taken = feed->batches.count = 0;
         if (!feed->source_has_ended)
             wakeup_clear(feed->wakeup);
     }
@@ -216,7 +252,7 @@ struct batch *feed_take(struct feed *feed)
 bool feed_has_ended(struct feed *feed)
 {
     pthread_mutex_lock(&feed->lock);
-    bool has_ended = feed->source_has_ended && feed->taken == feed->queue.count;
+    bool has_ended = feed->source_has_ended && feed->taken == feed->batches.count;
     pthread_mutex_unlock(&feed->lock);
     return has_ended;
 }
@@ -245,14 +281,6 @@ struct error *feed_save_samples(struct feed *feed, const char *path)
     if (!feed->spool)
         return error_new("only a live target can be saved as a recording; copy the file instead");
     return spool_save(feed->spool, path);
-}
-
-struct error *feed_save(struct feed *feed, const char *path)
-{
-    struct error *error = feed_save_samples(feed, path);
-    if (!error)
-        error_free(feed_keep_binaries(feed));
-    return error;
 }
 
 struct error *feed_open_writer(const char *path, const struct source_info *info,

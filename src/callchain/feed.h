@@ -1,9 +1,10 @@
-/* The reader thread: drains a source, follows its processes, unwinds its samples and queues them
- * as batches. The functions here belong to the thread that started the feed. */
+/* The reader thread: drains a source and a queue, follows their processes, unwinds their samples
+ * and hands them over as batches. The functions here belong to the thread that started the feed. */
 #pragma once
 
 #include "callchain/batch.h"
 #include "capture/perfdata/writer.h"
+#include "capture/record_queue.h"
 
 struct feed_options {
     /* Keep the source's records, unwound, in a capped unlinked file for feed_save(). */
@@ -12,6 +13,8 @@ struct feed_options {
      * stops the source. Open it with feed_open_writer(). */
     struct writer *writer;
     bool raw_stacks; /* as in the writer's options */
+    /* More records for a live source, or NULL. They are neither spooled nor written. */
+    struct record_queue *queue;
 };
 
 struct feed;
@@ -21,7 +24,8 @@ MUST_CHECK struct error *feed_open_writer(const char *path, const struct source_
                                           const struct writer_options *options,
                                           struct writer **out);
 
-/* The source and the store must outlive the feed, which is the source's reading thread. */
+/* The source, the queue and the store must outlive the feed, which is the source's reading thread.
+ */
 struct feed *feed_start(struct source *source, struct object_store *objects,
                         const struct feed_options *options);
 /* Stops the source, waits for the thread, and drops the batches that were not taken. */
@@ -40,5 +44,3 @@ MUST_CHECK struct error *feed_save_samples(struct feed *feed, const char *path);
 /* Keeps the binaries of the stacks so far in perf's cache, where a recording finds them after a
  * rebuild. Tries them all, and returns the first failure. Blocks; any thread. */
 MUST_CHECK struct error *feed_keep_binaries(struct feed *feed);
-/* Both of those. A binary that cannot be kept is no failure. */
-MUST_CHECK struct error *feed_save(struct feed *feed, const char *path);

@@ -8,7 +8,6 @@
 enum { DEFAULT_MAX_STACK = 127 };
 
 struct unwinder {
-    const struct source_info *info;
     struct walk walk;
 };
 
@@ -93,13 +92,14 @@ static bool follow_callers(struct walk *walk, enum side side)
 }
 
 const struct stack *unwinder_unwind(struct unwinder *unwinder, const struct record *record,
+                                    const struct perf_event_attr *attr,
                                     const struct process *process)
 {
     struct walk *walk = &unwinder->walk;
     walk->stack.depth = walk->stack.user_start = 0;
     walk->stack.cut = CUT_NONE;
     walk->sample = &record->sample;
-    walk->attr = &unwinder->info->events.items[record->event].attr;
+    walk->attr = attr;
     walk->process = process;
     walk->user_serial = process->space ? process->space->serial : 0;
     walk->faults.samples++;
@@ -139,7 +139,6 @@ struct unwinder *unwinder_new(const struct source_info *info, const struct proce
                               struct location_cache *cache)
 {
     struct unwinder *unwinder = xcalloc(1, sizeof *unwinder);
-    unwinder->info = info;
     struct walk *walk = &unwinder->walk;
     walk->processes = processes;
     walk->cache = cache;

@@ -31,13 +31,14 @@ struct stack {
 
 struct unwinder;
 
-/* All three are borrowed. */
+/* The last two are borrowed. */
 struct unwinder *unwinder_new(const struct source_info *info, const struct processes *processes,
                               struct location_cache *cache);
 void unwinder_free(struct unwinder *unwinder);
 
-/* The sample's stack, borrowed until the next call. */
+/* The stack of a sample that was taken with `attr`, borrowed until the next call. */
 const struct stack *unwinder_unwind(struct unwinder *unwinder, const struct record *record,
+                                    const struct perf_event_attr *attr,
                                     const struct process *process);
 
 /* Adds what the samples so far show to be wrong with their stacks. Until `is_final`, it waits for

@@ -19,12 +19,27 @@ enum record_kind {
     RECORD_EXIT,
     RECORD_LOST,
     RECORD_THROTTLE,
+    RECORD_BURST,
 };
 
 /* 64-bit words in our byte order, maybe unaligned: read them with word_at(). */
 struct words {
     const uint8_t *data;
     size_t count;
+};
+
+/* What a producer knows about one sample besides its stack, such as a hit's values. It travels with
+ * the sample, and whoever drops the sample frees it. */
+struct attachment {
+    void (*free)(struct attachment *attachment);
+};
+
+#define BURST_OPEN UINT64_MAX
+
+/* A span of time in which the target ran in our traps, so that its samples mean nothing. One whose
+ * end is BURST_OPEN is reported again, with the same start, once its end is known. */
+struct burst {
+    uint64_t start, end;
 };
 
 struct sample_record {
@@ -37,6 +52,7 @@ struct sample_record {
     struct bytes stack;    /* the valid bytes of the user stack, from its pointer up */
     bool stack_is_full;    /* the copy ended for lack of room, not at the top of the stack */
     struct bytes raw;      /* a tracepoint's payload */
+    struct attachment *attachment; /* or NULL */
 };
 
 struct mmap_record {
@@ -67,5 +83,13 @@ struct record {
             bool was_running; /* made up for a task that already ran: it copies no mappings */
         } task;               /* fork and exit */
         uint64_t lost;        /* samples */
+        struct burst burst;
     };
 };
+
+/* For a record that goes no further. */
+static inline void record_drop(const struct record *record)
+{
+    if (record->kind == RECORD_SAMPLE && record->sample.attachment)
+        record->sample.attachment->free(record->sample.attachment);
+}

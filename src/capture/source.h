@@ -48,7 +48,8 @@ struct source {
 
 struct source_ops {
     /* Waits for a record. When it has nothing more for now it says SOURCE_IDLE, at least once
-     * before it sleeps and then about every tick. */
+     * before it sleeps and then about every tick; it may then set out->time to say that
+     * every earlier record has come. */
     enum source_status (*next)(struct source *source, struct record *out);
     /* Makes SOURCE_END come soon: a live source first gives what it has sampled. Any thread. */
     void (*stop)(struct source *source);

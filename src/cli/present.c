@@ -65,8 +65,7 @@ struct session_options view_session_options(const struct view_settings *view)
                                     .interactive = view->browses,
                                     .unused_keys = view->browses ? 0 : ~used,
                                     .spool = view->choice.format == FORMAT_SCRIPT,
-                                    .only_symbol = view->only_symbol,
-                                    .force = view->symbols.force};
+                                    .only_symbol = view->only_symbol};
 }
 
 /* Events are named without their modifiers, but people may type them. */
@@ -106,7 +105,8 @@ struct error *view_open_recordings(struct view_settings *view, string_vec paths,
         paths = (string_vec){.items = &default_path, .count = 1};
     struct session_options options = view_session_options(view);
     struct error *error =
-        view->time ? time_option_parse(view->time, paths, options.force, &options.times) : NULL;
+        view->time ? time_option_parse(view->time, paths, view->symbols.force, &options.times)
+                   : NULL;
     /* The browser shows a single range as its own, which the user can then move. */
     if (view->browses && !view->fixes_time && options.times.count == 1)
         view->filter.range = options.times.items[--options.times.count];

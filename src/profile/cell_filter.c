@@ -5,14 +5,6 @@
 /* A bucket that has decayed below this many samples cannot change any figure that is shown. */
 #define NEGLIGIBLE_SAMPLES 0.03
 
-static bool allows_value(const u32_vec *list, label_value value)
-{
-    vec_each (listed, list)
-        if (*listed == value)
-            return true;
-    return !list->count;
-}
-
 static bool allows_name(const string_vec *list, const char *name, const char *other_name)
 {
     vec_each (listed, list)
@@ -32,7 +24,8 @@ unsigned filter_keys(const struct filter *filter)
 bool filter_allows_context(const struct filter *filter, const struct context *context)
 {
     for (enum label label = 0; label < LABEL_COUNT; label++)
-        if (!allows_value(&filter->labels[label], context->labels.of[label]))
+        if (filter->labels[label].count &&
+            !vec_has(&filter->labels[label], context->labels.of[label]))
             return false;
     return context->event == filter->event;
 }

@@ -31,8 +31,18 @@ void cells_free(struct cells *cells)
     stacks_free(&cells->stacks);
 }
 
-void cells_clear(struct cells *cells)
+void cells_forget(struct cells *cells, const bool *contexts)
 {
+    cells->count = 0;
+    vec_each (bucket, &cells->buckets) {
+        vec_keep_if(cell, &bucket->cells, !contexts[cell->context]);
+        cells->count += bucket->cells.count;
+        bucket->total = (struct weight){0};
+        vec_each (cell, &bucket->cells)
+            weight_add(&bucket->total, (struct weight){cell->count, (double)cell->period});
+    }
+    if (cells->count)
+        return;
     struct cells old = *cells;
     cells_init(cells, old.limit);
     cells->keeps_ticks = old.keeps_ticks;

@@ -46,7 +46,8 @@ struct cells {
 
 void cells_init(struct cells *cells, size_t limit);
 void cells_free(struct cells *cells);
-void cells_clear(struct cells *cells);
+/* Removes the cells of the marked contexts. */
+void cells_forget(struct cells *cells, const bool *contexts);
 
 /* Starts loading the memory that adding these will touch. */
 void cells_prefetch(const struct cells *cells, const struct cell *coming, size_t count);

@@ -55,7 +55,24 @@ uint32_t profile_add_event(struct profile *profile, const char *name, bool sampl
     if (event == profile->events.count)
         vec_push(&profile->events, (struct profile_event){.name = name});
     profile->events.items[event].samples_are_assumed |= samples_are_assumed;
+    profile->listed_events = (uint32_t)profile->events.count;
     return event;
+}
+
+uint32_t profile_add_watch_event(struct profile *profile, const char *name)
+{
+    vec_push(&profile->events, (struct profile_event){.name = intern(name)});
+    return *vec_push(&profile->store->input_events, (uint32_t)profile->events.count - 1);
+}
+
+const struct context *profile_input_context(const struct profile *profile, uint32_t context)
+{
+    return &profile->contexts.items[profile->store->input_contexts.items[context]];
+}
+
+location_id profile_input_location(const struct profile *profile, uint32_t frame)
+{
+    return profile->store->input_locations.items[frame];
 }
 
 static enum unit unit_of(const struct perf_event_attr *attr)
@@ -79,6 +96,7 @@ static void join_events(struct profile *profile, const struct source_info *info)
         vec_push(&profile->store->input_events, index);
     }
     index_map_free(&search_from);
+    profile->listed_events = (uint32_t)profile->events.count;
 }
 
 void profile_begin_input(struct profile *profile, const struct source_info *info)
@@ -141,8 +159,6 @@ static const uint32_t *intern_stacks(struct profile *profile, const struct batch
 
 static void add_sample(struct profile *profile, const struct batch_sample *sample, struct cell cell)
 {
-    if (profile->is_disturbed && profile->is_disturbed(sample->time))
-        return;
     cells_add(&profile->store->cells, sample->time, cell);
     widen_span(&profile->span, sample->time);
     struct profile_event *event =
@@ -205,21 +221,29 @@ void profile_add_stack(struct profile *profile, const struct context *context,
     profile->version++;
 }
 
-void profile_zero(struct profile *profile)
+void profile_zero(struct profile *profile, uint32_t first, uint32_t end)
 {
-    cells_clear(&profile->store->cells);
-    vec_each (event, &profile->events) {
+    bool *forgotten = xcalloc(profile->contexts.count, sizeof *forgotten);
+    for (size_t i = 0; i < profile->contexts.count; i++)
+        forgotten[i] =
+            profile->contexts.items[i].event >= first && profile->contexts.items[i].event < end;
+    cells_forget(&profile->store->cells, forgotten);
+    free(forgotten);
+    for (struct profile_event *event = profile->events.items + first;
+         event < profile->events.items + end; event++) {
         event->samples = event->lost = 0;
         memset(event->cut, 0, sizeof event->cut);
     }
-    profile->span = (struct time_range){0, 0};
-    profile->throttles = 0;
+    if (first < profile->listed_events) {
+        profile->span = (struct time_range){0, 0};
+        profile->throttles = 0;
+    }
     profile->version++;
 }
 
 uint32_t profile_default_event(const struct profile *profile)
 {
-    for (uint32_t event = 0; event < profile->events.count; event++)
+    for (uint32_t event = 0; event < profile->listed_events; event++)
         if (profile->events.items[event].samples)
             return event;
     return 0;

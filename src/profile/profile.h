@@ -53,16 +53,14 @@ struct profile_options {
 struct profile {
     struct object_store *objects;
     struct locations *locations;
-    VEC(struct profile_event) events; /* of all inputs, joined by name */
+    VEC(struct profile_event) events; /* of all inputs, joined by name, and then of the watches */
+    uint32_t listed_events;           /* how many come before the watches', which lists leave out */
     VEC(struct context) contexts;
     struct time_range span;               /* of the samples so far; {0, 0} before the first */
     const char *machine, *kernel_release; /* of the last input; NULL if not known */
     uint64_t throttles;
     note_vec notes;
     uint64_t version; /* rises with every change of the samples */
-    /* A prober may set this. Samples from a moment when its traps slowed the target are left out,
-     * so that they do not pass for a hot spot. */
-    bool (*is_disturbed)(uint64_t time);
     struct profile_store *store;
 };
 
@@ -74,16 +72,21 @@ void profile_free(struct profile *profile);
 /* Batches that follow come from a new feed, whose source has these events. */
 void profile_begin_input(struct profile *profile, const struct source_info *info);
 void profile_add_batch(struct profile *profile, const struct batch *batch);
+/* A new event for a watch's hits, which has the same number in a live feed's batches. */
+uint32_t profile_add_watch_event(struct profile *profile, const char *name);
+/* What the numbers in the batches so far stand for. */
+const struct context *profile_input_context(const struct profile *profile, uint32_t context);
+location_id profile_input_location(const struct profile *profile, uint32_t frame);
 
 /* For input that is not a feed. Frames are leaf first, and context->event is the profile's. */
 uint32_t profile_add_event(struct profile *profile, const char *name, bool samples_are_assumed);
 void profile_add_stack(struct profile *profile, const struct context *context,
                        const location_id *frames, size_t depth, uint32_t samples, uint64_t period);
 
-/* Forgets every sample and loss so far. */
-void profile_zero(struct profile *profile);
+/* Forgets every sample and loss so far of the events in [first, end). */
+void profile_zero(struct profile *profile, uint32_t first, uint32_t end);
 
-/* The first event with samples, or 0. */
+/* The first listed event with samples, or 0. */
 uint32_t profile_default_event(const struct profile *profile);
 /* What to compare an event of `other` with: the same one if it has samples, else the default. */
 uint32_t profile_counterpart(const struct profile *profile, const struct profile *other,

@@ -40,16 +40,12 @@ bool command_output_read(struct command_output *output, const struct target *tar
     return reads > 0;
 }
 
-void command_output_finish(struct command_output *output, const struct target *target,
-                           struct buf *out)
+void command_output_add(const struct command_output *output, struct buf *out)
 {
-    command_output_read(output, target);
-    if (out && output->dropped) {
+    if (output->dropped) {
         buf_puts(out, "[hotline: the first ");
         text_add_grouped(out, output->dropped);
         buf_puts(out, " bytes of the command's output were not kept]\n");
     }
-    if (out)
-        buf_add(out, buf_text(&output->text), output->text.length);
-    buf_free(&output->text);
+    buf_add(out, buf_text(&output->text), output->text.length);
 }

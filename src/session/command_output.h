@@ -16,6 +16,5 @@ struct command_output {
 int command_output_fd(const struct command_output *output, const struct target *target);
 /* Takes in some of what is waiting, without blocking. Returns whether there was any. */
 bool command_output_read(struct command_output *output, const struct target *target);
-/* Takes in the rest, appends all of it to `out` unless that is NULL, and frees it. */
-void command_output_finish(struct command_output *output, const struct target *target,
-                           struct buf *out);
+/* Appends all of it, after a line on what was dropped. */
+void command_output_add(const struct command_output *output, struct buf *out);

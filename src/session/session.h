@@ -1,12 +1,14 @@
-/* A session joins a live target or some recordings to a profile, and owns all the parts between.
- * Main thread. */
+/* A session joins a live target or some recordings to a profile. It owns every producer of events
+ * and the one wait loop, and is how the browser and the commands reach them. Main thread. */
 #pragma once
 
 #include <poll.h>
 
 #include "callchain/feed.h"
 #include "capture/live.h"
+#include "probe/watch/watch.h"
 #include "profile/profile.h"
+#include "session/command_output.h"
 
 /* Copied, but for the strings, which are borrowed for the life of the session. */
 struct session_options {
@@ -15,16 +17,13 @@ struct session_options {
     bool spool;       /* spool even when not interactive */
     unsigned unused_keys;    /* labels that nothing will ask for */
     uint64_t duration;       /* of a live session; 0 for no limit */
-    bool force;              /* read recordings that other users own */
+    bool all_hits;           /* watches have no budget */
     const char *only_symbol; /* see struct locations */
     /* Only samples inside one of these are taken; all of them if it is empty. */
     time_range_vec times;
-    /* If set, sees each batch just after the profile has taken it. */
-    void (*observe)(void *argument, struct profile *profile, const struct batch *batch);
-    void *observer_argument;
 };
 
-/* The fields are for reading. */
+/* The fields down to `error` are for reading. */
 struct session {
     struct session_options options;
     struct jobs *jobs; /* views submit their slow work here too */
@@ -32,42 +31,93 @@ struct session {
     struct profile *profile;
     struct target *target; /* NULL for recordings */
     struct source *source; /* the one being read, or the last; NULL for folded input */
-    struct feed *feed;     /* of that source */
     string_vec paths;      /* of the recordings */
+    size_t next_path;
     const char *title;
+    watch_vec watches; /* all that there have been */
+    struct command_output output;
     uint64_t started;    /* clock_now() */
     bool has_ended;      /* no more samples will come */
     bool timed_out;      /* because the duration was over */
     bool was_stopped;    /* because of session_stop() */
     int exit_status;     /* of a command that ended by itself, else -1 */
     struct error *error; /* why a source failed midway */
-    size_t next_path;
-    bool is_draining;  /* the source has been told to stop */
-    uint64_t reviewed; /* when better names were last looked for */
+
+    struct feed *feed; /* of the source */
+    struct writer *writer;
+    struct record_queue *queue;
+    struct prober *prober;
+    hit_vec hits;
+    uint64_t hits_since;            /* when the oldest of those came */
+    const struct session *original; /* whose objects a replay borrows */
+    char *scratch_path;             /* of a replay's copy of a spool */
+    bool only_hits;                 /* it has no sampler */
+    bool is_draining;               /* the source has been told to stop */
+    uint64_t reviewed;              /* when better names were last looked for */
 };
 
-MUST_CHECK struct error *session_open_live(const struct target_spec *target,
-                                           const struct sampling_options *sampling,
-                                           const struct session_options *options,
-                                           struct session **out);
+/* Opening and closing. */
+
 /* Recordings or folded files, merged. */
 MUST_CHECK struct error *session_open_files(string_vec paths, const struct session_options *options,
                                             struct session **out);
-/* Ends a command that it started, and collects every job. */
+/* A live target. Follow it with session_sample(), and then session_release(). */
+MUST_CHECK struct error *session_open_target(const struct target_spec *target,
+                                             const struct session_options *options,
+                                             struct session **out);
+
+struct recording {
+    const char *path;
+    struct writer_options options;
+};
+
+/* Without `sampling` it only follows the target, for watches. With a `recording`, every record is
+ * written there too; unless session_end_recording() is called, that file is discarded. */
+MUST_CHECK struct error *session_sample(struct session *session,
+                                        const struct sampling_options *sampling,
+                                        const struct recording *recording);
+/* Lets a command run that is still waiting. The duration counts from here. */
+MUST_CHECK struct error *session_release(struct session *session);
+/* A session over the single samples of another, which a profile does not keep: its recordings and
+ * its spool, read again. Close it before the original. */
+MUST_CHECK struct error *session_open_replay(const struct session *original, struct session **out);
+
+/* Disarms its watches, ends a command that it started, and collects every job. */
+void session_shut_down(struct session *session);
+/* Does that, and frees it. */
 void session_close(struct session *session);
 
-enum { SESSION_FDS = 3 };
+/* The loop. */
 
-/* What to wait on before session_pump(). Pump at session_next_deadline() as well. */
-void session_poll_fds(const struct session *session, struct pollfd fds[SESSION_FDS]);
-uint64_t session_next_deadline(const struct session *session);
-/* Takes in what has arrived, stopping near `deadline`, and collects jobs. Never blocks. */
-void session_pump(struct session *session, uint64_t deadline);
-/* Stops reading or sampling; what has been gathered stays. */
+/* Sleeps until it has work, or `other` has unless that is NULL; until one of the caller's `fds` is
+ * ready; or until `deadline`. That is at most a tick. */
+void session_wait(const struct session *session, const struct session *other, struct pollfd *fds,
+                  size_t count, uint64_t deadline);
+/* Takes what has arrived into the profile, for a few milliseconds, and collects jobs. Never blocks.
+ */
+void session_pump(struct session *session);
+/* Waits and pumps until it is complete. Stops it early if `stop_fd`, unless -1, becomes readable.
+ */
+void session_finish(struct session *session, int stop_fd);
+/* The same for a caller that wants the batches in place of a profile. It owns the result, which is
+ * of session->source, or NULL at the end. */
+struct batch *session_next_batch(struct session *session, int stop_fd);
+/* Stops reading, sampling and watching; what has been gathered stays. */
 void session_stop(struct session *session);
+
 /* Hands over `error`, if there is one. */
 MUST_CHECK struct error *session_take_error(struct session *session);
 /* It has ended, and every name is final. */
 bool session_is_complete(const struct session *session);
-/* Pumps until it is complete. Stops it early if `stop_fd`, unless -1, becomes readable. */
-void session_finish(struct session *session, int stop_fd);
+/* Of the source that is being read. */
+struct source_progress session_progress(const struct session *session);
+
+/* Saving. */
+
+/* Once it has ended. */
+MUST_CHECK struct error *session_end_recording(struct session *session,
+                                               struct writer_totals *totals);
+/* Writes the spool as a perf.data file. Blocks; any thread. */
+MUST_CHECK struct error *session_save(const struct session *session, const char *path);
+/* See feed_keep_binaries(). */
+MUST_CHECK struct error *session_keep_binaries(const struct session *session);

@@ -23,7 +23,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (int left = RECORDS_MAX; left && source->ops->next(source, &record) == SOURCE_RECORD;
          left--) {
         require(record.event < source->info.events.count, "a record is of a known event");
-        batcher_add(&batcher, &record);
+        batcher_add(&batcher, &record, NULL);
     }
     struct batch *batch = batcher_take(&batcher, true);
     if (batch)

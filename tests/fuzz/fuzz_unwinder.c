@@ -29,14 +29,16 @@ static struct batcher *batcher_with_library(void)
         Dl_info library;
         require(dladdr(dlsym(RTLD_DEFAULT, "gnu_get_libc_version"), &library), "libc is found");
         batcher_init(&batcher, &source, object_store_new(&(struct symbol_options){0}));
-        batcher_add(&batcher, &(struct record){.kind = RECORD_MMAP,
-                                               .pid = 1,
-                                               .tid = 1,
-                                               .cpumode = PERF_RECORD_MISC_USER,
-                                               .mmap = {.start = {LIBRARY_START},
-                                                        .length = LIBRARY_SIZE,
-                                                        .path = library.dli_fname,
-                                                        .executable = true}});
+        batcher_add(&batcher,
+                    &(struct record){.kind = RECORD_MMAP,
+                                     .pid = 1,
+                                     .tid = 1,
+                                     .cpumode = PERF_RECORD_MISC_USER,
+                                     .mmap = {.start = {LIBRARY_START},
+                                              .length = LIBRARY_SIZE,
+                                              .path = library.dli_fname,
+                                              .executable = true}},
+                    NULL);
     }
     return &batcher;
 }
@@ -60,7 +62,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     sample->stack = (struct bytes){data + input.at, cursor_left(&input)};
 
     struct batcher *batcher = batcher_with_library();
-    batcher_add(batcher, &record);
+    batcher_add(batcher, &record, NULL);
     struct batch *batch = batcher_take(batcher, false);
     require(batch && batch->samples.count == 1 && batch->samples.items[0].depth >= 1 &&
                 batch->frames.count == batch->samples.items[0].depth,

@@ -199,14 +199,15 @@ static void a_hit_out_of_order_does_not_cut_a_summary_short(void **state)
 static void a_burst_covers_all_later_time_until_it_is_closed(void **state)
 {
     (void)state;
-    assert_false(bursts_cover(0));
-    uint64_t open = burst_note(100, BURST_OPEN);
-    burst_note(10, 20);
-    assert_true(bursts_cover(10) && bursts_cover(NS_PER_SECOND));
-    assert_false(bursts_cover(20) || bursts_cover(99));
-    burst_close(open, 200);
-    assert_true(bursts_cover(199));
-    assert_false(bursts_cover(200));
+    struct bursts bursts = {0};
+    assert_false(bursts_cover(&bursts, 0));
+    bursts_add(&bursts, (struct burst){100, BURST_OPEN});
+    bursts_add(&bursts, (struct burst){10, 20});
+    assert_true(bursts_cover(&bursts, 10) && bursts_cover(&bursts, NS_PER_SECOND));
+    assert_false(bursts_cover(&bursts, 20) || bursts_cover(&bursts, 99));
+    bursts_add(&bursts, (struct burst){100, 200});
+    assert_true(bursts_cover(&bursts, 199));
+    assert_false(bursts_cover(&bursts, 200));
 }
 
 int main(void)

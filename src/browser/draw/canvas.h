@@ -77,6 +77,9 @@ void pen_matched(struct pen *pen, enum colour_set set, const char *text, const c
 /* The same in at most `width` columns, ending in an ellipsis if it is too long. */
 void pen_fitted(struct pen *pen, enum colour_set set, int width, const char *text,
                 const char *search);
+/* A function's name in at most `width` columns, shortened first in its template arguments. */
+void pen_name(struct pen *pen, enum colour_set set, int width, const char *name,
+              const char *search);
 /* A bar that fills `fraction` of `width` columns. */
 void pen_bar(struct pen *pen, enum colour_set set, int width, double fraction);
 /* One column a value, as high as its part of `top`, or of the largest if that is 0. */

@@ -1,7 +1,7 @@
 /* Fitting a function's name into a column. */
 #include "base/shorten.h"
 #include "base/text.h"
-#include "browser/view.h"
+#include "browser/draw/canvas.h"
 
 /* What follows the last "::" outside all brackets. */
 static const char *unqualified(const char *name)

@@ -1,123 +1,81 @@
 #include "browser/probing/shown_probe.h"
 
-#include "base/clock.h"
 #include "base/intern.h"
 #include "base/text.h"
 #include "probe/watch/search.h"
 
-struct watched *watched_new(struct object *object, const char *definition, const char *condition)
+struct shown_probe *shown_probe_new(struct object *object, const char *definition,
+                                    const char *condition)
 {
-    struct watched *watched = xcalloc(1, sizeof *watched);
-    watched->object = object;
-    watched->definition = intern(definition);
-    watched->condition_text = intern(condition + strspn(condition, " "));
-    watched->status.rate = watched->new_status.rate = -1;
-    return watched;
+    struct shown_probe *shown = xcalloc(1, sizeof *shown);
+    shown->object = object;
+    shown->definition = intern(definition);
+    shown->condition_text = intern(condition + strspn(condition, " "));
+    shown->status.rate = -1;
+    return shown;
 }
 
-void watched_free(struct watched *watched)
+void shown_probe_free(struct shown_probe *shown)
 {
-    if (watched->watch)
-        watch_free(watched->watch);
-    hit_log_clear(&watched->log);
-    hit_log_clear(&watched->new_hits);
-    if (watched->callers)
-        profile_free(watched->callers);
-    condition_free(watched->condition);
-    if (watched->probe)
-        probe_free(watched->probe);
-    vec_free(&watched->options.probes);
-    vec_free(&watched->places);
-    error_free(watched->error);
-    free(watched->values);
-    free(watched);
+    hit_log_clear(&shown->log);
+    hit_log_clear(&shown->new_hits);
+    if (!shown->watch)
+        condition_free(shown->condition);
+    if (!shown->watch && shown->probe)
+        probe_free(shown->probe);
+    vec_free(&shown->places);
+    free(shown->values);
+    free(shown);
 }
 
 /* A line probe shows under its line. Any other shows under that of its instruction, since a
  * function's first line often has no code, and then the annotation leaves it out. */
-static void find_places(struct watched *watched)
+static struct error *find_places(struct shown_probe *shown)
 {
     struct probe_definition parsed;
-    if ((watched->error = probe_definition_parse(watched->definition, &parsed)))
-        return;
-    watched->kind = parsed.point.kind;
+    struct error *error = probe_definition_parse(shown->definition, &parsed);
+    if (error)
+        return error;
+    shown->kind = parsed.point.kind;
     probe_definition_free(&parsed);
-    vec_each (site, &watched->probe->sites) {
+    vec_each (site, &shown->probe->sites) {
         const struct frames *frames =
-            object_frames_at_elf(watched->object, site->address, DEPTH_DEBUG);
-        struct frame *place = vec_push(&watched->places, frames->items[0]);
+            object_frames_at_elf(shown->object, site->address, DEPTH_DEBUG);
+        struct frame *place = vec_push(&shown->places, frames->items[0]);
         for (uint32_t i = frames->count; site->function && i-- > 0;)
             if (!strcmp(frames->items[i].function->name, site->function))
                 *place = frames->items[i];
-        if (watched->kind == POINT_LINE || watched->kind == POINT_PATTERN) {
+        if (shown->kind == POINT_LINE || shown->kind == POINT_PATTERN) {
             place->file = site->file;
             place->line = site->line;
         }
     }
+    return NULL;
 }
 
-void watched_resolve(struct watched *watched, const struct source_options *source)
+struct error *shown_probe_resolve(struct shown_probe *shown, const struct source_options *source)
 {
-    object_vec objects = {&watched->object, 1, 1};
-    struct probe_options how = {.source = source};
+    object_vec objects = {&shown->object, 1, 1};
     struct probe *probe;
-    if ((watched->error = search_resolve(&objects, watched->definition, &how, &probe)))
-        return;
-    watched->probe = probe;
-    watched->values = xcalloc(probe->values.count + 1, sizeof *watched->values);
-    find_places(watched);
-    vec_push(&watched->options.probes, probe);
-    if (!watched->error && *watched->condition_text)
-        watched->error =
-            condition_parse(watched->condition_text, &watched->options.probes, &watched->condition);
-    if (!watched->error)
-        watched->error = watch_check_rights(probe->is_kernel, &watched->only_breakpoints);
+    struct error *error = search_resolve(&objects, shown->definition,
+                                         &(struct probe_options){.source = source}, &probe);
+    if (error)
+        return error;
+    const struct probe *alone = shown->probe = probe;
+    shown->values = xcalloc(probe->values.count + 1, sizeof *shown->values);
+    error = find_places(shown);
+    if (!error && *shown->condition_text)
+        error =
+            condition_parse(shown->condition_text, &(probe_vec){&alone, 1, 1}, &shown->condition);
+    return error ?: backend_choose(probe->is_kernel, &shown->backend);
 }
 
-static uint64_t since_boot(uint64_t time)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_BOOTTIME, &now);
-    return clock_nanoseconds(now) - (clock_now() - time);
-}
-
-void watched_prepare(struct watched *watched, struct session *session)
-{
-    watched->options.condition = watched->condition;
-    watched->options.scope = target_scope(session->target);
-    watched->options.objects = session->objects;
-    watched->options.children_since = since_boot(session->started);
-    watched->options.wants_stacks = true;
-    watched->callers = profile_new(session->objects, session->profile->locations,
-                                   &(struct profile_options){.is_bounded = true});
-}
-
-void watched_arm(struct watched *watched)
-{
-    watched->error = watch_start(&watched->options, &watched->watch);
-}
-
-bool watched_pump(struct watched *watched, struct browser *browser)
-{
-    struct watch_news news = watch_take(watched->watch);
-    if (!watched->callers->events.count)
-        profile_begin_input(watched->callers, watch_source_info(watched->watch));
-    vec_each (batch, &news.stacks)
-        profile_add_batch(watched->callers, *batch);
-    vec_each (warning, &news.warnings)
-        browser_complain(browser, error_new("%s", *warning));
-    hit_log_add(&watched->new_hits, &news.hits);
-    watched->new_status = news.probes.items[0];
-    watch_news_free(&news);
-    return news.has_ended;
-}
-
-static void summarise(struct watched *watched)
+static void summarise(struct shown_probe *shown)
 {
     struct buf text = {0};
-    for (size_t i = 0; i < watched->probe->values.count; i++) {
-        struct value_display *value = &watched->values[i];
-        value->summary = hit_log_summarise(&watched->log, i);
+    for (size_t i = 0; i < shown->probe->values.count; i++) {
+        struct value_display *value = &shown->values[i];
+        value->summary = hit_log_summarise(&shown->log, i);
         buf_truncate(&text, 0);
         if (value->summary.last)
             value_format(&text, value->summary.last);
@@ -126,25 +84,25 @@ static void summarise(struct watched *watched)
     buf_free(&text);
 }
 
-bool watched_update(struct watched *watched)
+bool shown_probe_update(struct shown_probe *shown)
 {
-    struct probe_status old = watched->status;
-    bool has_hits = watched->new_hits.hits.count;
-    watched->status = watched->new_status;
+    struct watch_status old = shown->status;
+    bool has_hits = shown->new_hits.hits.count;
+    shown->status = shown->watch->status;
     if (has_hits) {
-        watched->log.dropped += watched->new_hits.dropped;
-        watched->new_hits.dropped = 0;
-        hit_log_add(&watched->log, &watched->new_hits.hits);
-        summarise(watched);
+        shown->log.dropped += shown->new_hits.dropped;
+        shown->new_hits.dropped = 0;
+        hit_log_add(&shown->log, &shown->new_hits.hits);
+        summarise(shown);
     }
-    return has_hits || old.hits != watched->status.hits ||
-           old.is_sampled != watched->status.is_sampled || old.rate != watched->status.rate;
+    return has_hits || old.hits != shown->status.hits ||
+           old.is_sampled != shown->status.is_sampled || old.rate != shown->status.rate;
 }
 
-void watched_zero(struct watched *watched)
+void shown_probe_zero(struct shown_probe *shown, struct profile *profile)
 {
-    hit_log_clear(&watched->log);
-    hit_log_clear(&watched->new_hits);
-    profile_zero(watched->callers);
-    summarise(watched);
+    hit_log_clear(&shown->log);
+    hit_log_clear(&shown->new_hits);
+    profile_zero(profile, shown->watch->event, shown->watch->event + 1);
+    summarise(shown);
 }

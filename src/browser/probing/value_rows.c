@@ -1,4 +1,5 @@
-/* The part of watched.h that draws: the same rows go under a probed line and in the Probes view. */
+/* The part of shown_probe.h that draws: the same rows go under a probed line and in the Probes
+ * view. */
 #include <math.h>
 
 #include "base/text.h"
@@ -16,16 +17,16 @@ static void draw_count(struct pen *pen, enum colour_set set, uint64_t count, con
     buf_free(&text);
 }
 
-void watched_draw_status(const struct watched *watched, struct pen *pen)
+void shown_probe_draw_status(const struct shown_probe *shown, struct pen *pen)
 {
-    struct probe_status status = watched->status;
-    bool is_armed = watched->state == WATCHED_ARMED && !watched->is_disabled;
-    if (watched->state == WATCHED_ARMING) {
+    struct watch_status status = shown->status;
+    bool is_armed = shown->watch->state == WATCH_ARMED;
+    if (shown->watch->state == WATCH_ARMING) {
         pen_text(pen, SET_DIM, "arming…");
         return;
     }
     if (!is_armed)
-        pen_text(pen, SET_WARNING, watched->is_disabled ? "disabled; " : "ended; ");
+        pen_text(pen, SET_WARNING, shown->is_disabled ? "disabled; " : "ended; ");
     if (status.is_sampled) {
         pen_text(pen, SET_WARNING, "≈ from ");
         draw_count(pen, SET_WARNING, status.bursts, "burst");
@@ -39,10 +40,10 @@ void watched_draw_status(const struct watched *watched, struct pen *pen)
     }
 }
 
-static void draw_condition(const struct watched *watched, struct pen *pen)
+static void draw_condition(const struct shown_probe *shown, struct pen *pen)
 {
-    pen_printf(pen, SET_DIM, "if %s: ", watched->condition_text);
-    draw_count(pen, SET_DIM, watched->status.passed, "hit");
+    pen_printf(pen, SET_DIM, "if %s: ", shown->condition_text);
+    draw_count(pen, SET_DIM, shown->status.passed, "hit");
 }
 
 static enum colour_set set_of(const struct value *value)
@@ -83,12 +84,12 @@ static int key_width(const struct probe *probe)
     return (int)MIN(width, WIDEST_KEY);
 }
 
-static void draw_value(const struct watched *watched, size_t index, struct pen *pen)
+static void draw_value(const struct shown_probe *shown, size_t index, struct pen *pen)
 {
-    const struct value_display *display = &watched->values[index];
+    const struct value_display *display = &shown->values[index];
     const struct value_summary *summary = &display->summary;
-    const char *key = watched->probe->values.items[index].key;
-    pen_right(pen, SET_NORMAL, key_width(watched->probe), key);
+    const char *key = shown->probe->values.items[index].key;
+    pen_right(pen, SET_NORMAL, key_width(shown->probe), key);
     if (!summary->last)
         return;
     struct buf text = {0};
@@ -111,39 +112,39 @@ static void draw_value(const struct watched *watched, size_t index, struct pen *
     } else if (summary->common[0].share < LEAST_COMMON_SHARE) {
         draw_count(pen, SET_DIM, summary->distinct, "different value");
     }
-    draw_common(summary, watched->status.is_sampled, pen);
+    draw_common(summary, shown->status.is_sampled, pen);
 }
 
 /* The rows after the status are the condition's, then one for each warning, then the values. */
-static size_t first_warning_row(const struct watched *watched)
+static size_t first_warning_row(const struct shown_probe *shown)
 {
-    return !watched->condition ? 1 : watched->status.bursts ? 3 : 2;
+    return !shown->condition ? 1 : shown->status.bursts ? 3 : 2;
 }
 
-static size_t first_value_row(const struct watched *watched)
+static size_t first_value_row(const struct shown_probe *shown)
 {
-    return first_warning_row(watched) + MIN(watched->probe->warnings.count, (size_t)MOST_WARNINGS);
+    return first_warning_row(shown) + MIN(shown->probe->warnings.count, (size_t)MOST_WARNINGS);
 }
 
-size_t watched_row_count(const struct watched *watched)
+size_t shown_probe_row_count(const struct shown_probe *shown)
 {
-    return first_value_row(watched) + watched->probe->values.count;
+    return first_value_row(shown) + shown->probe->values.count;
 }
 
-void watched_draw_row(const struct watched *watched, size_t row, struct pen *pen)
+void shown_probe_draw_row(const struct shown_probe *shown, size_t row, struct pen *pen)
 {
-    size_t first_warning = first_warning_row(watched), first_value = first_value_row(watched);
-    if (row == 0 && (watched->kind == POINT_ENTRY || watched->kind == POINT_RETURN))
-        pen_text(pen, SET_DIM, watched->kind == POINT_ENTRY ? "on entry: " : "on return: ");
+    size_t first_warning = first_warning_row(shown), first_value = first_value_row(shown);
+    if (row == 0 && (shown->kind == POINT_ENTRY || shown->kind == POINT_RETURN))
+        pen_text(pen, SET_DIM, shown->kind == POINT_ENTRY ? "on entry: " : "on return: ");
     if (row == 0)
-        watched_draw_status(watched, pen);
+        shown_probe_draw_status(shown, pen);
     else if (row >= first_value)
-        draw_value(watched, row - first_value, pen);
+        draw_value(shown, row - first_value, pen);
     else if (row >= first_warning)
         pen_left(pen, SET_WARNING, pen_room(pen),
-                 watched->probe->warnings.items[row - first_warning]);
+                 shown->probe->warnings.items[row - first_warning]);
     else if (row == 1)
-        draw_condition(watched, pen);
+        draw_condition(shown, pen);
     else
         pen_text(pen, SET_WARNING, "sampled, so a rare value can be missed");
 }

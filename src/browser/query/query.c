@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "browser/shell/shell.h"
 
 /* Until there is something to show, and while a file loads, results come sooner than a tick. */
 #define EAGER_INTERVAL (20 * NS_PER_MS)
@@ -24,7 +23,7 @@ bool query_is_slow(const struct browser *browser)
     uint64_t samples = 0;
     vec_each (event, &browser->session->profile->events)
         samples += event->samples;
-    return shell_of(browser)->query.cost > QUICK_QUERY ||
+    return browser->query->cost > QUICK_QUERY ||
            (samples > QUICK_SAMPLES && !browser->filter.decay_from);
 }
 
@@ -53,7 +52,7 @@ static bool is_complete(const struct browser *browser)
 
 static struct filter make_filter(const struct browser *browser)
 {
-    const struct query *query = &shell_of(browser)->query;
+    const struct query *query = browser->query;
     struct filter filter = {.event = query->event,
                             .no_inline = query->no_inline,
                             .max_stack = browser->options->filter.max_stack};
@@ -70,7 +69,7 @@ static struct filter make_filter(const struct browser *browser)
 
 static void select_baseline(struct browser *browser)
 {
-    const struct query *query = &shell_of(browser)->query;
+    const struct query *query = browser->query;
     const struct session *other = browser->options->baseline;
     struct filter filter = browser->filter;
     if (!other && query->has_own_baseline && browser->baseline && !query->is_changed)
@@ -90,7 +89,7 @@ static void select_baseline(struct browser *browser)
 
 static uint64_t count_samples(const struct browser *browser)
 {
-    const struct query *query = &shell_of(browser)->query;
+    const struct query *query = browser->query;
     struct profile *profile = browser->session->profile;
     struct filter filter = browser->filter;
     if (!query->zooms.count && !filter.range.end)
@@ -104,8 +103,7 @@ static uint64_t count_samples(const struct browser *browser)
 
 void query_run(struct browser *browser)
 {
-    struct shell *shell = shell_of(browser);
-    struct query *query = &shell->query;
+    struct query *query = browser->query;
     uint64_t start = clock_now();
     if (!query->has_chosen_event)
         query->event = profile_default_event(browser->session->profile);
@@ -127,15 +125,12 @@ void query_run(struct browser *browser)
     query->selection_number++;
     query->change_number += query->is_changed;
     query->is_changed = false;
-    shell_refresh_views(shell);
     query->made_at = start;
-    query->cost = clock_now() - start;
-    shell->needs_paint = true;
 }
 
 uint64_t query_due(const struct browser *browser)
 {
-    const struct query *query = &shell_of(browser)->query;
+    const struct query *query = browser->query;
     const struct selection *selection = browser->selection;
     if (query->is_changed)
         return 0;
@@ -162,12 +157,12 @@ uint64_t query_due(const struct browser *browser)
 
 void query_changed(struct browser *browser)
 {
-    shell_of(browser)->query.is_changed = true;
+    browser->query->is_changed = true;
 }
 
 struct time_range query_trend_range(const struct browser *browser, int columns)
 {
-    const struct query *query = &shell_of(browser)->query;
+    const struct query *query = browser->query;
     const struct profile *profile = browser->session->profile;
     const struct zoom *zoom = zoom_find(browser, ZOOM_TIME);
     if (zoom)
@@ -182,7 +177,7 @@ struct time_range query_trend_range(const struct browser *browser, int columns)
 
 void query_start(struct browser *browser)
 {
-    struct query *query = &shell_of(browser)->query;
+    struct query *query = browser->query;
     const struct filter *filter = &browser->options->filter;
     query->event = filter->event;
     query->has_chosen_event = filter->event != 0 || browser->options->has_chosen_event;
@@ -193,7 +188,7 @@ void query_start(struct browser *browser)
 
 void query_end(struct browser *browser)
 {
-    struct query *query = &shell_of(browser)->query;
+    struct query *query = browser->query;
     selection_free(browser->selection);
     selection_free(browser->baseline);
     health_free(&query->health);

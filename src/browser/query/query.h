@@ -38,7 +38,7 @@ struct query {
     bool is_changed;           /* by the user, since the last selection */
     uint64_t data_version;     /* that the selection was made from */
     bool was_complete;
-    uint64_t made_at, cost; /* the cost includes refreshing the views */
+    uint64_t made_at, cost; /* the shell sets the cost, which includes refreshing the views */
 
     uint64_t samples; /* that the filter chooses, undecayed */
     struct health health;

@@ -1,6 +1,6 @@
 /* Selecting a part of the run. */
 #include "base/clock.h"
-#include "browser/shell/shell.h"
+#include "browser/query/query.h"
 
 enum { FIRST_PARTS = 8 }; /* a new range is this much shorter than the run */
 
@@ -30,7 +30,7 @@ struct time_range time_range_of_buckets(const struct profile *profile, struct ti
 
 struct time_range time_range_of_strip(const struct browser *browser, int columns)
 {
-    const struct query *query = &shell_of(browser)->query;
+    const struct query *query = browser->query;
     struct time_range span = browser->session->profile->span;
     if (!span.end || !(query_is_live(browser) || browser->is_frozen))
         return span;

@@ -1,10 +1,10 @@
 /* The parts of the filter, kept in the order in which the user added them. */
 #include "base/intern.h"
-#include "browser/shell/shell.h"
+#include "browser/query/query.h"
 
 const struct zoom *zoom_find(const struct browser *browser, enum zoom_kind kind)
 {
-    vec_each (zoom, &shell_of(browser)->query.zooms)
+    vec_each (zoom, &browser->query->zooms)
         if (zoom->kind == kind)
             return zoom;
     return NULL;
@@ -12,13 +12,13 @@ const struct zoom *zoom_find(const struct browser *browser, enum zoom_kind kind)
 
 const struct zoom *zoom_just_added(const struct browser *browser)
 {
-    const struct query *query = &shell_of(browser)->query;
+    const struct query *query = browser->query;
     return query->is_changed && query->zooms.count ? &vec_last(&query->zooms) : NULL;
 }
 
 void zoom_remove(struct browser *browser, enum zoom_kind kind)
 {
-    struct query *query = &shell_of(browser)->query;
+    struct query *query = browser->query;
     const struct zoom *zoom = zoom_find(browser, kind);
     if (!zoom)
         return;
@@ -29,7 +29,7 @@ void zoom_remove(struct browser *browser, enum zoom_kind kind)
 
 bool zoom_remove_last(struct browser *browser)
 {
-    struct query *query = &shell_of(browser)->query;
+    struct query *query = browser->query;
     if (!query->zooms.count)
         return false;
     zoom_remove(browser, vec_last(&query->zooms).kind);
@@ -66,7 +66,7 @@ static const char *title_of(const struct profile *profile, const struct zoom *zo
 /* The lists are copied to where they outlive the zoom, since the filter in force borrows them. */
 static void add_zoom(struct browser *browser, struct zoom zoom)
 {
-    struct query *query = &shell_of(browser)->query;
+    struct query *query = browser->query;
     if (zoom.names.count)
         zoom.names.items = arena_copy(&query->lists, zoom.names.items,
                                       zoom.names.count * sizeof *zoom.names.items);
@@ -121,7 +121,7 @@ void zooms_from_filter(struct browser *browser, const struct filter *filter)
 
 void zooms_to_filter(const struct browser *browser, struct filter *filter)
 {
-    vec_each (zoom, &shell_of(browser)->query.zooms) {
+    vec_each (zoom, &browser->query->zooms) {
         if (zoom->kind == ZOOM_OBJECT)
             filter->dsos = zoom->names;
         else if (zoom->kind == ZOOM_SYMBOL)

@@ -17,7 +17,7 @@ static void announce_end(struct shell *shell)
         browser_complain(browser, error_new("%s", error->message));
     else if (session->was_stopped && !session->target)
         browser_say(browser, "Loading was stopped: this is only the start of the recording");
-    else if (session->exit_status > 0 && shell->output.text.length)
+    else if (session->exit_status > 0 && session->output.text.length)
         browser_say(browser, "The command ended with status %d; %s shows what it wrote",
                     session->exit_status, keymap_key_name(&browser->keymap, ACT_OUTPUT));
 }
@@ -34,10 +34,7 @@ void shell_announce_findings(struct shell *shell)
     if (shell->status.text.length)
         return;
     vec_each (finding, &shell->query.health.findings) {
-        bool is_new = is_urgent(finding);
-        vec_each (cause, &shell->warned)
-            is_new &= *cause != finding->note.cause;
-        if (is_new) {
+        if (is_urgent(finding) && !vec_has(&shell->warned, finding->note.cause)) {
             vec_push(&shell->warned, finding->note.cause);
             browser_say(&shell->browser, "%s: %s", finding->note.problem, finding->note.cause);
             return;
@@ -66,7 +63,7 @@ static void open_wanted_symbol(struct shell *shell)
     const struct function *found = lookup_among(&sampled, shell->wanted_symbol);
     /* While names are pending, a function without a file may still get its debug data. */
     if (found && (found->file || !locations_are_pending(browser->session->profile->locations))) {
-        annotate_view_open(browser, &(struct code_place){.function = found});
+        browser_open(browser, VIEW_ANNOTATION, &(struct code_place){.function = found});
         shell->wanted_symbol = NULL;
     } else if (shell->query.was_complete) {
         browser_complain(browser, no_samples_in(&sampled, shell->wanted_symbol));

@@ -27,7 +27,7 @@ static void next_theme(struct shell *shell)
 
 static void choose_event(struct view *owner, size_t index)
 {
-    struct query *query = &shell_of(owner->browser)->query;
+    struct query *query = &owner->browser->shell->query;
     query->event = index;
     query->has_chosen_event = true;
     query_changed(owner->browser);
@@ -36,13 +36,13 @@ static void choose_event(struct view *owner, size_t index)
 static void offer_events(struct shell *shell)
 {
     const struct profile *profile = shell->browser.session->profile;
-    if (profile->events.count < 2) {
+    if (profile->listed_events < 2) {
         browser_say(&shell->browser, "There is only one event; sample more with -e EVENT,EVENT");
         return;
     }
-    struct menu_item *items = xcalloc(profile->events.count, sizeof *items);
+    struct menu_item *items = xcalloc(profile->listed_events, sizeof *items);
     struct arena details = {0};
-    for (size_t i = 0; i < profile->events.count; i++) {
+    for (size_t i = 0; i < profile->listed_events; i++) {
         struct buf text = {0};
         text_add_grouped(&text, profile->events.items[i].samples);
         buf_puts(&text, " samples");
@@ -50,7 +50,7 @@ static void offer_events(struct shell *shell)
             (struct menu_item){profile->events.items[i].name, arena_strdup(&details, text.data)};
         buf_free(&text);
     }
-    menu_open(shell_top(shell), "Event", items, profile->events.count, shell->query.event,
+    menu_open(shell_top(shell), "Event", items, profile->listed_events, shell->query.event,
               choose_event);
     arena_free(&details);
     free(items);
@@ -91,7 +91,7 @@ static void zero(struct shell *shell)
     if (shell->query.baseline_taken)
         shell->query.baseline_taken = clock_now();
     else
-        profile_zero(browser->session->profile);
+        profile_zero(browser->session->profile, 0, browser->session->profile->listed_events);
     shell->query.has_own_baseline = shell->query.baseline_taken;
     browser->is_frozen = false;
     zoom_remove(browser, ZOOM_TIME);
@@ -165,7 +165,7 @@ static bool act_on_profile(struct shell *shell, enum action action)
 {
     struct browser *browser = &shell->browser;
     switch (action) {
-    case ACT_FUNCTIONS ... ACT_OUTPUT:
+    case ACT_FUNCTIONS ... ACT_FUNCTIONS + VIEW_COUNT - 1:
         browser_show(browser, action);
         return true;
     case ACT_FREEZE:

@@ -52,7 +52,7 @@ static bool contains(const struct canvas *area, const struct input *click)
 
 static void click_header(struct shell *shell, const struct input *click)
 {
-    for (size_t i = 0; i < NUMBERED_VIEWS; i++)
+    for (size_t i = 0; i < VIEW_COUNT; i++)
         if (contains(&shell->tab_areas[i], click))
             browser_show(&shell->browser, ACT_FUNCTIONS + i);
     if (contains(&shell->strip.area, click))

@@ -24,7 +24,7 @@ static double loaded_part(const struct session *session)
 {
     if (session->has_ended || !session->source)
         return 1;
-    struct source_progress progress = session->source->ops->progress(session->source);
+    struct source_progress progress = session_progress(session);
     if (!progress.bytes_total)
         return -1;
     double part = MIN((double)progress.bytes_done / (double)progress.bytes_total, 1);
@@ -62,7 +62,7 @@ static enum colour_set describe_state(const struct browser *browser, struct buf 
         buf_printf(out, "exited (%d)", session->exit_status);
     else if (session->target)
         buf_puts(out, "exited");
-    else if (!shell_of(browser)->query.was_complete)
+    else if (!browser->shell->query.was_complete)
         buf_puts(out, "loading names");
     return SET_HEADER;
 }
@@ -77,14 +77,14 @@ static void gather_facts(const struct shell *shell, struct facts *facts)
         facts->sets[fact] = SET_HEADER;
     buf_puts(&texts[NAME], "hotline");
     buf_puts(&texts[TITLE], session->title);
-    if (browser->filter.event >= profile->events.count)
+    if (browser->filter.event >= profile->listed_events)
         return;
     const struct profile_event *event = &profile->events.items[browser->filter.event];
     buf_puts(&texts[EVENT], event->name);
-    if (profile->events.count > 1)
-        buf_printf(&texts[EVENT], " (%u/%zu)", browser->filter.event + 1, profile->events.count);
+    if (profile->listed_events > 1)
+        buf_printf(&texts[EVENT], " (%u/%u)", browser->filter.event + 1, profile->listed_events);
     if (session->target) {
-        uint64_t frequency = session->source->ops->progress(session->source).frequency;
+        uint64_t frequency = session_progress(session).frequency;
         const char *sampler = session->source->info.sampler;
         if (frequency)
             buf_printf(&texts[RATE], "%llu Hz", (unsigned long long)frequency);
@@ -156,14 +156,14 @@ static void draw_facts(struct shell *shell, struct canvas row)
 
 void header_draw_tabs(struct shell *shell)
 {
-    static const char *const names[NUMBERED_VIEWS] = {"Functions", "Lines",  "Tree",  "Flame",
-                                                      "Probes",    "Health", "Output"};
+#define VIEW_TITLE(id, name, scopes, keys, help, title, make) title,
+    static const char *const names[] = {NUMBERED_VIEWS(VIEW_TITLE)};
     enum { FULL_WIDTH = 68 };
     const struct browser *browser = &shell->browser;
     struct canvas row = canvas_fill(shell->tab_row, SET_NORMAL);
     struct pen pen = canvas_pen(row, 0);
     pen.x = 1;
-    for (size_t i = 0; i < NUMBERED_VIEWS; i++) {
+    for (size_t i = 0; i < VIEW_COUNT; i++) {
         bool is_current = i == shell->current;
         bool calls = ACT_FUNCTIONS + i == ACT_HEALTH && shell->query.health.needs_attention;
         enum colour_set set = is_current ? SET_TAB_ACTIVE : calls ? SET_WARNING : SET_TAB;
@@ -251,7 +251,7 @@ static void draw_progress(const struct shell *shell, const struct session *sessi
         pen_repeat(&track, SET_DIM, "·", BAR_WIDTH - filled);
     } else {
         pen_printf(&pen, SET_NORMAL, "%.1f MB so far",
-                   (double)session->source->ops->progress(session->source).bytes_done / 1e6);
+                   (double)session_progress(session).bytes_done / 1e6);
     }
     pen_printf(&pen, SET_HINT_KEY, "  %s", keymap_key_name(&shell->browser.keymap, ACT_STOP));
     pen_text(&pen, SET_HINT, " stops");

@@ -1,4 +1,4 @@
-/* The one loop: it waits for keys, samples and signals, and paints what they change. */
+/* The browser's turn of the session's loop: it takes keys and signals, and paints what changes. */
 #include "browser/browser.h"
 
 #include <errno.h>
@@ -10,13 +10,10 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/thread.h"
-#include "browser/places.h"
 #include "browser/shell/shell.h"
 #include "browser/terminal/signals.h"
-#include "browser/views/views.h"
+#include "session/watches.h"
 
-/* Taking in samples stops after this long, to look for keys. */
-#define PUMP_SLICE (4 * NS_PER_MS)
 #define MEASURE_INTERVAL NS_PER_SECOND
 #define REPAIR_INTERVAL NS_PER_SECOND
 #define PROGRAM_POLL_INTERVAL (50 * NS_PER_MS)
@@ -47,10 +44,10 @@ static void pump(struct shell *shell)
     struct browser *browser = &shell->browser;
     struct session *session = browser->session;
     uint64_t now = clock_now();
-    session_pump(session, now + PUMP_SLICE);
+    session_pump(session);
     if (browser->options->baseline)
-        session_pump(browser->options->baseline, clock_now() + PUMP_SLICE);
-    command_output_read(&shell->output, session->target);
+        session_pump(browser->options->baseline);
+    probe_list_pump(browser);
     if (now >= shell->next_measure && query_is_live(browser)) {
         shell->activity = target_measure(session->target);
         shell->next_measure = now + (shell->activity.is_known ? MEASURE_INTERVAL : 2 * TICK_NS);
@@ -64,32 +61,15 @@ static void pump(struct shell *shell)
     shell_pump_views(shell);
 }
 
-static void watch_session(const struct session *session, pollfd_vec *fds)
-{
-    vec_resize(fds, fds->count + SESSION_FDS);
-    session_poll_fds(session, fds->items + fds->count - SESSION_FDS);
-}
-
 /* Sleeps until there is work, or until `deadline`. Returns whether `keyboard` needs reading. */
 static bool wait_for_work(struct shell *shell, int keyboard, uint64_t deadline)
 {
-    const struct browser *browser = &shell->browser;
-    const int own[] = {keyboard, shell->signal_fd,
-                       command_output_fd(&shell->output, browser->session->target)};
-    pollfd_vec fds = {0};
-    for (size_t i = 0; i < COUNT_OF(own); i++)
-        vec_push(&fds, (struct pollfd){.fd = own[i], .events = POLLIN});
-    watch_session(browser->session, &fds);
-    if (browser->options->baseline)
-        watch_session(browser->options->baseline, &fds);
-    shell_watch_views(shell, &fds);
-    poll(fds.items, fds.count,
-         clock_ms_until(MIN(deadline, session_next_deadline(browser->session))));
-    bool has_keys = fds.items[0].revents;
-    if (fds.items[1].revents)
+    struct pollfd fds[] = {{keyboard, POLLIN, 0}, {shell->signal_fd, POLLIN, 0}};
+    session_wait(shell->browser.session, shell->browser.options->baseline, fds, COUNT_OF(fds),
+                 deadline);
+    if (fds[1].revents)
         wakeup_clear(shell->signal_fd);
-    vec_free(&fds);
-    return has_keys;
+    return fds[0].revents;
 }
 
 static bool quit_on(struct shell *shell, enum signal_request request)
@@ -107,11 +87,18 @@ int browser_ending_signal(void)
     return ending_signal;
 }
 
+static void stop_process(struct shell *shell, bool whole_job)
+{
+    session_pause_watches(shell->browser.session);
+    signals_stop(whole_job);
+    session_resume_watches(shell->browser.session);
+}
+
 void shell_suspend(struct shell *shell, bool whole_job)
 {
     terminal_leave(shell->terminal);
     do {
-        signals_stop(whole_job);
+        stop_process(shell, whole_job);
         if (quit_on(shell, REQUEST_QUIT) || quit_on(shell, REQUEST_INTERRUPT))
             return;
     } while (signals_take(REQUEST_RESUME) && terminal_is_in_background(shell->terminal));
@@ -143,6 +130,9 @@ static void run_query(struct shell *shell)
     if (shell->needs_paint && query_is_slow(&shell->browser))
         shell_paint(shell);
     query_run(&shell->browser);
+    shell_refresh_views(shell);
+    shell->query.cost = clock_now() - shell->query.made_at;
+    shell->needs_paint = true;
     shell_announce(shell);
 }
 
@@ -214,7 +204,7 @@ static struct error *start_program(const struct shell *shell, char *const argv[]
 
 struct error *browser_run_program(struct browser *browser, char *const argv[])
 {
-    struct shell *shell = shell_of(browser);
+    struct shell *shell = browser->shell;
     pid_t pid;
     int status = 0;
     terminal_leave(shell->terminal);
@@ -224,7 +214,7 @@ struct error *browser_run_program(struct browser *browser, char *const argv[])
         if (quit_on(shell, REQUEST_QUIT))
             kill(pid, SIGTERM);
         if (signals_take(REQUEST_SUSPEND))
-            signals_stop(false);
+            stop_process(shell, false);
         pump(shell);
     }
     signals_take(REQUEST_INTERRUPT);
@@ -233,18 +223,6 @@ struct error *browser_run_program(struct browser *browser, char *const argv[])
     if (!error && WIFEXITED(status) && WEXITSTATUS(status))
         error = error_new("%s ended with status %d", argv[0], WEXITSTATUS(status));
     return error;
-}
-
-static void make_views(struct shell *shell)
-{
-    struct browser *browser = &shell->browser;
-    browser->probes = probes_view_new(browser);
-    struct view *views[NUMBERED_VIEWS] = {
-        functions_view_new(browser), lines_view_new(browser), tree_view_new(browser),
-        flame_view_new(browser),     browser->probes,         health_view_new(browser),
-        output_view_new(browser),
-    };
-    memcpy(shell->numbered, views, sizeof views);
 }
 
 static void mention_mistakes(struct browser *browser)
@@ -265,20 +243,17 @@ static struct error *browse(struct shell *shell)
     shell_apply_theme(shell);
     terminal_set_mouse(shell->terminal, shell->mouse_is_on);
     query_start(browser);
-    make_views(shell);
+    shell_make_views(shell);
     mention_mistakes(browser);
     struct error *error = options->start ? options->start(browser, options->start_argument) : NULL;
     if (!error)
         run_loop(shell);
     terminal_close(shell->terminal);
 
+    shell->probes.is_closed = true;
     shell_free_views(shell);
-    if (session->target)
-        target_terminate(session->target);
-    command_output_finish(&shell->output, session->target, options->output);
-    /* A job's ending may still speak to the browser. */
-    object_store_cancel(session->objects);
-    jobs_finish(session->jobs);
+    session_shut_down(session); /* a job's ending may still speak to the browser */
+    probe_list_free(&shell->probes);
     query_end(browser);
     quit_on(shell, REQUEST_QUIT); /* a terminal that hangs up may end its input first */
     return error;
@@ -289,8 +264,13 @@ struct error *browser_run(struct session *session, const struct browser_options 
     struct shell shell = {
         .browser = {.options = options,
                     .session = session,
+                    .query = &shell.query,
+                    .probes = &shell.probes,
+                    .file_question = &shell.file_question,
+                    .shell = &shell,
                     .units = options->report.show_samples ? UNITS_SAMPLES : UNITS_PERCENT},
         .signal_fd = signals_catch(),
+        .needs_paint = true,
         .mouse_is_on = !options->no_mouse,
         .wanted_symbol = options->symbol,
         .next_repair = reads_a_stream(session) ? clock_now() + REPAIR_INTERVAL : UINT64_MAX,

@@ -68,7 +68,7 @@ static void draw_view(struct view *view, struct canvas canvas)
 
 int dialog_width_max(const struct browser *browser)
 {
-    return MAX(shell_of(browser)->grid.width - DIALOG_FRAME, 0);
+    return MAX(browser->shell->grid.width - DIALOG_FRAME, 0);
 }
 
 static void draw_dialog(struct shell *shell, struct view *view, struct canvas area)

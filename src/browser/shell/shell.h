@@ -1,11 +1,12 @@
 /* The whole state of the browser, for the files that run the views rather than being one. */
 #pragma once
 
+#include "browser/probing/probe_list.h"
 #include "browser/query/query.h"
 #include "browser/terminal/terminal.h"
-#include "session/command_output.h"
+#include "browser/widgets/file_question.h"
 
-enum { NUMBERED_VIEWS = ACT_OUTPUT - ACT_FUNCTIONS + 1, STRIP_MIN = 8 };
+enum { STRIP_MIN = 8 };
 
 typedef VEC(struct view *) view_vec;
 
@@ -32,23 +33,18 @@ struct shell {
 
     struct arena code_styles;
 
-    struct view *numbered[NUMBERED_VIEWS];
+    struct view *numbered[VIEW_COUNT];
     size_t current;
     view_vec pushed, closed;
 
     struct query query;
+    struct probe_list probes;
+    struct file_question file_question;
     const char *wanted_symbol; /* to annotate once it has samples */
     string_vec warned;         /* the causes of findings that have been announced */
-    struct command_output output;
     struct target_activity activity;
     uint64_t next_measure;
     bool has_seen_end;
-
-    struct writing { /* what the dialogs for a file have been told so far */
-        size_t kind;
-        const char *label, *path; /* interned */
-        void (*write)(struct view *owner, const char *path);
-    } writing;
 
     struct status {
         struct buf text;
@@ -58,14 +54,9 @@ struct shell {
 
     /* Where things were last drawn, for the mouse. */
     struct strip strip;
-    struct canvas tab_row, tab_areas[NUMBERED_VIEWS];
+    struct canvas tab_row, tab_areas[VIEW_COUNT];
     struct input last_click;
 };
-
-static inline struct shell *shell_of(const struct browser *browser)
-{
-    return (struct shell *)browser;
-}
 
 /* The view that gets the keys; NULL once a stand-alone browser has closed its last. */
 struct view *shell_top(const struct shell *shell);
@@ -74,8 +65,8 @@ struct view *shell_base(const struct shell *shell);
 bool view_is_dialog(const struct view *view);
 /* Gives the visible views the newest selection. */
 void shell_refresh_views(struct shell *shell);
+void shell_make_views(struct shell *shell);
 void shell_pump_views(struct shell *shell);
-void shell_watch_views(struct shell *shell, pollfd_vec *fds);
 void shell_free_closed_views(struct shell *shell);
 void shell_free_views(struct shell *shell);
 

@@ -1,6 +1,7 @@
 /* The stack of views, and what the browser does for them. */
 #include "base/clock.h"
 #include "browser/shell/shell.h"
+#include "browser/views/views.h"
 
 #define SAYING_TIME (4 * NS_PER_SECOND)
 #define COMPLAINT_TIME (20 * NS_PER_SECOND)
@@ -38,7 +39,7 @@ struct view *shell_base(const struct shell *shell)
 
 static void refresh(struct view *view)
 {
-    uint64_t number = shell_of(view->browser)->query.selection_number;
+    uint64_t number = view->browser->shell->query.selection_number;
     if (view->seen_selection == number)
         return;
     view->seen_selection = number;
@@ -62,6 +63,16 @@ void view_invalidate(struct view *view)
     browser_repaint(view->browser);
 }
 
+void browser_invalidate(struct browser *browser, enum action numbered)
+{
+    view_invalidate(browser->shell->numbered[numbered - ACT_FUNCTIONS]);
+}
+
+bool view_is_shown(const struct view *view)
+{
+    return shell_base(view->browser->shell) == view;
+}
+
 bool view_act(struct view *view, enum action action)
 {
     refresh(view);
@@ -78,7 +89,7 @@ void view_set_search(struct view *view, const char *text)
 
 void browser_push(struct browser *browser, struct view *view)
 {
-    vec_push(&shell_of(browser)->pushed, view);
+    vec_push(&browser->shell->pushed, view);
     browser_repaint(browser);
 }
 
@@ -98,7 +109,7 @@ static void close_at(struct shell *shell, size_t index)
 
 void view_close(struct view *view)
 {
-    struct shell *shell = shell_of(view->browser);
+    struct shell *shell = view->browser->shell;
     for (size_t i = 0; i < shell->pushed.count; i++) {
         if (shell->pushed.items[i] != view)
             continue;
@@ -113,13 +124,27 @@ void view_close(struct view *view)
 
 void browser_show(struct browser *browser, enum action numbered)
 {
-    struct shell *shell = shell_of(browser);
+    struct shell *shell = browser->shell;
     if (browser->options->is_standalone)
         return;
     while (shell->pushed.count)
         close_at(shell, shell->pushed.count - 1);
     shell->current = numbered - ACT_FUNCTIONS;
     shell->needs_paint = true;
+}
+
+void browser_open(struct browser *browser, enum view_name name, const struct code_place *place)
+{
+#define OPENER(id, open) open,
+    static void (*const openers[])(struct browser *,
+                                   const struct code_place *) = {PLACED_VIEWS(OPENER)};
+    openers[name](browser, place);
+}
+
+void shell_make_views(struct shell *shell)
+{
+#define MAKE_VIEW(id, name, scopes, keys, help, title, make) make(&shell->browser),
+    memcpy(shell->numbered, (struct view *[]){NUMBERED_VIEWS(MAKE_VIEW)}, sizeof shell->numbered);
 }
 
 static void free_view(struct view *view)
@@ -140,10 +165,8 @@ void shell_free_views(struct shell *shell)
     while (shell->pushed.count)
         close_at(shell, shell->pushed.count - 1);
     shell_free_closed_views(shell);
-    for (size_t i = 0; i < NUMBERED_VIEWS; i++)
-        if (shell->numbered[i] != shell->browser.probes)
-            free_view(shell->numbered[i]);
-    free_view(shell->browser.probes);
+    for (size_t i = 0; i < VIEW_COUNT; i++)
+        free_view(shell->numbered[i]);
     vec_free(&shell->pushed);
     vec_free(&shell->closed);
 }
@@ -151,9 +174,9 @@ void shell_free_views(struct shell *shell)
 /* The numbered views and then the pushed ones; NULL past the last. */
 static struct view *view_at(const struct shell *shell, size_t index)
 {
-    if (index < NUMBERED_VIEWS)
+    if (index < VIEW_COUNT)
         return shell->numbered[index];
-    index -= NUMBERED_VIEWS;
+    index -= VIEW_COUNT;
     return index < shell->pushed.count ? shell->pushed.items[index] : NULL;
 }
 
@@ -163,14 +186,6 @@ void shell_pump_views(struct shell *shell)
     for (size_t i = 0; (view = view_at(shell, i)); i++)
         if (view->ops->pump)
             view->ops->pump(view);
-}
-
-void shell_watch_views(struct shell *shell, pollfd_vec *fds)
-{
-    struct view *view;
-    for (size_t i = 0; (view = view_at(shell, i)); i++)
-        if (view->ops->watch)
-            view->ops->watch(view, fds);
 }
 
 static void run_job(void *argument)
@@ -205,12 +220,12 @@ void view_submit(struct view *view, void (*run)(void *argument),
 
 void browser_quit(struct browser *browser)
 {
-    shell_of(browser)->is_quitting = true;
+    browser->shell->is_quitting = true;
 }
 
 void browser_set_code_style(struct browser *browser, struct code_style style)
 {
-    browser->code_style = arena_copy(&shell_of(browser)->code_styles, &style, sizeof style);
+    browser->code_style = arena_copy(&browser->shell->code_styles, &style, sizeof style);
 }
 
 void browser_add_source_folder(struct browser *browser, const char *folder)
@@ -218,7 +233,7 @@ void browser_add_source_folder(struct browser *browser, const char *folder)
     struct code_style style = *browser->code_style;
     string_vec *folders = &style.options.source.directories;
     size_t count = folders->count + 1;
-    const char **items = arena_alloc(&shell_of(browser)->code_styles, count * sizeof *items);
+    const char **items = arena_alloc(&browser->shell->code_styles, count * sizeof *items);
     for (size_t i = 0; i < count; i++)
         items[i] = i ? folders->items[i - 1] : folder;
     *folders = (string_vec){items, count, count};
@@ -227,12 +242,17 @@ void browser_add_source_folder(struct browser *browser, const char *folder)
 
 void browser_repaint(struct browser *browser)
 {
-    shell_of(browser)->needs_paint = true;
+    browser->shell->needs_paint = true;
+}
+
+void browser_paint_now(struct browser *browser)
+{
+    shell_paint(browser->shell);
 }
 
 bool browser_is_hurried(struct browser *browser)
 {
-    struct shell *shell = shell_of(browser);
+    struct shell *shell = browser->shell;
     if (!shell->answers_key || !query_is_slow(browser))
         return false;
     shell->needs_paint = true;
@@ -241,12 +261,12 @@ bool browser_is_hurried(struct browser *browser)
 
 void browser_copy(struct browser *browser, const char *text)
 {
-    terminal_copy(shell_of(browser)->terminal, text);
+    terminal_copy(browser->shell->terminal, text);
 }
 
 void browser_say(struct browser *browser, const char *format, ...)
 {
-    struct status *status = &shell_of(browser)->status;
+    struct status *status = &browser->shell->status;
     va_list args;
     va_start(args, format);
     buf_truncate(&status->text, 0);
@@ -260,7 +280,7 @@ void browser_say(struct browser *browser, const char *format, ...)
 
 void browser_complain(struct browser *browser, struct error *error)
 {
-    struct status *status = &shell_of(browser)->status;
+    struct status *status = &browser->shell->status;
     browser_say(browser, "%s", error->message);
     status->set = SET_ERROR;
     status->until += COMPLAINT_TIME;

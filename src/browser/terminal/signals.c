@@ -7,7 +7,6 @@
 
 #include "base/alloc.h"
 #include "base/thread.h"
-#include "probe/watch/watch.h"
 
 static const struct {
     int number;
@@ -56,9 +55,7 @@ int signals_take(enum signal_request request)
 void signals_stop(bool whole_job)
 {
     struct sigaction ours, stop = {.sa_handler = SIG_DFL};
-    watches_pause();
     sigaction(SIGTSTP, &stop, &ours);
     kill(whole_job ? 0 : getpid(), SIGTSTP);
     sigaction(SIGTSTP, &ours, NULL);
-    watches_resume();
 }

@@ -3,10 +3,11 @@
 
 #include "base/map.h"
 #include "base/text.h"
-#include "browser/draw/figures.h"
 #include "browser/views/views.h"
+#include "browser/widgets/figures.h"
 #include "browser/widgets/forest.h"
 #include "browser/widgets/list.h"
+#include "browser/widgets/profile_notices.h"
 
 #define TRUNK_SHARE 0.9
 

@@ -1,8 +1,8 @@
 /* The Health view: what limits the profile, the cure, and where each object's names came from. */
 #include "base/text.h"
-#include "browser/draw/figures.h"
-#include "browser/shell/shell.h"
+#include "browser/query/query.h"
 #include "browser/views/views.h"
+#include "browser/widgets/figures.h"
 #include "browser/widgets/page.h"
 
 enum { LEFT = 1, TEXT_X = 9, VALUE_X = TEXT_X + 9 };
@@ -107,7 +107,8 @@ static void add_sampling(struct health_view *health)
     add_heading(&health->page, "Sampling");
     if (session->source && session->source->info.sampler)
         add_fact(health, "sampler", SET_NORMAL, session->source->info.sampler);
-    vec_each (event, &profile->events) {
+    for (uint32_t i = 0; i < profile->listed_events; i++) {
+        const struct profile_event *event = &profile->events.items[i];
         buf_truncate(&text, 0);
         buf_printf(&text, "%s: ", event->name);
         text_add_grouped(&text, event->samples);
@@ -127,7 +128,7 @@ static void add_sampling(struct health_view *health)
 static void refresh(struct view *view)
 {
     struct health_view *health = (struct health_view *)view;
-    const struct health *assessed = &shell_of(view->browser)->query.health;
+    const struct health *assessed = &view->browser->query->health;
     page_clear(&health->page);
     add_findings(health, assessed);
     add_sampling(health);
@@ -148,12 +149,12 @@ static void draw(struct view *view, struct canvas canvas)
 /* A download makes progress without changing a sample or a name. */
 static void pump(struct view *view)
 {
-    struct shell *shell = shell_of(view->browser);
-    if (shell_base(shell) != view)
+    const struct query *query = view->browser->query;
+    if (!view_is_shown(view))
         return;
     note_vec notes = {0};
-    vec_each (entry, &shell->query.health.objects) {
-        if (!entry->origins.activity && shell->query.was_complete)
+    vec_each (entry, &query->health.objects) {
+        if (!entry->origins.activity && query->was_complete)
             continue;
         struct object_origins origins = object_health(entry->object, &notes);
         if (origins.activity != entry->origins.activity) {

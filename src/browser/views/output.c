@@ -1,7 +1,6 @@
 /* The Output view: what the command has written, as plain text. */
 #include "base/clock.h"
 #include "base/text.h"
-#include "browser/shell/shell.h"
 #include "browser/views/views.h"
 #include "browser/widgets/list.h"
 
@@ -118,8 +117,7 @@ static void draw(struct view *base, struct canvas canvas)
 static void pump(struct view *base)
 {
     struct output_view *view = (struct output_view *)base;
-    if (has_news(view) && shell_base(shell_of(base->browser)) == base &&
-        clock_now() - view->painted_at >= REPAINT_INTERVAL)
+    if (has_news(view) && view_is_shown(base) && clock_now() - view->painted_at >= REPAINT_INTERVAL)
         browser_repaint(base->browser);
 }
 
@@ -170,7 +168,7 @@ struct view *output_view_new(struct browser *browser)
     struct output_view *view = xmalloc(sizeof *view);
     *view =
         (struct output_view){.view = {.ops = &output_ops, .browser = browser, .can_search = true},
-                             .output = &shell_of(browser)->output,
+                             .output = &browser->session->output,
                              .list = {.hides_cursor = true}};
     return &view->view;
 }

@@ -1,9 +1,9 @@
 /* The views that are one outline: Functions, Lines, Tree, and the callers of one row. */
-#include "browser/places.h"
 #include "browser/query/query.h"
 #include "browser/views/views.h"
 #include "browser/widgets/dialogs.h"
 #include "browser/widgets/outline/outline.h"
+#include "browser/widgets/profile_notices.h"
 
 struct grouping {
     const char *name;
@@ -199,12 +199,14 @@ struct view *tree_view_new(struct browser *browser)
     return &table_new(browser, &options)->view;
 }
 
-void callers_view_open(struct browser *browser, const char *title, unsigned keys,
-                       const struct row_key *row)
+void callers_view_open(struct browser *browser, const struct code_place *place)
 {
+    unsigned keys = KEY_SYMBOL | (place->file ? KEY_SRCLINE : 0);
+    struct row_key row =
+        row_key_of_frame(&(struct frame){place->function, place->file, place->line, false}, keys);
     struct outline_options options = {
-        .keys = keys, .only_row = row, .direction = CALLERS, .opens_hottest = true};
+        .keys = keys, .only_row = &row, .direction = CALLERS, .opens_hottest = true};
     struct table *table = table_new(browser, &options);
-    table->title = xstrdup(title);
+    table->title = xstrdup(place->title);
     browser_push(browser, &table->view);
 }

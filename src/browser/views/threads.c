@@ -2,6 +2,7 @@
 #include "base/map.h"
 #include "browser/query/query.h"
 #include "browser/views/views.h"
+#include "browser/widgets/figures.h"
 #include "browser/widgets/list.h"
 #include "profile/timeline.h"
 

@@ -1,10 +1,9 @@
-/* Writing the profile to a file: which format, which name, and whether to replace what is there. */
-#include <sys/stat.h>
+/* Writing the profile to a file, in the format that the user chooses. */
 
-#include "base/intern.h"
-#include "browser/shell/shell.h"
+#include "browser/query/query.h"
 #include "browser/views/views.h"
 #include "browser/widgets/dialogs.h"
+#include "browser/widgets/file_question.h"
 
 static const struct file_kind {
     struct menu_item item;
@@ -28,24 +27,18 @@ struct saving {
     struct error *error;
 };
 
-void write_report(struct browser *browser, const char *path, struct error *error)
-{
-    if (error)
-        browser_complain(browser, error);
-    else
-        browser_say(browser, "Wrote %s", path);
-}
-
 static void save(void *argument)
 {
     struct saving *saving = argument;
-    saving->error = feed_save(saving->browser->session->feed, saving->path);
+    const struct session *session = saving->browser->session;
+    if (!(saving->error = session_save(session, saving->path)))
+        error_free(session_keep_binaries(session));
 }
 
 static void saved(void *argument)
 {
     struct saving *saving = argument;
-    write_report(saving->browser, saving->path, saving->error);
+    file_question_report(saving->browser, saving->path, saving->error);
     free(saving);
 }
 
@@ -68,57 +61,19 @@ static struct error *export_to(struct browser *browser, enum format format, cons
     return error;
 }
 
-static void write_profile(struct view *owner, const char *path)
+static void write_profile(struct view *owner, const struct file_question *answer)
 {
     struct browser *browser = owner->browser;
-    struct shell *shell = shell_of(browser);
+    const char *path = answer->path;
     browser_say(browser, "Writing %s…", path);
-    if (shell->writing.kind == RECORDING) {
+    if (answer->kind == RECORDING) {
         struct saving *saving = xmalloc(sizeof *saving);
         *saving = (struct saving){.browser = browser, .path = path};
         jobs_submit(browser->session->jobs, save, saved, saving);
         return;
     }
-    shell_paint(shell);
-    write_report(browser, path, export_to(browser, kinds[shell->writing.kind].format, path));
-}
-
-static void settle_conflict(struct view *owner, size_t choice)
-{
-    const struct writing *writing = &shell_of(owner->browser)->writing;
-    if (choice == 0)
-        write_ask_for_file(owner, writing->label, writing->path, writing->write);
-    else
-        writing->write(owner, writing->path);
-}
-
-static void take_name(struct view *owner, const char *name)
-{
-    static const struct menu_item choices[] = {{"choose another name", NULL}, {"replace it", NULL}};
-    struct writing *writing = &shell_of(owner->browser)->writing;
-    const char *path = writing->path = config_expand_home(name);
-    struct stat status;
-    if (!*name || !strcmp(name, "-")) {
-        browser_say(owner->browser, "Nothing was written: give the name of a file");
-    } else if (stat(path, &status)) {
-        writing->write(owner, path);
-    } else if (!S_ISREG(status.st_mode)) {
-        browser_complain(owner->browser,
-                         error_new("%s is not a regular file; give another name", path));
-    } else {
-        char *title = xasprintf("%s exists", path);
-        menu_open(owner, title, choices, COUNT_OF(choices), 0, settle_conflict);
-        free(title);
-    }
-}
-
-void write_ask_for_file(struct view *owner, const char *label, const char *suggestion,
-                        void (*write)(struct view *owner, const char *path))
-{
-    struct writing *writing = &shell_of(owner->browser)->writing;
-    writing->label = intern(label);
-    writing->write = write;
-    prompt_open(owner, label, suggestion, take_name);
+    browser_paint_now(browser);
+    file_question_report(browser, path, export_to(browser, kinds[answer->kind].format, path));
 }
 
 /* Only a live session has samples that are not in a recording already. */
@@ -129,8 +84,9 @@ static size_t first_kind(const struct browser *browser)
 
 static void take_kind(struct view *owner, size_t index)
 {
-    size_t kind = shell_of(owner->browser)->writing.kind = first_kind(owner->browser) + index;
-    write_ask_for_file(owner, "Write to:", kinds[kind].usual_name, write_profile);
+    size_t kind = first_kind(owner->browser) + index;
+    file_question_open(
+        owner, (struct file_question){"Write to:", kinds[kind].usual_name, write_profile, kind});
 }
 
 void write_open(struct view *owner)

@@ -2,11 +2,10 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "browser/draw/figures.h"
 #include "browser/places.h"
 #include "browser/query/query.h"
-#include "browser/views/picker/picker.h"
 #include "browser/widgets/dialogs.h"
+#include "browser/widgets/figures.h"
 #include "browser/widgets/forest.h"
 
 typedef VEC(struct row_key) row_key_vec;
@@ -58,8 +57,8 @@ static struct tree_path path_to(const struct forest *forest, const struct branch
 static void annotate(struct view *view, const struct forest *forest, const struct branch *branch)
 {
     bool has_line = is_line(forest, branch);
-    /* The locations and paths of another profile, such as a probe's, mean nothing in ours. */
-    bool is_ours = forest_selection(forest)->profile == view->browser->session->profile;
+    /* A path through the callers of a watch's hits means nothing among the samples. */
+    bool is_ours = forest_selection(forest)->event < view->browser->session->profile->listed_events;
     row_key_vec keys = {0};
     struct code_place place = {
         .function = branch->frame->function,
@@ -70,18 +69,17 @@ static void annotate(struct view *view, const struct forest *forest, const struc
         .is_call_site = is_ours && has_line && !branch->is_row,
         .path = is_ours ? path_to(forest, branch, &keys) : (struct tree_path){.length = 0},
     };
-    annotate_view_open(view->browser, &place);
+    browser_open(view->browser, VIEW_ANNOTATION, &place);
     vec_free(&keys);
 }
 
 static void probe(struct view *view, const struct forest *forest, const struct branch *branch)
 {
     bool has_line = is_line(forest, branch) && branch->frame->file;
-    picker_open(view->browser,
-                &(struct code_position){.function = branch->frame->function,
-                                        .file = has_line ? branch->frame->file : NULL,
-                                        .line = has_line ? branch->frame->line : 0},
-                false);
+    browser_open(view->browser, VIEW_PICKER,
+                 &(struct code_place){.function = branch->frame->function,
+                                      .file = has_line ? branch->frame->file : NULL,
+                                      .line = has_line ? branch->frame->line : 0});
 }
 
 static bool has_one_thread(const struct profile *profile)

@@ -3,7 +3,7 @@
 #include "base/arena.h"
 #include "base/map.h"
 
-enum side { NEW, OLD, SIDES };
+enum compared_side { NEW, OLD, SIDES };
 
 struct forest {
     struct forest_options options;
@@ -20,7 +20,7 @@ static struct change change_of(const struct forest *forest, struct weight new)
     return (struct change){.new = new, .new_share = selection_share(forest->selections[NEW], new)};
 }
 
-static struct calltree *tree_of(struct forest *forest, enum side side)
+static struct calltree *tree_of(struct forest *forest, enum compared_side side)
 {
     if (!forest->trees[side])
         forest->trees[side] = calltree_new(forest->selections[side], &forest->options.tree);
@@ -57,7 +57,7 @@ void forest_free(struct forest *forest)
         return;
     if (forest->diff)
         diff_free(forest->diff);
-    for (enum side side = 0; side < SIDES; side++) {
+    for (enum compared_side side = 0; side < SIDES; side++) {
         calltree_free(forest->trees[side]);
         if (forest->rows[side])
             rows_free(forest->rows[side]);
@@ -183,7 +183,8 @@ static void add_node(struct branch *parent, const struct diff_node *pair)
     branch->has_one_line = node->has_one_line;
 }
 
-static struct call_nodes nodes_under(struct forest *forest, struct branch *branch, enum side side)
+static struct call_nodes nodes_under(struct forest *forest, struct branch *branch,
+                                     enum compared_side side)
 {
     struct call_node *node = branch->nodes[side];
     if (!branch->parent && forest->selections[side])

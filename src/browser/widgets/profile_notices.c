@@ -1,6 +1,6 @@
-/* What the views of the profile say alike. */
-#include "browser/shell/shell.h"
-#include "browser/views/views.h"
+#include "browser/widgets/profile_notices.h"
+
+#include "browser/query/query.h"
 
 bool selection_is_blank(const struct browser *browser)
 {
@@ -10,17 +10,16 @@ bool selection_is_blank(const struct browser *browser)
 
 static void explain_emptiness(const struct browser *browser, struct buf *out)
 {
-    const struct shell *shell = shell_of(browser);
     const struct session *session = browser->session;
     const struct keymap *keymap = &browser->keymap;
     if (browser->selection->pending.samples >= FADED_SAMPLES) {
         buf_puts(out, "Reading symbols…");
     } else if (!session->target && !session->has_ended) {
         buf_puts(out, "Loading…");
-    } else if (shell->query.zooms.count && !shell->query.samples) {
+    } else if (browser->query->zooms.count && !browser->query->samples) {
         buf_printf(out, "No samples pass the filters. %s removes the last one.",
                    keymap_key_name(keymap, ACT_ESCAPE));
-    } else if (shell->query.samples) {
+    } else if (browser->query->samples) {
         buf_printf(out, "Nothing has run lately. %s shows the whole run.",
                    keymap_key_name(keymap, ACT_WINDOW));
     } else if (query_is_live(browser)) {
@@ -28,7 +27,7 @@ static void explain_emptiness(const struct browser *browser, struct buf *out)
     } else if (session->target) {
         buf_printf(out, "The target ended before a sample was taken. %s shows its output.",
                    keymap_key_name(keymap, ACT_OUTPUT));
-    } else if (session->profile->events.count > 1) {
+    } else if (session->profile->listed_events > 1) {
         buf_printf(out, "This event has no samples. %s chooses another.",
                    keymap_key_name(keymap, ACT_EVENT));
     } else {
@@ -51,7 +50,7 @@ void add_profile_hints(const struct browser *browser, struct hints *out)
         hints_add(out, ACT_WINDOW, browser->filter.decay_from ? "whole run" : "recent");
         hints_add(out, ACT_BASELINE, browser->baseline ? "drop baseline" : "baseline");
     }
-    if (browser->session->profile->events.count > 1)
+    if (browser->session->profile->listed_events > 1)
         hints_add(out, ACT_EVENT, "event");
     hints_add(out, ACT_DETAILS, "details");
     hints_add(out, ACT_LATER, "time range");

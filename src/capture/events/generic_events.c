@@ -30,6 +30,7 @@ static const struct {
     {"major-faults", NULL, SOFTWARE(PAGE_FAULTS_MAJ)},
     {"alignment-faults", NULL, SOFTWARE(ALIGNMENT_FAULTS)},
     {"emulation-faults", NULL, SOFTWARE(EMULATION_FAULTS)},
+    {"dummy", NULL, SOFTWARE(DUMMY)},
 };
 
 /* In the kernel's order. An ending's index is twice the operation, plus one for its misses. */
@@ -93,5 +94,5 @@ const char *generic_event_name(uint32_t type, uint64_t config)
         for (size_t ending = 0; ending < COUNT_OF(cache_endings); ending++)
             if (cache_event_config(cache, ending) == config)
                 return cache_event_name(cache, ending);
-    return type == PERF_TYPE_SOFTWARE && config == PERF_COUNT_SW_DUMMY ? "dummy" : NULL;
+    return NULL;
 }

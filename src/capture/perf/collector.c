@@ -221,13 +221,21 @@ static void take_back(struct collector *collector)
     sift_down(collector, 0);
 }
 
-void collector_wait(struct collector *collector, int wake_fd, int timeout_ms)
+void collector_sleep(struct collector *collector, int wake_fd, int timeout_ms)
 {
-    take_back(collector);
     vec_last(&collector->polled).fd = wake_fd;
     poll(collector->polled.items, collector->polled.count, timeout_ms);
     mapping_alert_clear(&collector->alert);
+}
 
+uint64_t collector_round_end(const struct collector *collector)
+{
+    return collector->round_end;
+}
+
+void collector_start_round(struct collector *collector)
+{
+    take_back(collector);
     /* The clock is read before the rings. Whatever caused a record of this round, such as the mmap
      * before a sample on another CPU, was therefore written in time to be seen too. */
     collector->round_end = clock_now();

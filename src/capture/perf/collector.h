@@ -20,7 +20,7 @@ MUST_CHECK struct error *collector_open(const struct scope *scope, size_t ring_b
                                         size_t least_bytes, struct collector **out);
 void collector_close(struct collector *collector);
 size_t collector_ring_bytes(const struct collector *collector);
-/* False if every record until the last collector_wait() is sure to have fitted. */
+/* False if every record until this round is sure to have fitted. */
 bool collector_may_have_overflowed(const struct collector *collector);
 
 /* Opens `attr` on the threads that are in scope now; those that they start inherit it. The
@@ -37,7 +37,7 @@ MUST_CHECK struct error *collector_add_variants(struct collector *collector,
 /* Closes its descriptors. Records of it that still wait in the rings are dropped. */
 void collector_remove(struct collector *collector, struct counter *counter);
 
-/* From now on collector_wait() also ends soon after code is mapped, if the means for that can be
+/* From now on collector_sleep() also ends soon after code is mapped, if the means for that can be
  * had. It costs a descriptor for each thread and CPU. At most once. */
 void collector_wake_on_mappings(struct collector *collector);
 
@@ -50,7 +50,10 @@ uint64_t counter_total(const struct counter *counter);
 uint64_t counter_lost(const struct counter *counter);
 
 /* Sleeps until a ring is a quarter full, `wake_fd` (unless -1) is readable, or the time is over.
- * Then it starts a round: all that has happened until now becomes available. */
-void collector_wait(struct collector *collector, int wake_fd, int timeout_ms);
+ * Meanwhile another thread may use the collector. */
+void collector_sleep(struct collector *collector, int wake_fd, int timeout_ms);
+/* Makes all that has happened until now available. */
+void collector_start_round(struct collector *collector);
+uint64_t collector_round_end(const struct collector *collector);
 /* The round's next record, valid until the next call on the collector; false at the round's end. */
 bool collector_next(struct collector *collector, struct record *out);

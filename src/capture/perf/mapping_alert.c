@@ -8,15 +8,8 @@
 void mapping_alert_open(struct mapping_alert *alert, const struct scope *scope,
                         const ring_vec *rings)
 {
-    alert->counter.attr = (struct perf_event_attr){
-        .type = PERF_TYPE_SOFTWARE,
-        .config = PERF_COUNT_SW_DUMMY,
-        .mmap = 1,
-        .exclude_kernel = 1,
-        .exclude_hv = 1,
-        .use_clockid = 1,
-        .clockid = CLOCK_MONOTONIC,
-    };
+    alert->counter.attr = perf_dummy_attr();
+    alert->counter.attr.mmap = 1;
     struct ring opened;
     vec_each (ring, rings)
         if (!ring_open(&opened, ring->cpu, (size_t)getpagesize(), 1))

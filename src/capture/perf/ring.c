@@ -13,19 +13,22 @@ int perf_event_open(struct perf_event_attr *attr, int tid, int cpu)
     return (int)syscall(SYS_perf_event_open, attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
+struct perf_event_attr perf_dummy_attr(void)
+{
+    return (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
+                                    .size = sizeof(struct perf_event_attr),
+                                    .config = PERF_COUNT_SW_DUMMY,
+                                    .exclude_kernel = 1,
+                                    .exclude_hv = 1,
+                                    .use_clockid = 1,
+                                    .clockid = CLOCK_MONOTONIC};
+}
+
 int ring_open(struct ring *ring, uint32_t cpu, size_t size, size_t wakeup_bytes)
 {
-    struct perf_event_attr owner = {
-        .type = PERF_TYPE_SOFTWARE,
-        .config = PERF_COUNT_SW_DUMMY,
-        .disabled = 1,
-        .exclude_kernel = 1,
-        .exclude_hv = 1,
-        .watermark = 1,
-        .wakeup_watermark = (uint32_t)wakeup_bytes,
-        .use_clockid = 1,
-        .clockid = CLOCK_MONOTONIC,
-    };
+    struct perf_event_attr owner = perf_dummy_attr();
+    owner.disabled = owner.watermark = 1;
+    owner.wakeup_watermark = (uint32_t)wakeup_bytes;
     int fd = perf_event_open(&owner, getpid(), (int)cpu);
     if (fd < 0)
         return errno;

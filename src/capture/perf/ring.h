@@ -23,6 +23,9 @@ struct ring {
 /* perf_event_open(2), close-on-exec: a descriptor, or -1 with errno set. */
 int perf_event_open(struct perf_event_attr *attr, int tid, int cpu);
 
+/* An event that never counts, and needs no privileges. Its records are on our clock. */
+struct perf_event_attr perf_dummy_attr(void);
+
 /* `size` is a power of two, a page or more. The descriptor turns readable each time that over
  * `wakeup_bytes` have come. Returns 0 or an errno, which is ENOMEM when the memory cannot be
  * locked. */

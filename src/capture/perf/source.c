@@ -97,7 +97,8 @@ static void start_round(struct perf_source *self)
         sampled_events_disable(&self->sampled);
     else
         govern(self, now);
-    collector_wait(self->sampled.collector, self->stop_fd, self->is_last_round ? 0 : ROUND_MS);
+    collector_sleep(self->sampled.collector, self->stop_fd, self->is_last_round ? 0 : ROUND_MS);
+    collector_start_round(self->sampled.collector);
     self->in_round = true;
 }
 
@@ -136,6 +137,7 @@ static enum source_status perf_next(struct source *source, struct record *out)
     if (self->is_last_round)
         return take_final_loss(self, out) ? SOURCE_RECORD : SOURCE_END;
     self->in_round = false;
+    out->time = collector_round_end(self->sampled.collector);
     return SOURCE_IDLE;
 }
 

@@ -242,6 +242,8 @@ void encode_record(const struct encoder *encoder, const struct record *record, s
     case RECORD_THROTTLE:
         start = put_loss_or_throttle(out, record);
         break;
+    case RECORD_BURST: /* its samples have been left out, which is all that it is for */
+        return;
     }
     put_trailer(out, attr, record);
     encode_end(out, start);

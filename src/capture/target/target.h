@@ -22,6 +22,11 @@ struct target_spec {
     enum target_output output;
 };
 
+static inline bool target_spec_is_given(const struct target_spec *spec)
+{
+    return spec->command || spec->pids || spec->tids || spec->cpus || spec->all_cpus;
+}
+
 struct target;
 
 /* Resolves the spec. A command is forked, but waits before its exec until target_release().

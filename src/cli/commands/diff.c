@@ -18,7 +18,7 @@ struct diff_settings {
 };
 
 /* One recording, from its file to its rows. */
-struct side {
+struct diff_input {
     struct session *session;
     struct filter filter;
     struct selection *selection;
@@ -55,7 +55,8 @@ static const struct option_table letters_table = {
         {0},
     }};
 
-static struct error *open_side(struct view_settings *view, const char *path, struct side *side)
+static struct error *open_side(struct view_settings *view, const char *path,
+                               struct diff_input *side)
 {
     struct error *error =
         view_open_recordings(view, (string_vec){.items = &path, .count = 1}, &side->session);
@@ -63,7 +64,7 @@ static struct error *open_side(struct view_settings *view, const char *path, str
     return error;
 }
 
-static void clear_rows(struct side *side)
+static void clear_rows(struct diff_input *side)
 {
     rows_free(side->rows);
     selection_free(side->selection);
@@ -71,9 +72,9 @@ static void clear_rows(struct side *side)
     side->selection = NULL;
 }
 
-static struct diff *compare(struct side sides[2], unsigned keys)
+static struct diff *compare(struct diff_input sides[2], unsigned keys)
 {
-    for (struct side *side = sides; side < sides + 2; side++) {
+    for (struct diff_input *side = sides; side < sides + 2; side++) {
         clear_rows(side);
         side->filter.split = keys & KEYS_OF_LABELS;
         side->selection = profile_select(side->session->profile, &side->filter);
@@ -82,7 +83,7 @@ static struct diff *compare(struct side sides[2], unsigned keys)
     return diff_new(sides[0].rows, sides[1].rows);
 }
 
-static struct error *check_rises(struct side sides[2], double points, int *status)
+static struct error *check_rises(struct diff_input sides[2], double points, int *status)
 {
     struct diff *diff = compare(sides, KEY_SYMBOL | KEY_DSO);
     struct error *error = NULL;
@@ -105,7 +106,7 @@ static struct error *check_rises(struct side sides[2], double points, int *statu
     return error;
 }
 
-static struct error *print(struct diff_settings *settings, struct side sides[2], int *status)
+static struct error *print(struct diff_settings *settings, struct diff_input sides[2], int *status)
 {
     struct view_settings *view = &settings->view;
     struct output output;
@@ -123,7 +124,7 @@ static struct error *print(struct diff_settings *settings, struct side sides[2],
                          &view->report);
     diff_free(diff);
     error = output_close(&output);
-    for (const struct side *side = sides; side < sides + 2; side++) {
+    for (const struct diff_input *side = sides; side < sides + 2; side++) {
         view_warn_of_notes(view, side->session);
         view_warn_of_lost_names(view, side->selection, side->session->title);
     }
@@ -135,9 +136,9 @@ static struct error *print(struct diff_settings *settings, struct side sides[2],
     return error;
 }
 
-static struct error *browse(struct view_settings *view, struct side sides[2])
+static struct error *browse(struct view_settings *view, struct diff_input sides[2])
 {
-    for (const struct side *side = sides; side < sides + 2; side++)
+    for (const struct diff_input *side = sides; side < sides + 2; side++)
         vec_each (event, &side->session->profile->events)
             if (event->samples_are_assumed)
                 notes_add(&sides[1].session->profile->notes, "unknown-noise", NULL,
@@ -158,7 +159,7 @@ static struct error *run_diff(void *untyped, const struct operands *operands, in
     view->choice.is_given |= settings->fail_over.is_given;
     view->fixes_time = true;
 
-    struct side sides[2] = {0};
+    struct diff_input sides[2] = {0};
     struct error *error = format_check_plain(view->choice.format, "a diff");
     if (!error)
         error = view_prepare(view);

@@ -1,33 +1,25 @@
-#include <poll.h>
 #include <signal.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "callchain/feed.h"
 #include "cli/command.h"
 #include "cli/options/perf.h"
 #include "cli/options/target.h"
+#include "session/session.h"
 
 enum { COMPRESSION_MAX = 22, COMMAND_LINE_BYTES_MAX = 1 << 20, NOTED_CUT_PERCENT = 5 };
 
 struct record_settings {
     struct target_settings target;
     struct sampling_options sampling;
-    struct writer_options writing;
-    const char *path;
+    struct recording recording;
     bool quiet, no_cache;
 };
 
 struct recorder {
     const struct record_settings *settings;
-    int stop_fd;
-    struct target *target;
-    struct source *source;
-    struct writer *writer;
-    struct feed *feed;
-    bool timed_out;
+    struct session *session;
     uint64_t lost, outgrown; /* samples; the latter have a stack that was larger than its copy */
     note_vec notes;
 };
@@ -51,12 +43,12 @@ static struct error *parse_compression(void *field, const char *text)
 #define SETTING(field) offsetof(struct record_settings, field)
 
 static const struct option record_options[] = {
-    {"output", 'o', OPTION_STRING, SETTING(path), "FILE",
+    {"output", 'o', OPTION_STRING, SETTING(recording.path), "FILE",
      .help = "where to write (default perf.data); - is stdout"},
-    {"compression-level", 'z', OPTION_CUSTOM, SETTING(writing.compression), "LEVEL",
+    {"compression-level", 'z', OPTION_CUSTOM, SETTING(recording.options.compression), "LEVEL",
      .help = "compress with zstd (level 1 unless given)", .parse = parse_compression,
      .accepts = is_level},
-    {"raw-stacks", 0, OPTION_FLAG, SETTING(writing.raw_stacks),
+    {"raw-stacks", 0, OPTION_FLAG, SETTING(recording.options.raw_stacks),
      .help = "keep the copies of stacks instead of unwinding them"},
     {"no-buildid-cache", 'N', OPTION_FLAG, SETTING(no_cache),
      .help = "keep no copies of the sampled binaries in ~/.debug"},
@@ -68,10 +60,10 @@ static const struct option_table record_option_table = {"Output", record_options
 
 static bool writes_to_stdout(const struct record_settings *settings)
 {
-    return !strcmp(settings->path, "-");
+    return !strcmp(settings->recording.path, "-");
 }
 
-static struct error *open_writer(struct recorder *recorder)
+static struct error *start_sampling(struct recorder *recorder)
 {
     struct buf text = {0};
     error_free(file_read("/proc/self/cmdline", COMMAND_LINE_BYTES_MAX, &text));
@@ -79,15 +71,14 @@ static struct error *open_writer(struct recorder *recorder)
     for (size_t at = 0; at < text.length; at += strlen(text.data + at) + 1)
         vec_push(&words, text.data + at);
     vec_push(&words, NULL);
-    struct writer_options options = recorder->settings->writing;
-    options.command_line = words.items;
+    struct recording recording = recorder->settings->recording;
+    recording.options.command_line = words.items;
     /* Opening a FIFO waits for its reader, and Ctrl-C must be able to end that. */
-    const char *path = recorder->settings->path;
-    bool may_wait = !writes_to_stdout(recorder->settings) && file_is_stream(path);
+    bool may_wait = !writes_to_stdout(recorder->settings) && file_is_stream(recording.path);
     if (may_wait)
         cli_release_stop_signals();
     struct error *error =
-        feed_open_writer(path, &recorder->source->info, &options, &recorder->writer);
+        session_sample(recorder->session, &recorder->settings->sampling, &recording);
     if (may_wait)
         cli_catch_stop_signals();
     vec_free(&words);
@@ -95,9 +86,10 @@ static struct error *open_writer(struct recorder *recorder)
     return error;
 }
 
-static void take_batches(struct recorder *recorder)
+static void take_batches(struct recorder *recorder, int stop_fd)
 {
-    for (struct batch *batch; (batch = feed_take(recorder->feed)); batch_free(batch)) {
+    for (struct batch *batch; (batch = session_next_batch(recorder->session, stop_fd));
+         batch_free(batch)) {
         vec_each (sample, &batch->samples)
             recorder->outgrown += sample->cut == CUT_STACK_COPY;
         vec_each (loss, &batch->losses)
@@ -107,47 +99,17 @@ static void take_batches(struct recorder *recorder)
     }
 }
 
-/* Returns when the target ends, the duration is over, a signal comes or the feed gives up. */
-static void sample_until_stopped(struct recorder *recorder)
-{
-    uint64_t duration = recorder->settings->target.duration;
-    uint64_t deadline = duration ? clock_now() + duration : UINT64_MAX;
-    struct pollfd fds[] = {
-        {.fd = recorder->stop_fd, .events = POLLIN},
-        {.fd = target_exit_fd(recorder->target), .events = POLLIN},
-        {.fd = feed_fd(recorder->feed), .events = POLLIN},
-    };
-    int status;
-    while (!fds[0].revents && !feed_has_ended(recorder->feed) &&
-           !target_has_ended(recorder->target, &status)) {
-        recorder->timed_out = clock_now() >= deadline;
-        if (recorder->timed_out)
-            return;
-        poll(fds, COUNT_OF(fds), clock_ms_until(MIN(deadline, clock_now() + TICK_NS)));
-        take_batches(recorder);
-    }
-}
-
-static void drain(struct recorder *recorder)
-{
-    recorder->source->ops->stop(recorder->source);
-    while (!feed_has_ended(recorder->feed)) {
-        poll(&(struct pollfd){.fd = feed_fd(recorder->feed), .events = POLLIN}, 1, -1);
-        take_batches(recorder);
-    }
-}
-
 /* The command's own status, which the signals that we end it with are not. */
-static int end_target(struct recorder *recorder)
+static int end_target(struct session *session)
 {
     int status = 0;
-    bool had_ended = target_has_ended(recorder->target, &status);
+    bool had_ended = target_has_ended(session->target, &status);
     if (!had_ended) {
-        target_terminate(recorder->target);
-        target_has_ended(recorder->target, &status);
+        target_terminate(session->target);
+        target_has_ended(session->target, &status);
     }
     bool is_ours = !had_ended && (status == 128 + SIGTERM || status == 128 + SIGKILL);
-    return recorder->timed_out || is_ours ? 0 : status;
+    return session->timed_out || is_ours ? 0 : status;
 }
 
 static void print_summary(const struct recorder *recorder, const struct writer_totals *totals)
@@ -166,7 +128,7 @@ static void print_summary(const struct recorder *recorder, const struct writer_t
     struct buf text = {0};
     text_add_grouped(&text, totals->samples);
     buf_printf(&text, " sample%s to %s", totals->samples == 1 ? "" : "s",
-               writes_to_stdout(settings) ? "standard output" : settings->path);
+               writes_to_stdout(settings) ? "standard output" : settings->recording.path);
     bool is_large = totals->bytes >= 1000000;
     cli_warn("wrote %s (%.1f %s)", buf_text(&text), (double)totals->bytes / (is_large ? 1e6 : 1e3),
              is_large ? "MB" : "kB");
@@ -177,7 +139,7 @@ static void keep_binaries(struct recorder *recorder)
 {
     if (recorder->settings->no_cache || writes_to_stdout(recorder->settings))
         return;
-    struct error *error = feed_keep_binaries(recorder->feed);
+    struct error *error = session_keep_binaries(recorder->session);
     if (error)
         notes_add(&recorder->notes, "not-cached", NULL,
                   "its names will be lost if it is rebuilt (-N does not try)", "%s",
@@ -185,15 +147,16 @@ static void keep_binaries(struct recorder *recorder)
     error_free(error);
 }
 
-static struct error *finish(struct recorder *recorder, int *status)
+static struct error *record(struct recorder *recorder, int stop_fd, int *status)
 {
+    struct session *session = recorder->session;
     struct writer_totals totals;
-    struct error *error = writer_close(recorder->writer, &totals);
-    if (!error) {
-        error = recorder->source->error;
-        recorder->source->error = NULL;
-    }
-    *status = end_target(recorder);
+    struct error *error = start_sampling(recorder) ?: session_release(session);
+    if (error)
+        return error;
+    take_batches(recorder, stop_fd);
+    error = session_end_recording(session, &totals) ?: session_take_error(session);
+    *status = end_target(session);
     if (error)
         return error;
     keep_binaries(recorder);
@@ -202,54 +165,30 @@ static struct error *finish(struct recorder *recorder, int *status)
     return NULL;
 }
 
-static struct error *record(struct recorder *recorder, int *status)
-{
-    /* The reader thread must not wait for a download. */
-    struct symbol_options symbols = {.download_in_background = true};
-    struct object_store *objects = object_store_new(&symbols);
-    struct feed_options options = {.writer = recorder->writer,
-                                   .raw_stacks = recorder->settings->writing.raw_stacks};
-    recorder->feed = feed_start(recorder->source, objects, &options);
-    struct error *error = target_release(recorder->target);
-    if (!error)
-        sample_until_stopped(recorder);
-    drain(recorder);
-    if (error)
-        writer_discard(recorder->writer);
-    else
-        error = finish(recorder, status);
-    feed_free(recorder->feed);
-    object_store_cancel(objects);
-    object_store_free(objects);
-    return error;
-}
-
 static struct error *run_record(void *untyped, const struct operands *operands, int *status)
 {
     struct record_settings *settings = untyped;
     struct target_spec *spec = &settings->target.spec;
     spec->command = operands->command;
-    settings->path = settings->path ?: "perf.data";
-    if (!spec->command && !spec->pids && !spec->tids && !spec->cpus && !spec->all_cpus)
+    settings->recording.path = settings->recording.path ?: "perf.data";
+    if (!target_spec_is_given(spec))
         return error_usage("nothing to record; name a target: hotline record -- COMMAND, "
                            "-p PID or -a");
     if (writes_to_stdout(settings) && isatty(STDOUT_FILENO))
         return error_usage("a recording is not for a terminal; pipe it, or name a file with -o");
     /* The few bytes that mend a chain are no copy to unwind from. */
     if (settings->sampling.call_graph == CALL_GRAPH_FP)
-        settings->writing.raw_stacks = false;
+        settings->recording.options.raw_stacks = false;
     spec->output = writes_to_stdout(settings) ? OUTPUT_TO_STDERR : OUTPUT_INHERITED;
 
-    struct recorder recorder = {.settings = settings, .stop_fd = cli_catch_stop_signals()};
-    struct error *error = target_open(spec, &recorder.target);
-    if (error)
-        return error;
-    error = live_open(recorder.target, &settings->sampling, &recorder.source);
-    if (!error) {
-        error = open_writer(&recorder) ?: record(&recorder, status);
-        recorder.source->ops->close(recorder.source);
-    }
-    target_close(recorder.target);
+    int stop_fd = cli_catch_stop_signals();
+    struct recorder recorder = {.settings = settings};
+    /* The reader thread must not wait for a download. */
+    struct session_options options = {.symbols.download_in_background = true,
+                                      .duration = settings->target.duration};
+    struct error *error = session_open_target(spec, &options, &recorder.session)
+                              ?: record(&recorder, stop_fd, status);
+    session_close(recorder.session);
     vec_free(&recorder.notes);
     return error;
 }

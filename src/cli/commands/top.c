@@ -27,11 +27,14 @@ static const struct option_table top_option_table = {
 static struct error *open_session(struct top_settings *settings, struct session **out)
 {
     struct target_spec *spec = &settings->target.spec;
-    bool is_named = spec->command || spec->pids || spec->tids || spec->cpus || spec->all_cpus;
+    bool is_named = target_spec_is_given(spec);
     spec->all_cpus |= !is_named;
     struct session_options options = view_session_options(&settings->view);
     options.duration = settings->target.duration;
-    struct error *error = session_open_live(spec, &settings->sampling, &options, out);
+    struct error *error = session_open_target(spec, &options, out);
+    if (!error &&
+        (error = session_sample(*out, &settings->sampling, NULL) ?: session_release(*out)))
+        session_close(*out);
     if (error && !is_named && !error->is_usage)
         error_advise(error, "or name a target: hotline -- COMMAND, or hotline -p PID");
     return error;
@@ -47,8 +50,8 @@ static struct error *browse(struct top_settings *settings)
     struct buf output = {0};
     struct browser_options options = view_browser_options(&settings->view);
     options.symbol = settings->symbol;
-    options.output = &output;
     error = browser_run(session, &options);
+    command_output_add(&session->output, &output);
     session_close(session);
     file_write_all(STDOUT_FILENO, output.data, output.length);
     buf_free(&output);

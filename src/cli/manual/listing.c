@@ -61,7 +61,7 @@ static void classify(struct listed_option *listed)
     struct buf words = {0};
     add_choices(&words, argument);
     listed->choices = intern(buf_text(&words));
-    enum argument_kind choice = names_file(argument) ? ARGUMENT_CHOICE_OR_FILE : ARGUMENT_CHOICE;
+    enum completion_kind choice = names_file(argument) ? ARGUMENT_CHOICE_OR_FILE : ARGUMENT_CHOICE;
     listed->kind = words.length               ? choice
                    : names_file(argument)     ? ARGUMENT_FILE
                    : !strcmp(argument, "DIR") ? ARGUMENT_FOLDER

@@ -11,7 +11,7 @@ void manual_add_zsh(struct buf *out);
 void manual_add_fish(struct buf *out);
 
 /* What a shell should offer for an option's argument. */
-enum argument_kind {
+enum completion_kind {
     ARGUMENT_NONE,
     ARGUMENT_FREE,
     ARGUMENT_FILE,
@@ -25,7 +25,7 @@ struct listed_option {
     const struct option *option;
     const char *title; /* of its table */
     char letter;       /* or 0 */
-    enum argument_kind kind;
+    enum completion_kind kind;
     const char *choices; /* interned, with spaces between them */
 };
 

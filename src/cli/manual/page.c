@@ -107,7 +107,7 @@ static void add_command(struct buf *out, const struct command *command)
 
 static void add_keys(struct buf *out)
 {
-#define AS_KEY(id, name, scopes, keys, help) {scopes, keys, help},
+#define AS_KEY(id, name, scopes, keys, help, ...) {scopes, keys, help},
     static const struct {
         unsigned scopes;
         const char *keys, *help;

@@ -27,7 +27,8 @@ size_t annotation_events(const struct profile *profile, uint32_t chosen,
 {
     size_t count = 0;
     events[count++] = chosen;
-    for (uint32_t event = 0; event < profile->events.count && count < ANNOTATED_EVENTS_MAX; event++)
+    for (uint32_t event = 0; event < profile->listed_events && count < ANNOTATED_EVENTS_MAX;
+         event++)
         if (event != chosen && profile->events.items[event].samples)
             events[count++] = event;
     return count;

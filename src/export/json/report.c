@@ -50,7 +50,7 @@ void json_row_key(struct json *json, const struct row_key *key, unsigned keys)
 static void add_events(struct json *json, struct profile *profile, struct filter filter)
 {
     json_begin_array(json, "events");
-    for (filter.event = 0; filter.event < profile->events.count; filter.event++) {
+    for (filter.event = 0; filter.event < profile->listed_events; filter.event++) {
         const struct profile_event *event = &profile->events.items[filter.event];
         struct weight sum = event->samples ? profile_sum(profile, &filter) : (struct weight){0};
         json_begin_object(json, NULL);

@@ -3,16 +3,16 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/clock.h"
 #include "base/text.h"
 #include "export/json/json.h"
 
 /* Past this, a reader that keeps numbers as doubles would round them. */
 #define LARGEST_EXACT 0x1p53L
 
-void hit_write_text(struct buf *out, const struct hit *hit, const struct theme *colours)
+void hit_write_text(struct buf *out, const struct hit *hit, uint64_t armed_at,
+                    const struct theme *colours)
 {
-    theme_printf(out, colours, SET_DIM, "%11.6f", (double)hit->time / NS_PER_SECOND);
+    theme_printf(out, colours, SET_DIM, "%11.6f", hit_seconds(hit, armed_at));
     theme_add(out, colours, SET_WARNING, hit->is_sampled ? " ~ " : "   ");
     text_add_safe(out, hit->comm);
     buf_printf(out, " %d/%d  ", hit->pid, hit->tid);
@@ -92,11 +92,11 @@ static void write_values(struct json *json, const struct hit *hit)
     json_end_array(json);
 }
 
-void hit_write_json(struct buf *out, const struct hit *hit)
+void hit_write_json(struct buf *out, const struct hit *hit, uint64_t armed_at)
 {
     struct json json = {.out = out};
     json_begin_object(&json, NULL);
-    json_double(&json, "time", (double)hit->time / NS_PER_SECOND);
+    json_double(&json, "time", hit_seconds(hit, armed_at));
     json_int(&json, "pid", hit->pid);
     json_int(&json, "tid", hit->tid);
     json_string(&json, "comm", hit->comm);

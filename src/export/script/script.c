@@ -4,11 +4,7 @@
 
 #include "base/arena.h"
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/text.h"
-#include "capture/perfdata/reader.h"
-#include "capture/perfdata/scratch.h"
-#include "session/text_input.h"
 #include "symbols/cfi/roots.h"
 
 /* A location of the feed, looked up when a sample first needs it. */
@@ -162,59 +158,32 @@ static void add_batch(struct script *script, const struct batch *batch)
     }
 }
 
-static struct error *add_recording(struct script *script, const char *path)
+static void forget_input(struct script *script)
 {
-    struct source *source;
-    struct error *error = perfdata_open(path, script->session->options.force, &source);
-    if (error)
-        return error;
-    script->info = &source->info;
-    struct feed *feed = feed_start(source, script->session->objects, &(struct feed_options){0});
-    while (!script->output->failure && !feed_has_ended(feed)) {
-        struct batch *batch = feed_take(feed);
-        if (batch) {
-            add_batch(script, batch);
-            batch_free(batch);
-        } else {
-            poll(&(struct pollfd){feed_fd(feed), POLLIN, 0}, 1, -1);
-        }
-    }
-    feed_free(feed);
-    error = source->error;
-    source->error = NULL;
-    source->ops->close(source);
     vec_free(&script->places);
     vec_free(&script->contexts);
     arena_free(&script->arena);
-    return error;
 }
 
-static struct error *add_spool(struct script *script)
+static struct error *add_replay(struct script *script)
 {
-    char *path;
-    struct error *error = scratch_name(&path);
+    struct session *replay;
+    struct error *error = session_open_replay(script->session, &replay);
     if (error)
         return error;
-    error = feed_save_samples(script->session->feed, path);
-    if (!error)
-        error = add_recording(script, path);
-    scratch_remove(path);
+    size_t input = 0;
+    for (struct batch *batch; !script->output->failure && (batch = session_next_batch(replay, -1));
+         batch_free(batch)) {
+        if (input != replay->next_path)
+            forget_input(script);
+        input = replay->next_path;
+        script->info = &replay->source->info;
+        add_batch(script, batch);
+    }
+    forget_input(script);
+    error = session_take_error(replay);
+    session_close(replay);
     return error;
-}
-
-static struct error *add_input(struct script *script, size_t index)
-{
-    const struct session *session = script->session;
-    const char *path = session->paths.items[index];
-    if (!session->feed || (!file_is_stream(path) && text_input_detect(path)))
-        return error_new("folded stacks have no single samples to write as a script; choose "
-                         "another format");
-    if (!file_is_stream(path))
-        return add_recording(script, path);
-    if (index + 1 < session->paths.count)
-        return error_new(
-            "a pipe cannot be read again for a script; name it last, or save it first");
-    return add_spool(script);
 }
 
 struct error *export_script(struct output *output, struct session *session,
@@ -223,9 +192,7 @@ struct error *export_script(struct output *output, struct session *session,
     const struct profile_event *event = &session->profile->events.items[filter->event];
     struct script script = {
         .output = output, .session = session, .filter = filter, .event = event->name};
-    struct error *error = session->target ? add_spool(&script) : NULL;
-    for (size_t i = 0; !error && i < session->paths.count; i++)
-        error = add_input(&script, i);
+    struct error *error = add_replay(&script);
     if (!error && !output->failure && script.samples_of_event < event->samples)
         notes_add(&session->profile->notes, "incomplete-script", NULL,
                   "record to a file, and make the script from that",

@@ -27,7 +27,7 @@ static void add_title(struct buf *out, const struct session *session,
     }
     theme_end(out, colours);
     buf_putc(out, '\n');
-    for (uint32_t i = 0; i < profile->events.count; i++) {
+    for (uint32_t i = 0; i < profile->listed_events; i++) {
         const struct profile_event *event = &profile->events.items[i];
         if (i == selection->event || !event->samples)
             continue;

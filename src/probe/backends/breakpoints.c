@@ -1,11 +1,14 @@
-#include "probe/backends/breakpoints.h"
-
+/* Sites as hardware execute breakpoints, which need no privileges. A sample of one holds only the
+ * registers and a copy of the stack, so other values are missing. */
+#include <errno.h>
 #include <linux/hw_breakpoint.h>
 
 #include "capture/samplers.h"
 #include "code/registers.h"
+#include "probe/backends/perf_trap.h"
+#include "probe/backends/probed_code.h"
 
-enum { STACK_COPY_BYTES = 4096, RED_ZONE_BYTES = 128 };
+enum { BREAKPOINTS_MAX = 4, STACK_COPY_BYTES = 4096, RED_ZONE_BYTES = 128 };
 
 #define NEEDS_ROOT "needs root: not in a register or on the stack"
 
@@ -18,17 +21,18 @@ static bool reads_memory(const struct probe *probe, const struct probe_site *sit
     return false;
 }
 
-void breakpoint_request(const struct probe *probe, const struct probe_site *site, run_addr address,
-                        struct perf_event_attr *attr)
+static void request(const struct trap *trap, const struct trigger *trigger,
+                    struct perf_event_attr *attr)
 {
+    const struct probe *probe = trap->probe;
     attr->type = PERF_TYPE_BREAKPOINT;
     attr->bp_type = HW_BREAKPOINT_X;
-    attr->bp_addr = address.v;
+    attr->bp_addr = trigger->address.v;
     attr->bp_len = probe->arch == ARCH_AARCH64 ? HW_BREAKPOINT_LEN_4 : sizeof(long);
     attr->exclude_kernel = attr->exclude_callchain_kernel = attr->exclude_hv = 1;
     attr->sample_type |= PERF_SAMPLE_REGS_USER;
     attr->sample_regs_user = SAMPLED_REGISTERS;
-    if (reads_memory(probe, site)) {
+    if (reads_memory(probe, &probe->sites.items[trigger->part])) {
         attr->sample_type |= PERF_SAMPLE_STACK_USER;
         attr->sample_stack_user = MAX(attr->sample_stack_user, STACK_COPY_BYTES);
     }
@@ -66,8 +70,8 @@ static const char *find_on_stack(const struct sample_record *sample, uint64_t po
 }
 
 /* A number goes to `result`, and a string to `value`. Returns why not, or NULL. */
-static const char *follow(const struct sample_record *sample, const struct fetch_read *read,
-                          uint64_t *result, struct value *value)
+static const char *read_value(const struct sample_record *sample, const struct fetch_read *read,
+                              uint64_t *result, struct value *value)
 {
     if (read->base != BASE_REGISTER || !read_register(sample, read->dwarf_register, result))
         return NEEDS_ROOT;
@@ -86,18 +90,92 @@ static const char *follow(const struct sample_record *sample, const struct fetch
     return NULL;
 }
 
-struct hit *breakpoint_decode(const struct probe *probe, const struct probe_site *site,
-                              const struct sample_record *sample)
+static struct hit *decode(struct trap *trap, const struct trigger *trigger,
+                          const struct record *record)
 {
+    const struct probe *probe = trap->probe;
+    const struct probe_site *site = &probe->sites.items[trigger->part];
+    const struct sample_record *sample = &record->sample;
+    /* After an exec, or in another process, the address may hold other code. */
+    const struct task *task = processes_task(trap->host->processes, record->pid, record->tid);
+    const struct mapping *mapping = address_space_find(task->process->space, trigger->address);
+    if (!mapping || mapping_offset(mapping, trigger->address).v != site->offset.v ||
+        !probed_object_is(mapping->object, probe->object))
+        return NULL;
     struct hit *hit = hit_new(probe, site);
     for (size_t i = 0; i < probe->values.count; i++) {
         const struct fetch *fetch = &site->fetches[i];
         struct value *value = &hit->values[i];
         uint64_t results[FETCH_MAX_READS] = {0};
         for (size_t j = 0; !value->missing && j < fetch->read_count; j++)
-            value->missing = follow(sample, &fetch->reads[j], &results[j], value);
+            value->missing = read_value(sample, &fetch->reads[j], &results[j], value);
         if (!value->missing && fetch->type.kind != VALUE_STRING)
             value_set_number(value, fetch, results);
     }
     return hit;
 }
+
+static bool follow(struct trap *trap, const struct mapping *mapping)
+{
+    const struct probe *probe = trap->probe;
+    size_t before = trap->triggers.count;
+    if (!probed_object_is(mapping->object, probe->object))
+        return false;
+    for (size_t site = 0; site < probe->sites.count; site++) {
+        uint64_t within = probe->sites.items[site].offset.v - mapping->offset.v;
+        run_addr address = {mapping->start.v + within};
+        if (within >= mapping->end.v - mapping->start.v ||
+            vec_any(trigger, &trap->triggers, trigger->address.v == address.v))
+            continue;
+        if (trap->triggers.count < BREAKPOINTS_MAX)
+            vec_push(&trap->triggers, (struct trigger){.part = site, .address = address});
+        else
+            trap_host_warn(trap->host,
+                           error_new("the target's processes have the probed code at more than %d "
+                                     "addresses, so some go unwatched; run with sudo",
+                                     BREAKPOINTS_MAX));
+    }
+    return trap->triggers.count > before;
+}
+
+static struct error *check(bool in_kernel)
+{
+    return in_kernel ? error_new("breakpoints cannot watch the kernel; run with sudo")
+                     : perf_trap_check();
+}
+
+static struct error *check_sites(size_t count)
+{
+    if (count <= BREAKPOINTS_MAX)
+        return NULL;
+    return error_new("there are %zu sites to watch, but without root only %d hardware "
+                     "breakpoints; run with sudo, or name fewer sites",
+                     count, BREAKPOINTS_MAX);
+}
+
+static const char *explain(int code)
+{
+    if (code == ENOSPC)
+        return "the hardware breakpoints are all in use; remove a probe, or run with sudo";
+    return code == ENOENT || code == EOPNOTSUPP
+               ? "this machine has no hardware breakpoints; run with sudo"
+               : NULL;
+}
+
+static struct error *arm(struct trap *trap, bool on_exec)
+{
+    return perf_trap_arm(trap, on_exec, request, explain);
+}
+
+const struct backend breakpoint_backend = {
+    .name = "breakpoint",
+    .description = "hardware breakpoints",
+    .check = check,
+    .check_sites = check_sites,
+    .follow = follow,
+    .arm = arm,
+    .enable = perf_trap_enable,
+    .disarm = perf_trap_disarm,
+    .count_lost = perf_trap_count_lost,
+    .decode = decode,
+};

@@ -4,9 +4,15 @@
 
 #include "base/text.h"
 
+static void free_attached(struct attachment *attachment)
+{
+    hit_free((struct hit *)attachment);
+}
+
 struct hit *hit_new(const struct probe *probe, const struct probe_site *site)
 {
     struct hit *hit = xcalloc(1, sizeof *hit + probe->values.count * sizeof *hit->values);
+    hit->attachment.free = free_attached;
     hit->probe = probe;
     hit->site = site;
     for (size_t i = 0; i < probe->values.count; i++) {
@@ -20,6 +26,7 @@ void hit_free(struct hit *hit)
 {
     for (size_t i = 0; i < hit->probe->values.count; i++)
         free(hit->values[i].text);
+    vec_free(&hit->stack);
     free(hit);
 }
 

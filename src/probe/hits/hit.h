@@ -3,6 +3,8 @@
 
 #include <sys/types.h>
 
+#include "base/clock.h"
+#include "capture/record.h"
 #include "probe/probe.h"
 
 /* A longer string is cut, and marked. */
@@ -17,9 +19,14 @@ struct value {
 };
 
 struct hit {
-    uint64_t time; /* since arming */
+    struct attachment attachment; /* it travels with its sample */
+    /* The session fills these in from that sample. */
+    uint64_t time;
+    uint32_t event; /* of its watch */
     pid_t pid, tid;
     const char *comm; /* interned */
+    u32_vec stack;    /* locations of the profile, leaf first */
+
     const struct probe *probe;
     const struct probe_site *site;
     bool is_sampled;       /* hits around this one were not taken */
@@ -33,6 +40,11 @@ struct hit *hit_new(const struct probe *probe, const struct probe_site *site);
 void hit_free(struct hit *hit);
 /* Frees the hits, and empties the vector. */
 void hits_free(hit_vec *hits);
+
+static inline double hit_seconds(const struct hit *hit, uint64_t armed_at)
+{
+    return (double)(hit->time - MIN(hit->time, armed_at)) / NS_PER_SECOND;
+}
 
 /* Sets a string from the `size` bytes that were read of it. */
 void value_set_string(struct value *value, const char *bytes, size_t size);

@@ -1,359 +1,359 @@
-#include "probe/watch/watch.h"
+#include "probe/watch/prober.h"
 
 #include <errno.h>
-#include <math.h>
-#include <stdatomic.h>
+#include <signal.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/intern.h"
 #include "base/thread.h"
 #include "capture/perf/ring.h"
-#include "capture/refusal.h"
-#include "probe/backends/perf_trap.h"
+#include "capture/samplers.h"
+#include "capture/target/snapshot.h"
+#include "probe/watch/trap_group.h"
 
-/* Hits wait this long, so that those which turn out to open a burst can be marked as sampled. */
-#define HOLD_NS (50 * NS_PER_MS)
 #define LOOK_NS (100 * NS_PER_MS)
-enum { HITS_QUEUED_MAX = 1 << 17, HITS_HELD_MAX = 4096 };
 
-/* Hits and time while the probe stayed armed, both decaying as the profile does. */
-struct tally {
-    struct probe_status status;
-    double recent_hits, recent_seconds;
-    uint64_t hits_before; /* as of the last report */
+enum {
+    TRACKING_TAG = INT32_MAX,
+    RING_BYTES = 2 << 20,
+    ALL_HITS_RING_BYTES = 32 << 20,
+    LEAST_RING_BYTES = 64 << 10,
+    HIT_STACK_BYTES = 8192,
+    HITS_PER_WAKEUP = 16,
 };
 
-struct watch {
-    struct watch_options options;
-    pthread_t thread;
-    int stop_fd, news_fd;
-    atomic_bool is_stopping;
+struct prober {
+    struct prober_options options;
+    atomic_bool is_closing;
+    _Atomic uint64_t dropped, lost; /* by the queue, and by the kernel */
 
-    /* The thread's own. */
-    struct armoury armoury;
-    struct tally *tallies;
-    hit_vec held;
-    uint64_t started, held_since, reported, lost;
-    size_t warnings_sent;
-
-    pthread_mutex_t lock; /* over the rest */
-    pthread_cond_t taken;
-    struct watch_news news;
-};
-
-/* Shared by the watches that have a budget. */
-static struct {
+    /* Over what follows. The thread holds it unless it sleeps. */
     pthread_mutex_t lock;
-    pthread_cond_t changed;
-    bool is_wanted;
-    size_t running; /* threads that have not paused */
-} pausing = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+    struct trap_host host; /* its collector and the thread come with the first arming */
+    pthread_t thread;
+    VEC(struct trap_group *) groups; /* those that are armed or resting */
+    uint32_t trap_count;
+    uint64_t published_at;
+    size_t warnings_published;
 
-static void end_burst(struct watch *watch, size_t probe)
+    pthread_mutex_t news_lock; /* never held for long: over this, and each published status */
+    string_vec warnings;
+};
+
+struct prober *prober_new(const struct prober_options *options)
 {
-    armoury_rest(&watch->armoury, probe);
-    vec_each (hit, &watch->held)
-        (*hit)->is_sampled |= (*hit)->probe == watch->options.probes.items[probe];
+    struct prober *prober = xmalloc(sizeof *prober);
+    *prober =
+        (struct prober){.options = *options,
+                        .lock = PTHREAD_MUTEX_INITIALIZER,
+                        .news_lock = PTHREAD_MUTEX_INITIALIZER,
+                        .host.attr = {.sample_period = 1,
+                                      .disabled = 1,
+                                      .wakeup_events = options->all_hits ? 0 : HITS_PER_WAKEUP}};
+    if (options->wants_stacks)
+        sampling_request_stacks(&(struct sampling_options){.stack_bytes = HIT_STACK_BYTES},
+                                &prober->host.attr);
+    return prober;
 }
 
-/* Under a budget, a probe that overflows the rings is simply one to be sampled. */
-static void check_losses(struct watch *watch)
+static void follow_mappings(struct prober *prober, const struct record *record)
 {
-    uint64_t total = 0;
-    for (size_t i = 0; i < watch->options.probes.count; i++) {
-        uint64_t lost = armoury_lost(&watch->armoury, i);
-        if (watch->options.all_hits)
-            total += lost;
-        else if (lost)
-            end_burst(watch, i);
+    const struct mapping *mapping =
+        prober->host.processes ? processes_apply(prober->host.processes, record) : NULL;
+    for (size_t i = 0; mapping && record->pid > 0 && i < prober->groups.count; i++)
+        trap_group_follow(prober->groups.items[i], mapping);
+}
+
+static void follow_forks(pid_vec *pids, const struct record *record)
+{
+    if (record->kind == RECORD_FORK && pids_contain(pids, record->task.parent_pid) &&
+        !pids_contain(pids, record->pid))
+        vec_push(pids, record->pid);
+    /* The last one stays, since a scope without any would be the whole machine. */
+    for (size_t i = pids->count; record->kind == RECORD_EXIT && pids->count > 1 && i-- > 0;)
+        if (kill(pids->items[i], 0) != 0 && errno == ESRCH)
+            vec_remove(pids, i);
+}
+
+static void take_sample(struct prober *prober, struct record *record)
+{
+    uint32_t number = record->event >> TRIGGER_BITS;
+    vec_each (group, &prober->groups)
+        vec_each (trap, &(*group)->traps)
+            if (trap->number == number)
+                prober->dropped += !trap_group_take(*group, trap, record);
+}
+
+static void drain(struct prober *prober)
+{
+    uint64_t lost = 0;
+    collector_start_round(prober->host.collector);
+    for (struct record record; collector_next(prober->host.collector, &record);) {
+        if (record.kind == RECORD_SAMPLE) {
+            take_sample(prober, &record);
+        } else if (record.kind == RECORD_LOST) {
+            lost += record.lost;
+        } else {
+            follow_mappings(prober, &record);
+            follow_forks(&prober->host.scope.pids, &record);
+        }
     }
-    /* Lost records count forks and exits too, so they stand in only before Linux 6.0. */
-    watch->lost = total ? total : watch->lost;
+    prober->lost += prober->options.all_hits ? lost : 0;
+    /* Under a budget, a watch that overflows the rings is simply one to be sampled. */
+    vec_each (group, &prober->groups)
+        if (lost && (*group)->has_budget && trap_group_count_lost(*group))
+            trap_group_rest(*group);
 }
 
-static void take_sample(struct watch *watch, struct record *record)
-{
-    struct hit *hit = armoury_decode(&watch->armoury, record);
-    if (!hit)
-        return;
-    size_t probe = watch->armoury.triggers.items[record->event].probe;
-    struct budget *budget = &watch->armoury.probes.items[probe].budget;
-    struct probe_status *status = &watch->tallies[probe].status;
-    bool may_go_on = watch->options.all_hits || budget_spend(budget, record->time);
-    hit->time = record->time - MIN(record->time, watch->started);
-    hit->is_sampled = budget->is_sampling;
-    status->hits++;
-    if (!watch->options.condition || condition_passes(watch->options.condition, hit)) {
-        status->passed++;
-        if (!watch->held.count)
-            watch->held_since = clock_now();
-        vec_push(&watch->held, hit);
-        record->event = 0;
-        record->sample.period = 1;
-        if (watch->options.wants_stacks)
-            batcher_add(&watch->armoury.batcher, record);
-    } else {
-        hit_free(hit);
-    }
-    if (!may_go_on)
-        end_burst(watch, probe);
-}
-
-static void update_tally(struct tally *tally, const struct budget *budget, uint64_t elapsed)
-{
-    double kept = budget->is_sampling ? 0 : decay_after(elapsed);
-    tally->recent_hits *= kept;
-    tally->recent_seconds *= kept;
-    if (!budget->is_sampling && !tally->status.is_sampled) {
-        tally->recent_hits += (double)(tally->status.hits - tally->hits_before);
-        tally->recent_seconds += (double)elapsed / NS_PER_SECOND;
-    }
-    tally->hits_before = tally->status.hits;
-    tally->status.bursts = budget->bursts;
-    tally->status.is_sampled = budget->is_sampling;
-    tally->status.rate =
-        tally->recent_seconds > 0.5 ? tally->recent_hits / tally->recent_seconds : -1;
-}
-
-static void report(struct watch *watch, bool is_last)
+static void publish(struct prober *prober)
 {
     uint64_t now = clock_now();
-    struct watch_news *news = &watch->news;
-    struct batch *stacks = batcher_take(&watch->armoury.batcher, false);
-    pthread_mutex_lock(&watch->lock);
-    /* If the reader lags, the rings overflow, and the kernel counts the loss. */
-    while (news->hits.count > HITS_QUEUED_MAX && !watch->is_stopping)
-        pthread_cond_wait(&watch->taken, &watch->lock);
-    vec_each (hit, &watch->held)
-        vec_push(&news->hits, *hit);
-    if (stacks)
-        vec_push(&news->stacks, stacks);
-    while (watch->warnings_sent < watch->armoury.warnings.count)
-        vec_push(&news->warnings, watch->armoury.warnings.items[watch->warnings_sent++]);
-    for (size_t i = 0; i < news->probes.count; i++) {
-        update_tally(&watch->tallies[i], &watch->armoury.probes.items[i].budget,
-                     now - watch->reported);
-        news->probes.items[i] = watch->tallies[i].status;
+    pthread_mutex_lock(&prober->news_lock);
+    vec_each (group, &prober->groups)
+        trap_group_publish(*group, now - prober->published_at);
+    while (prober->warnings_published < prober->host.warnings.count)
+        vec_push(&prober->warnings, prober->host.warnings.items[prober->warnings_published++]);
+    pthread_mutex_unlock(&prober->news_lock);
+    prober->published_at = now;
+}
+
+/* Takes in all that has happened, and disarms the groups that are to stop. */
+static void catch_up(struct prober *prober)
+{
+    /* The clock is read first, so that who asked for a stop before that time finds it done. */
+    uint64_t now = clock_now(), lost = 0;
+    VEC(struct trap_group *) stopping = {0};
+    vec_each (group, &prober->groups)
+        if ((*group)->should_stop)
+            vec_push(&stopping, *group);
+    vec_each (group, &stopping)
+        vec_each (trap, &(*group)->traps)
+            trap->backend->enable(trap, false);
+    drain(prober);
+    vec_each (group, &stopping) {
+        uint64_t own = trap_group_count_lost(*group);
+        if (own && (*group)->has_budget)
+            trap_group_rest(*group);
+        lost += (*group)->has_budget ? 0 : own;
+        trap_group_disarm(*group);
     }
-    news->lost = watch->lost;
-    news->has_ended = is_last;
-    if (is_last || watch->held.count || news->warnings.count)
-        wakeup_signal(watch->news_fd);
-    pthread_mutex_unlock(&watch->lock);
-    watch->held.count = 0;
-    watch->reported = now;
-}
-
-static void drain(struct watch *watch, int timeout_ms)
-{
-    bool has_lost = false;
-    collector_wait(watch->armoury.collector, watch->stop_fd, timeout_ms);
-    for (struct record record; collector_next(watch->armoury.collector, &record);) {
-        if (record.kind == RECORD_SAMPLE) {
-            take_sample(watch, &record);
-        } else if (record.kind == RECORD_LOST) {
-            has_lost = true;
-            watch->lost += watch->options.all_hits ? record.lost : 0;
-        } else {
-            armoury_track(&watch->armoury, &record);
-        }
-        if (watch->held.count >= HITS_HELD_MAX)
-            report(watch, false);
-    }
-    if (has_lost && !watch->options.all_hits)
-        check_losses(watch);
-}
-
-static uint64_t next_report(const struct watch *watch)
-{
-    return watch->held.count ? watch->held_since + HOLD_NS : watch->reported + LOOK_NS;
-}
-
-/* Arms the probes whose rest is over, and returns when there is next something to do. */
-static uint64_t tend_probes(struct watch *watch, uint64_t drained_until)
-{
-    uint64_t next = next_report(watch);
-    for (size_t i = 0; i < watch->armoury.probes.count; i++) {
-        struct armed_probe *armed = &watch->armoury.probes.items[i];
-        if (armed->rests_until && armed->rests_until <= clock_now())
-            armoury_wake(&watch->armoury, i);
-        uint64_t wanted = armed->rests_until ?: armoury_saw_calm(&watch->armoury, i, drained_until);
-        next = MIN(next, wanted);
-    }
-    return next;
-}
-
-static void count_running(const struct watch *watch, int change)
-{
-    pthread_mutex_lock(&pausing.lock);
-    pausing.running += watch->options.all_hits ? 0 : change;
-    pthread_cond_broadcast(&pausing.changed);
-    pthread_mutex_unlock(&pausing.lock);
-}
-
-static void pause_if_wanted(struct watch *watch)
-{
-    pthread_mutex_lock(&pausing.lock);
-    if (pausing.is_wanted && !watch->options.all_hits) {
-        for (size_t i = 0; i < watch->armoury.probes.count; i++)
-            if (!watch->armoury.probes.items[i].rests_until)
-                end_burst(watch, i);
-        pausing.running--;
-        pthread_cond_broadcast(&pausing.changed);
-        while (pausing.is_wanted)
-            pthread_cond_wait(&pausing.changed, &pausing.lock);
-        pausing.running++;
-    }
-    pthread_mutex_unlock(&pausing.lock);
-}
-
-void watches_pause(void)
-{
-    struct timespec deadline; /* in case a thread is waiting for the caller to take its news */
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += 2;
-    pthread_mutex_lock(&pausing.lock);
-    pausing.is_wanted = true;
-    for (int failure = 0; pausing.running && !failure;)
-        failure = pthread_cond_timedwait(&pausing.changed, &pausing.lock, &deadline);
-    pthread_mutex_unlock(&pausing.lock);
-}
-
-void watches_resume(void)
-{
-    pthread_mutex_lock(&pausing.lock);
-    pausing.is_wanted = false;
-    pthread_cond_broadcast(&pausing.changed);
-    pthread_mutex_unlock(&pausing.lock);
+    /* Lost records count forks and exits too, so they stand in only before Linux 6.0. */
+    prober->lost = lost ?: prober->lost;
+    publish(prober);
+    vec_each (stopped, &stopping)
+        vec_keep_if(group, &prober->groups, *group != *stopped);
+    vec_free(&stopping);
+    record_queue_advance(prober->options.queue, prober->groups.count ? now : UINT64_MAX);
 }
 
 static void *run(void *argument)
 {
-    struct watch *watch = argument;
+    struct prober *prober = argument;
+    int wakeup = record_queue_fd(prober->options.queue);
     /* A burst lasts until this thread gets a CPU, so where it may, it goes first. */
-    if (!watch->options.all_hits)
+    if (!prober->options.all_hits)
         setpriority(PRIO_PROCESS, (id_t)gettid(), PRIO_MIN);
-    for (uint64_t drained_until = 0; !watch->is_stopping;) {
-        uint64_t next = tend_probes(watch, drained_until);
-        drained_until = clock_now();
-        drain(watch, clock_ms_until(next));
-        if (clock_now() >= next_report(watch))
-            report(watch, false);
-        pause_if_wanted(watch);
+    while (!prober->is_closing) {
+        pthread_mutex_lock(&prober->lock);
+        uint64_t now = clock_now(), next = prober->groups.count ? now + LOOK_NS : UINT64_MAX;
+        catch_up(prober);
+        vec_each (group, &prober->groups) {
+            uint64_t wanted = trap_group_tend(*group, now);
+            next = MIN(next, wanted);
+        }
+        pthread_mutex_unlock(&prober->lock);
+        collector_sleep(prober->host.collector, wakeup, clock_ms_until(next));
+        wakeup_clear(wakeup);
     }
-    armoury_silence(&watch->armoury);
-    count_running(watch, -1);
-    drain(watch, 0);
-    check_losses(watch);
-    report(watch, true);
     return NULL;
 }
 
-static struct error *check_perf_rights(void)
+/* Descendants are listed once, and then followed by their forks: a burst has no time to search. */
+static struct scope list_scope(const struct prober_options *options)
 {
-    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
-                                   .size = sizeof attr,
-                                   .config = PERF_COUNT_SW_DUMMY,
-                                   .exclude_kernel = 1,
-                                   .disabled = 1};
-    int fd = perf_event_open(&attr, 0, -1);
-    if (fd >= 0) {
-        close(fd);
-        return NULL;
-    }
-    pid_t self = getpid();
-    struct scope scope = {.pids = {&self, 1, 1}, .is_command = true};
-    return perf_explain(errno, &scope, false);
+    const struct scope *scope = options->scope;
+    struct scope copy = {0};
+    vec_each (pid, &scope->pids)
+        vec_push(&copy.pids, *pid);
+    vec_each (tid, &scope->tids)
+        vec_push(&copy.tids, *tid);
+    vec_each (cpu, &scope->cpus)
+        vec_push(&copy.cpus, *cpu);
+    procfs_add_descendants(&copy.pids, scope->is_command ? 0 : options->children_since);
+    return copy;
 }
 
-struct error *watch_check_rights(bool in_kernel, bool *only_breakpoints)
+static struct error *start(struct prober *prober, bool before_exec)
 {
-    struct error *error = event_file_open(in_kernel ? SPACE_KERNEL : SPACE_USER);
-    *only_breakpoints = error && !in_kernel;
-    if (error && in_kernel)
+    struct trap_host *host = &prober->host;
+    struct perf_event_attr attr = perf_dummy_attr();
+    attr.mmap = 1;
+    attr.disabled = attr.enable_on_exec = before_exec;
+    struct collector *collector;
+    struct counter *tracker;
+    scope_free(&host->scope);
+    host->scope = list_scope(&prober->options);
+    struct error *error =
+        collector_open(&host->scope, prober->options.all_hits ? ALL_HITS_RING_BYTES : RING_BYTES,
+                       LEAST_RING_BYTES, &collector);
+    if (!error && (error = collector_add(collector, &attr, TRACKING_TAG, &tracker)))
+        collector_close(collector);
+    if (error)
         return error;
-    error_free(error);
-    return check_perf_rights();
-}
-
-struct error *watch_start(const struct watch_options *options, struct watch **out)
-{
-    struct watch *watch = xcalloc(1, sizeof *watch);
-    watch->options = *options;
-    struct error *error = armoury_open(&watch->armoury, &watch->options);
-    if (error) {
-        armoury_close(&watch->armoury);
-        free(watch);
-        return error;
-    }
-    watch->started = watch->reported = watch->armoury.probes.items[0].armed_at;
-    watch->tallies = xcalloc(options->probes.count, sizeof *watch->tallies);
-    for (size_t i = 0; i < options->probes.count; i++)
-        vec_push(&watch->news.probes, (struct probe_status){.rate = -1});
-    watch->stop_fd = wakeup_open();
-    watch->news_fd = wakeup_open();
-    pthread_mutex_init(&watch->lock, NULL);
-    pthread_cond_init(&watch->taken, NULL);
-    count_running(watch, 1);
-    watch->thread = thread_start("probes", run, watch);
-    *out = watch;
+    host->collector = collector;
+    prober->thread = thread_start("prober", run, prober);
     return NULL;
 }
 
-void watch_stop(struct watch *watch)
+/* Tells the new groups of the code that is mapped already, and the reader of the kernel's, which a
+ * sampler of user space leaves out. */
+static void take_snapshots(struct prober *prober, const struct watch *watch, bool before_exec)
 {
-    pthread_mutex_lock(&watch->lock);
-    watch->is_stopping = true;
-    pthread_cond_signal(&watch->taken);
-    pthread_mutex_unlock(&watch->lock);
-    wakeup_signal(watch->stop_fd);
+    struct trap_host *host = &prober->host;
+    struct snapshot snapshot = {.time = clock_now()};
+    struct record record;
+    if (prober->options.wants_stacks && watch->probes.items[0]->is_kernel)
+        snapshot_add_kernel(&snapshot);
+    while (snapshot_next(&snapshot, &record)) {
+        record.mmap.path = intern(record.mmap.path);
+        record_queue_push(prober->options.queue, &record, NULL);
+    }
+    if (watch->backend->follow && !host->processes)
+        host->processes = processes_new(&(struct source_info){.arch = ARCH_HOST, .is_live = true},
+                                        prober->options.objects);
+    if (watch->backend->follow && !before_exec)
+        snapshot_add_scope(&snapshot, &host->scope);
+    while (snapshot_next(&snapshot, &record))
+        follow_mappings(prober, &record);
 }
 
-void watch_free(struct watch *watch)
+static struct error *arm_prepared(struct prober *prober, watch_vec watches, bool before_exec)
 {
-    watch_stop(watch);
-    pthread_join(watch->thread, NULL);
-    armoury_close(&watch->armoury);
-    watch_news_free(&watch->news);
-    hits_free(&watch->held);
-    pthread_cond_destroy(&watch->taken);
-    pthread_mutex_destroy(&watch->lock);
-    close(watch->stop_fd);
-    close(watch->news_fd);
-    free(watch->tallies);
-    free(watch);
+    struct error *error = prober->host.collector ? NULL : start(prober, before_exec);
+    if (error)
+        return error;
+    catch_up(prober); /* a watch that these replace may hold the only breakpoints */
+    record_queue_advance(prober->options.queue, clock_now());
+    vec_each (watch, &watches) {
+        vec_push(&prober->groups, (*watch)->group);
+        vec_each (trap, &(*watch)->group->traps) {
+            trap->host = &prober->host;
+            trap->number = prober->trap_count++ % (TRACKING_TAG >> TRIGGER_BITS);
+        }
+    }
+    take_snapshots(prober, watches.items[0], before_exec);
+    uint64_t now = clock_now();
+    vec_each (watch, &watches) {
+        (*watch)->armed_at = now;
+        (*watch)->group->budget = budget_make(clock_now());
+        error = error ?: trap_group_arm((*watch)->group, before_exec);
+    }
+    wakeup_signal(record_queue_fd(prober->options.queue));
+    return error;
 }
 
-int watch_fd(const struct watch *watch)
+struct error *prober_arm(struct prober *prober, watch_vec watches, bool before_exec)
 {
-    return watch->news_fd;
+    const struct backend *backend = watches.items[0]->backend;
+    size_t sites = 0;
+    vec_each (watch, &watches)
+        vec_each (probe, &(*watch)->probes)
+            sites += (*probe)->sites.count;
+    struct error *error = backend->check_sites ? backend->check_sites(sites) : NULL;
+    struct scope scope = list_scope(&prober->options);
+    vec_each (watch, &watches)
+        error = error ?: trap_group_prepare((*watch)->group, before_exec ? NULL : &scope);
+    scope_free(&scope);
+    pthread_mutex_lock(&prober->lock);
+    error = error ?: arm_prepared(prober, watches, before_exec);
+    pthread_mutex_unlock(&prober->lock);
+    for (size_t i = 0; error && i < watches.count; i++)
+        prober_release(prober, watches.items[i]);
+    return error;
 }
 
-struct watch_news watch_take(struct watch *watch)
+void prober_stop(struct prober *prober, struct watch *watch)
 {
-    pthread_mutex_lock(&watch->lock);
-    wakeup_clear(watch->news_fd);
-    struct watch_news news = watch->news;
-    watch->news = (struct watch_news){.lost = news.lost, .has_ended = news.has_ended};
-    vec_each (status, &news.probes)
-        vec_push(&watch->news.probes, *status);
-    pthread_cond_signal(&watch->taken);
-    pthread_mutex_unlock(&watch->lock);
-    return news;
+    watch->group->should_stop = true;
+    wakeup_signal(record_queue_fd(prober->options.queue));
 }
 
-void watch_news_free(struct watch_news *news)
+void prober_release(struct prober *prober, struct watch *watch)
 {
-    hits_free(&news->hits);
-    vec_each (batch, &news->stacks)
-        batch_free(*batch);
-    vec_free(&news->stacks);
-    vec_free(&news->probes);
-    vec_free(&news->warnings);
+    watch->group->should_stop = true;
+    pthread_mutex_lock(&prober->lock);
+    if (prober->host.collector)
+        catch_up(prober);
+    pthread_mutex_unlock(&prober->lock);
+    trap_group_release(watch->group);
 }
 
-const struct source_info *watch_source_info(const struct watch *watch)
+void prober_adopt(struct prober *prober, struct watch *watch)
 {
-    return &watch->armoury.source.info;
+    watch->group = xmalloc(sizeof *watch->group);
+    *watch->group = (struct trap_group){.watch = watch,
+                                        .queue = prober->options.queue,
+                                        .has_budget = !prober->options.all_hits,
+                                        .published.rate = -1};
+}
+
+void prober_forget(struct watch *watch)
+{
+    free(watch->group);
+}
+
+void prober_pause(struct prober *prober)
+{
+    pthread_mutex_lock(&prober->lock);
+    vec_each (group, &prober->groups)
+        if ((*group)->has_budget)
+            trap_group_rest(*group);
+}
+
+void prober_resume(struct prober *prober)
+{
+    pthread_mutex_unlock(&prober->lock);
+}
+
+struct watch_status prober_status(struct prober *prober, const struct watch *watch)
+{
+    pthread_mutex_lock(&prober->news_lock);
+    struct watch_status status = watch->group->published;
+    pthread_mutex_unlock(&prober->news_lock);
+    return status;
+}
+
+const char *prober_take_warning(struct prober *prober)
+{
+    pthread_mutex_lock(&prober->news_lock);
+    const char *warning = prober->warnings.count ? prober->warnings.items[0] : NULL;
+    if (warning)
+        vec_remove(&prober->warnings, 0);
+    pthread_mutex_unlock(&prober->news_lock);
+    return warning;
+}
+
+uint64_t prober_count_lost(const struct prober *prober)
+{
+    return prober->dropped + prober->lost;
+}
+
+void prober_free(struct prober *prober)
+{
+    struct trap_host *host = &prober->host;
+    if (host->collector) {
+        prober->is_closing = true;
+        wakeup_signal(record_queue_fd(prober->options.queue));
+        pthread_join(prober->thread, NULL);
+        collector_close(host->collector);
+    }
+    if (host->processes)
+        processes_free(host->processes);
+    scope_free(&host->scope);
+    vec_free(&host->warnings);
+    vec_free(&prober->warnings);
+    vec_free(&prober->groups);
+    free(prober);
 }

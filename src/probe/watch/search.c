@@ -17,10 +17,8 @@ static bool is_executable_of(pid_t pid, const char *path)
 
 static void add_once(object_vec *objects, struct object *object)
 {
-    vec_each (known, objects)
-        if (*known == object)
-            return;
-    vec_push(objects, object);
+    if (!vec_has(objects, object))
+        vec_push(objects, object);
 }
 
 void search_list_objects(const struct scope *scope, struct object_store *store, object_vec *out)

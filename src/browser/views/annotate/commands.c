@@ -8,9 +8,8 @@
 #include "base/intern.h"
 #include "base/text.h"
 #include "browser/probing/probe_list.h"
-#include "browser/views/picker/picker.h"
-#include "browser/views/views.h"
 #include "browser/widgets/dialogs.h"
+#include "browser/widgets/file_question.h"
 
 enum { FILE_NAME_MAX = 60 };
 
@@ -34,17 +33,18 @@ static void probe(struct annotate_view *self)
             vec_push(&weights,
                      (struct weighted_address){listing->instructions.items[i].address, heat});
     }
-    struct code_position picked = {
+    struct code_place picked = {
         .function = function_at(self, position),
         .file = source && position.line.number ? source->name : NULL,
         .line = position.line.number,
         .has_address = position.instruction != NO_INDEX && (position.on_instruction || !source),
         .weights = weights.items,
         .weight_count = weights.count,
+        .is_annotated = true,
     };
     if (picked.has_address)
         picked.address = listing->instructions.items[position.instruction].address;
-    picker_open(self->view.browser, &picked, true);
+    browser_open(self->view.browser, VIEW_PICKER, &picked);
     vec_free(&weights);
 }
 
@@ -52,7 +52,7 @@ static void remove_probe(struct annotate_view *self)
 {
     struct listing_line line = cursor_position(self).line;
     const struct source_file *source = listing_source(self->listing, line);
-    if (!source || !probes_line_remove(self->view.browser,
+    if (!source || !probed_line_remove(self->view.browser,
                                        (struct probed_line){self->listing->function->object,
                                                             source->name, line.number}))
         browser_say(self->view.browser, "This line has no probe");
@@ -77,18 +77,18 @@ static void show_callers(struct annotate_view *self)
         }
     }
     const struct source_file *source = listing_source(self->listing, position.line);
-    struct frame frame = {function_at(self, position), source ? source->name : NULL,
-                          position.line.number, false};
-    unsigned keys = KEY_SYMBOL | (source ? KEY_SRCLINE : 0);
-    struct row_key key = row_key_of_frame(&frame, keys);
+    struct code_place place = {.function = function_at(self, position),
+                               .file = source ? source->name : NULL,
+                               .line = position.line.number};
     struct buf title = {0};
     buf_puts(&title, "Callers of ");
     if (source) {
         listing_add_place(&title, self->listing, position.line, false);
         buf_puts(&title, " in ");
     }
-    buf_puts(&title, frame.function->name);
-    callers_view_open(browser, buf_text(&title), keys, &key);
+    buf_puts(&title, place.function->name);
+    place.title = buf_text(&title);
+    browser_open(browser, VIEW_CALLERS, &place);
     buf_free(&title);
 }
 
@@ -130,8 +130,9 @@ static struct code_style style_with_mode(const struct annotate_view *self)
     return style;
 }
 
-static void save(struct view *view, const char *path)
+static void save(struct view *view, const struct file_question *answer)
 {
+    const char *path = answer->path;
     struct annotate_view *self = (struct annotate_view *)view;
     struct browser *browser = view->browser;
     struct annotate_options options = style_with_mode(self).options;
@@ -143,7 +144,7 @@ static void save(struct view *view, const char *path)
                          &self->annotation, &options, &report);
         error = output_close(&output);
     }
-    write_report(browser, path, error);
+    file_question_report(browser, path, error);
 }
 
 static void ask_where_to_save(struct annotate_view *self)
@@ -154,7 +155,8 @@ static void ask_where_to_save(struct annotate_view *self)
     for (int i = 0; i < length; i++)
         name[i] = isascii(name[i]) && isalnum(name[i]) ? name[i] : '_';
     memcpy(name + length, ".annotation", sizeof ".annotation");
-    write_ask_for_file(&self->view, "Write text, or FILE.json, to:", name, save);
+    file_question_open(&self->view,
+                       (struct file_question){"Write text, or FILE.json, to:", name, save, 0});
 }
 
 /* The file under the cursor if it has a problem, or else the first that has; NULL if none has. */

@@ -5,8 +5,8 @@
 
 #include "base/shorten.h"
 #include "base/text.h"
-#include "browser/draw/figures.h"
 #include "browser/probing/probe_list.h"
+#include "browser/widgets/figures.h"
 
 enum {
     BAR_WIDTH = 8,
@@ -100,7 +100,7 @@ static void draw_probe_mark(const struct painting *painting, const struct listin
         return;
     struct probed_line line = probed_line(self, entry->line);
     uint32_t origin = entry->origin == NO_INDEX ? self->scope : entry->origin;
-    if (probes_line_rows(self->view.browser, line))
+    if (probed_line_rows(self->view.browser, line))
         pen_text(&mark, SET_PROBE_MARK, " ●");
     else if (annotate_is_probeable(self, self->listing->origins.items[origin].function, line.file,
                                    line.line))
@@ -144,7 +144,7 @@ static void draw_row(void *owner, size_t row, struct pen *pen)
         draw_link(painting, entry);
     if (entry->kind == ENTRY_VALUES) {
         pen->x = MAX(MIN(pen->x + painting->has_numbers, pen->row.width - VALUES_WIDTH), 1);
-        probes_line_draw(self->view.browser, probed_line(self, entry->line), entry->cost.index,
+        probed_line_draw(self->view.browser, probed_line(self, entry->line), entry->cost.index,
                          pen);
         return;
     }

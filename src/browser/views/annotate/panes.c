@@ -286,7 +286,7 @@ void panes_update_values(struct annotate_view *self)
         if (!source)
             continue;
         struct probed_line probed = {listing->function->object, source->name, line.number};
-        uint32_t rows = (uint32_t)probes_line_rows(self->view.browser, probed);
+        uint32_t rows = (uint32_t)probed_line_rows(self->view.browser, probed);
         has_changed |= rows != self->value_rows.items[i];
         most_new = MAX(most_new, rows > self->value_rows.items[i] ? rows : 0);
         self->value_rows.items[i] = rows;

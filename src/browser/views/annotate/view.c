@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "browser/query/query.h"
+#include "browser/views/views.h"
 
 struct build {
     struct annotate_start start;

@@ -44,7 +44,7 @@ static const char *status_of(struct picker *picker, enum colour_set *set)
         return picker->notice.length ? picker->notice.data : picker->error->message;
     if (picker->warning || picker->search)
         return picker->warning;
-    return probes_refusal(picker->view.browser, picker->object);
+    return probe_refusal(picker->view.browser, picker->object);
 }
 
 static int status_rows(struct picker *picker, int width)

@@ -1,10 +1,9 @@
-#include "browser/views/picker/picker.h"
-
+/* The dialog that turns a place in the code into a probe definition. */
 #include "base/text.h"
-#include "browser/places.h"
 #include "browser/probing/probe_list.h"
 #include "browser/views/picker/command_line.h"
 #include "browser/views/picker/state.h"
+#include "browser/views/views.h"
 
 enum { MAX_SHOWN_COMPLETIONS = 24, MAX_HELD_INPUT = 1000 };
 
@@ -233,7 +232,7 @@ static void accept(struct picker *picker)
         browser_quit(browser);
         return;
     }
-    const char *refusal = probes_refusal(browser, picker->object);
+    const char *refusal = probe_refusal(browser, picker->object);
     if (refusal) {
         buf_printf(&picker->notice, "%s\n", refusal);
         add_command(picker, &picker->notice);
@@ -242,11 +241,11 @@ static void accept(struct picker *picker)
     const struct probe_site *site = &picker->listed->first_site;
     picker->held.count = 0;
     view_close(&picker->view);
-    probes_watch(browser, picker->object, text_of(picker));
+    probe_list_add(browser, picker->object, text_of(picker), "", NULL);
     if (picker->function && site->file && site->function == picker->function->name)
-        annotate_view_open(browser, &(struct code_place){.function = picker->function,
-                                                         .file = site->file,
-                                                         .line = site->line});
+        browser_open(browser, VIEW_ANNOTATION,
+                     &(struct code_place){
+                         .function = picker->function, .file = site->file, .line = site->line});
     else if (picker->function || !site->file)
         browser_show(browser, ACT_PROBES);
 }
@@ -395,20 +394,19 @@ static struct picker *open_at(struct browser *browser, const struct code_positio
     return picker;
 }
 
-void picker_open(struct browser *browser, const struct code_position *position,
-                 bool from_annotation)
+void picker_open(struct browser *browser, const struct code_place *place)
 {
-    if (!position->function) {
+    if (!place->function) {
         browser_say(browser, "this row is no function; group by function or line to probe one");
         return;
     }
-    struct weighted_address *weights = xcalloc(position->weight_count, sizeof *weights);
-    for (size_t i = 0; i < position->weight_count; i++)
-        weights[i] = position->weights[i];
-    struct code_position own = *position;
-    own.object = position->function->object;
-    own.weights = weights;
-    open_at(browser, &own, NULL)->function = from_annotation ? NULL : position->function;
+    struct weighted_address *weights = xcalloc(place->weight_count, sizeof *weights);
+    for (size_t i = 0; i < place->weight_count; i++)
+        weights[i] = place->weights[i];
+    struct code_position position = {
+        place->function->object, place->function, place->file, place->line,
+        place->has_address,      place->address,  weights,     place->weight_count};
+    open_at(browser, &position, NULL)->function = place->is_annotated ? NULL : place->function;
 }
 
 void picker_open_for_search(struct browser *browser, struct point_search *search,

@@ -1,7 +1,6 @@
 /* The Probes view on screen: the probes, the current one's values, and its hits and callers. */
 #include <inttypes.h>
 
-#include "base/clock.h"
 #include "base/text.h"
 #include "browser/views/probes/state.h"
 
@@ -9,12 +8,12 @@ enum { STATUS_WIDTH = 28, SITES_WIDTH = 6, SIDE_BY_SIDE_WIDTH = 120 };
 
 static void draw_probe(void *owner, size_t row, struct pen *pen)
 {
-    const struct watched *watched = ((struct probes_view *)owner)->probes.items[row];
-    bool is_on = watched->state == WATCHED_ARMED && !watched->is_disabled;
+    const struct shown_probe *shown = ((struct probes_view *)owner)->list->probes.items[row];
+    bool is_on = shown->watch->state == WATCH_ARMED;
     pen_text(pen, SET_PROBE_MARK, is_on ? " ● " : " - ");
-    pen_left(pen, SET_NORMAL, pen_room(pen) - SITES_WIDTH - STATUS_WIDTH, watched->definition);
-    pen_printf(pen, SET_NORMAL, "%*zu  ", SITES_WIDTH, watched->probe->sites.count);
-    watched_draw_status(watched, pen);
+    pen_left(pen, SET_NORMAL, pen_room(pen) - SITES_WIDTH - STATUS_WIDTH, shown->definition);
+    pen_printf(pen, SET_NORMAL, "%*zu  ", SITES_WIDTH, shown->probe->sites.count);
+    shown_probe_draw_status(shown, pen);
 }
 
 static void draw_probes(struct probes_view *self, struct canvas canvas)
@@ -26,31 +25,34 @@ static void draw_probes(struct probes_view *self, struct canvas canvas)
     list_draw(&self->probe_list, canvas, draw_probe, self);
 }
 
-static void draw_sites(const struct watched *watched, struct pen *pen)
+static void draw_sites(const struct shown_probe *shown, struct pen *pen)
 {
-    const struct probe *probe = watched->probe;
+    const struct probe *probe = shown->probe;
     const struct probe_site *first = probe->sites.items;
     pen_text(pen, SET_ROOT, probe->name);
     if (first->file)
         pen_printf(pen, SET_NORMAL, "  %s:%u", path_base_name(first->file), first->line);
-    pen_text(pen, SET_DIM, watched->only_breakpoints ? "  breakpoints at" : "  at");
+    if (shown->backend->description)
+        pen_printf(pen, SET_DIM, "  %ss at", shown->backend->name);
+    else
+        pen_text(pen, SET_DIM, "  at");
     vec_each (site, &probe->sites)
         pen_printf(pen, SET_ADDR, " %s+0x%" PRIx64, site->symbol, site->symbol_offset);
 }
 
 /* The status row is in the list above, so the sites take its place. */
-static void draw_values(const struct watched *watched, struct canvas canvas)
+static void draw_values(const struct shown_probe *shown, struct canvas canvas)
 {
-    size_t rows = watched_row_count(watched);
+    size_t rows = shown_probe_row_count(shown);
     for (int y = 0; y < canvas.height && (size_t)y < rows; y++) {
         struct pen pen = canvas_pen(canvas, y);
         pen.x = y ? 3 : 1;
         if (!y)
-            draw_sites(watched, &pen);
+            draw_sites(shown, &pen);
         else if (y == canvas.height - 1 && rows > (size_t)canvas.height)
             pen_printf(&pen, SET_DIM, "and %zu more, in the annotation", rows - y);
         else
-            watched_draw_row(watched, y, &pen);
+            shown_probe_draw_row(shown, y, &pen);
     }
 }
 
@@ -75,13 +77,13 @@ static void draw_hit(void *owner, size_t row, struct pen *pen)
     probes_format_hit(&text, hit);
     if (self->focus != PANE_HITS) /* only the pane in focus shows its cursor */
         *pen = canvas_pen(canvas_fill(pen->row, SET_NORMAL), 0);
-    pen_printf(pen, SET_DIM, "%11.6f", (double)hit->time / NS_PER_SECOND);
+    pen_printf(pen, SET_DIM, "%11.6f", hit_seconds(hit, probes_current(self)->watch->armed_at));
     pen_text(pen, SET_WARNING, hit->is_sampled ? " ≈" : "  ");
     pen_matched(pen, SET_NORMAL, text.data, self->view.search);
     buf_free(&text);
 }
 
-static void draw_title(const struct probes_view *self, struct canvas *canvas, enum pane pane,
+static void draw_title(const struct probes_view *self, struct canvas *canvas, enum probes_pane pane,
                        const char *title)
 {
     struct pen pen = canvas_pen(canvas_take_top(canvas, 1), 0);
@@ -126,18 +128,18 @@ static void draw_invitation(const struct browser *browser, struct canvas canvas)
 void probes_view_draw(struct view *view, struct canvas canvas)
 {
     struct probes_view *self = (struct probes_view *)view;
-    const struct watched *watched = probes_current(self);
-    if (!watched) {
+    const struct shown_probe *shown = probes_current(self);
+    if (!shown) {
         draw_invitation(view->browser, canvas);
         return;
     }
-    int list_rows = 1 + MIN((int)self->probes.count, MAX(canvas.height / 5, 1));
-    int value_rows = MIN((int)watched_row_count(watched), canvas.height / 3);
+    int list_rows = 1 + MIN((int)self->list->probes.count, MAX(canvas.height / 5, 1));
+    int value_rows = MIN((int)shown_probe_row_count(shown), canvas.height / 3);
     memset(self->areas, 0, sizeof self->areas);
     self->areas[PANE_PROBES] = canvas_take_top(&canvas, list_rows);
     draw_probes(self, self->areas[PANE_PROBES]);
     canvas_take_top(&canvas, 1);
-    draw_values(watched, canvas_take_top(&canvas, value_rows));
+    draw_values(shown, canvas_take_top(&canvas, value_rows));
 
     int half = canvas.width / 2;
     if (canvas.width >= SIDE_BY_SIDE_WIDTH) {

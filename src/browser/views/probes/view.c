@@ -1,29 +1,14 @@
+/* The Probes view: what keys and clicks do in it. */
 #include "browser/views/probes/state.h"
-
-#include "browser/places.h"
+#include "browser/views/views.h"
 #include "browser/widgets/dialogs.h"
-#include "callchain/bursts.h"
 
 static void drop_callers(struct probes_view *self)
 {
-    if (self->outline)
-        outline_free(self->outline);
-    if (self->selection)
-        selection_free(self->selection);
+    outline_free(self->outline);
+    selection_free(self->selection);
     self->outline = NULL;
     self->selection = NULL;
-}
-
-void probes_view_forget(struct probes_view *self, const struct watched *watched)
-{
-    if (self->edited == watched)
-        self->edited = NULL;
-    if (self->shown == watched) {
-        drop_callers(self);
-        self->shown = NULL;
-        self->hit_list = (struct list){0};
-    }
-    view_invalidate(&self->view);
 }
 
 /* The log shows its newest hit first. On that one the cursor stays; elsewhere it keeps its hit. */
@@ -40,38 +25,41 @@ static void follow_hits(struct probes_view *self, const struct hit_log *log)
 static void refresh(struct view *view)
 {
     struct probes_view *self = (struct probes_view *)view;
-    struct watched *watched = probes_current(self);
-    if (watched != self->shown) {
+    list_set_count(&self->probe_list, self->list->probes.count);
+    size_t newest = probe_list_find(self->list, self->list->newest);
+    self->probe_list.cursor = newest == SIZE_MAX ? self->probe_list.cursor : newest;
+    view->browser->probes->newest = NULL;
+    struct shown_probe *shown = probes_current(self);
+    if (!shown || shown->watch != self->in_panes) {
         drop_callers(self);
         self->hit_list = (struct list){0};
-        self->shown = watched;
     }
-    if (!watched)
+    if (!shown)
         return;
-    follow_hits(self, &watched->log);
-    if (!watched->callers->events.count || (self->selection && view->browser->is_frozen))
+    self->in_panes = shown->watch;
+    follow_hits(self, &shown->log);
+    if (self->selection && view->browser->is_frozen)
         return;
     if (!self->outline)
         self->outline = outline_new(view, &(struct outline_options){.direction = CALLERS,
                                                                     .opens_hottest = true,
                                                                     .counts_hits = true});
-    struct selection *old = self->selection;
-    self->selection = profile_select(
-        watched->callers, &(struct filter){.no_inline = view->browser->filter.no_inline});
+    selection_free(self->selection);
+    self->selection =
+        profile_select(view->browser->session->profile,
+                       &(struct filter){.event = shown->watch->event,
+                                        .no_inline = view->browser->filter.no_inline});
     outline_refresh(self->outline, self->selection);
-    if (old)
-        selection_free(old);
 }
 
 static void edit(struct view *view, const char *definition, const char *condition)
 {
     struct probes_view *self = (struct probes_view *)view;
-    const struct watched *old = self->edited;
+    size_t index = probe_list_find(self->list, self->edited);
+    const struct shown_probe *old = index == SIZE_MAX ? NULL : self->list->probes.items[index];
     if (old)
-        probes_request(self,
-                       watched_new(old->object, definition ?: old->definition,
-                                   condition ?: old->condition_text),
-                       old);
+        probe_list_add(view->browser, old->object, definition ?: old->definition,
+                       condition ?: old->condition_text, old->watch);
 }
 
 static void accept_definition(struct view *view, const char *text)
@@ -115,7 +103,7 @@ static void show_hit(struct probes_view *self, const struct hit *hit)
     buf_free(&text);
 }
 
-static bool act_in_pane(struct probes_view *self, struct watched *watched, enum action action)
+static bool act_in_pane(struct probes_view *self, struct shown_probe *shown, enum action action)
 {
     if (self->focus == PANE_CALLERS)
         return self->outline && outline_act(self->outline, action);
@@ -125,10 +113,10 @@ static bool act_in_pane(struct probes_view *self, struct watched *watched, enum 
         return true;
     }
     if (action == ACT_SELECT || action == ACT_ANNOTATE) {
-        const struct frame *first = watched->places.items;
+        const struct frame *first = shown->places.items;
         struct code_place place = {
             .function = first->function, .file = first->file, .line = first->line};
-        annotate_view_open(self->view.browser, &place);
+        browser_open(self->view.browser, VIEW_ANNOTATION, &place);
         return true;
     }
     if (list_search(&self->hit_list, &self->view, action, hit_matches)) {
@@ -142,35 +130,35 @@ static bool act_in_pane(struct probes_view *self, struct watched *watched, enum 
 static bool act(struct view *view, enum action action)
 {
     struct probes_view *self = (struct probes_view *)view;
-    struct watched *watched = probes_current(self);
-    if (!watched)
+    struct shown_probe *shown = probes_current(self);
+    if (!shown)
         return false;
     switch (action) {
     case ACT_NEXT_PANE:
         self->focus = (self->focus + 1) % PANES;
         return true;
     case ACT_TOGGLE_PROBE:
-        probes_toggle(self, watched);
+        probe_list_toggle(view->browser, shown);
         return true;
     case ACT_EDIT_PROBE:
-        self->edited = watched;
-        prompt_open(view, "Probe", watched->definition, accept_definition);
+        self->edited = shown->watch;
+        prompt_open(view, "Probe", shown->definition, accept_definition);
         return true;
     case ACT_PROBE_CONDITION:
-        self->edited = watched;
-        prompt_open(view, "Keep hits if", watched->condition_text, accept_condition);
+        self->edited = shown->watch;
+        prompt_open(view, "Keep hits if", shown->condition_text, accept_condition);
         return true;
     case ACT_REMOVE_PROBE:
-        browser_say(view->browser, "removed %s", watched->probe->name);
-        probes_remove(self, self->probe_list.cursor);
+        browser_say(view->browser, "removed %s", shown->probe->name);
+        probe_list_remove(view->browser, self->probe_list.cursor);
         self->focus = PANE_PROBES;
         return true;
     case ACT_ZERO:
-        watched_zero(watched);
+        shown_probe_zero(shown, view->browser->session->profile);
         view_invalidate(view);
         return true;
     default:
-        return act_in_pane(self, watched, action);
+        return act_in_pane(self, shown, action);
     }
 }
 
@@ -178,7 +166,7 @@ static bool click(struct view *view, struct mouse mouse)
 {
     struct probes_view *self = (struct probes_view *)view;
     int x = view->canvas.left + mouse.x, y = view->canvas.top + mouse.y;
-    for (enum pane pane = 0; self->probes.count && pane < PANES; pane++) {
+    for (enum probes_pane pane = 0; self->list->probes.count && pane < PANES; pane++) {
         struct canvas area = self->areas[pane];
         if (x < area.left || x >= area.left + area.width || y < area.top ||
             y >= area.top + area.height)
@@ -197,12 +185,12 @@ static void add_hints(struct view *view, struct hints *out)
 {
     static const char *const next_panes[] = {"hits", "callers", "probes"};
     struct probes_view *self = (struct probes_view *)view;
-    const struct watched *watched = probes_current(self);
-    if (!watched)
+    const struct shown_probe *shown = probes_current(self);
+    if (!shown)
         return;
     hints_add(out, ACT_NEXT_PANE, next_panes[self->focus]);
     hints_add(out, ACT_PROBE_CONDITION, "condition");
-    hints_add(out, ACT_TOGGLE_PROBE, watched->is_disabled ? "enable" : "disable");
+    hints_add(out, ACT_TOGGLE_PROBE, shown->is_disabled ? "enable" : "disable");
     hints_add(out, ACT_EDIT_PROBE, "edit");
     hints_add(out, ACT_REMOVE_PROBE, "remove");
     hints_add(out, ACT_SELECT, self->focus == PANE_HITS ? "details" : "annotate");
@@ -211,9 +199,7 @@ static void add_hints(struct view *view, struct hints *out)
 static void free_view(struct view *view)
 {
     struct probes_view *self = (struct probes_view *)view;
-    view->browser->session->profile->is_disturbed = NULL;
     drop_callers(self);
-    probes_free_all(self);
     free(self);
 }
 
@@ -226,12 +212,10 @@ struct view *probes_view_new(struct browser *browser)
         .act = act,
         .click = click,
         .hints = add_hints,
-        .watch = probes_add_fds,
-        .pump = probes_pump,
         .free = free_view,
     };
     struct probes_view *self = xcalloc(1, sizeof *self);
     self->view = (struct view){.ops = &ops, .browser = browser, .can_search = true};
-    browser->session->profile->is_disturbed = bursts_cover;
+    self->list = browser->probes;
     return &self->view;
 }

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "browser/draw/figures.h"
+#include "browser/widgets/figures.h"
 #include "browser/widgets/outline/layout.h"
 
 static void draw_weight(const struct layout *layout, struct pen *pen, int width,

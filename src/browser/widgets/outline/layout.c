@@ -1,6 +1,7 @@
 #include "browser/widgets/outline/layout.h"
 
 #include "base/text.h"
+#include "browser/widgets/figures.h"
 
 enum { NAME_MAX_WIDTH = 100, OBJECT_MAX = 24, SOURCE_WIDTH = 80 };
 

@@ -34,7 +34,7 @@ struct probe_settings {
 MUST_CHECK struct error *probe_open_object(const struct probe_settings *settings,
                                            struct object_store *store, struct object **out);
 
-/* In probe_watch.c. Exactly one mode was asked for. */
+/* Exactly one mode was asked for. */
 MUST_CHECK struct error *probe_run_watch(const struct probe_settings *settings);
 MUST_CHECK struct error *probe_run_add(const struct probe_settings *settings);
 MUST_CHECK struct error *probe_run_delete(const struct probe_settings *settings);

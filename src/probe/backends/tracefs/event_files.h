@@ -10,6 +10,11 @@
 
 enum probe_space { SPACE_USER, SPACE_KERNEL, SPACES };
 
+static inline enum probe_space probe_space_of(bool in_kernel)
+{
+    return in_kernel ? SPACE_KERNEL : SPACE_USER;
+}
+
 /* Makes sure that the file can be written, and the first time, removes what dead hotlines left.
  * The calls below need this one to have succeeded. */
 MUST_CHECK struct error *event_file_open(enum probe_space space);

@@ -6,7 +6,6 @@
 
 #include "base/intern.h"
 #include "probe/backends/probed_code.h"
-#include "probe/backends/tracefs/tracepoints.h"
 #include "probe/tracefs_syntax.h"
 
 static void add_listed(enum probe_space space, const char *line, lasting_site_vec *out)
@@ -55,7 +54,7 @@ static struct error *add_site(const struct probe *probe, const struct probe_site
 {
     struct buf line = {0};
     struct error *error = tracefs_add_definition(probe, site, path, &line);
-    if (!error && (error = event_file_define(probe_space_of(probe), line.data)))
+    if (!error && (error = event_file_define(probe_space_of(probe->is_kernel), line.data)))
         error_wrap(error, "%s+%" PRIu64, site->symbol, site->symbol_offset);
     const char *name = error ? NULL : event_file_name_in(line.data);
     buf_free(&line);
@@ -69,7 +68,7 @@ static struct error *add_site(const struct probe *probe, const struct probe_site
 struct error *lasting_add(const struct probe *probe, string_vec *added)
 {
     char *path = NULL;
-    struct error *error = event_file_open(probe_space_of(probe));
+    struct error *error = event_file_open(probe_space_of(probe->is_kernel));
     if (!error && probe->is_kernel)
         error = probed_kernel_check(probe);
     else if (!error && !(path = realpath(probe->object->path, NULL)))

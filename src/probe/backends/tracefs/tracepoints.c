@@ -1,5 +1,5 @@
-#include "probe/backends/tracefs/tracepoints.h"
-
+/* A probe as uprobe or kprobe events in tracefs, opened as perf tracepoints. That is the one form
+ * that a target's new threads and children inherit safely. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -10,10 +10,33 @@
 #include "base/thread.h"
 #include "capture/events/tracefs.h"
 #include "capture/perf/ring.h"
+#include "probe/backends/perf_trap.h"
 #include "probe/backends/probed_code.h"
+#include "probe/backends/tracefs/event_files.h"
+#include "probe/backends/tracefs/payload.h"
 #include "probe/tracefs_syntax.h"
 
-enum { LONGEST_FORMAT = 1 << 20, REMOVAL_TRIES = 50, REMOVAL_PAUSE_US = 10000 };
+enum {
+    LONGEST_FORMAT = 1 << 20,
+    REMOVAL_TRIES = 50,
+    REMOVAL_PAUSE_US = 10000,
+    KERNEL_ENOTSUPP = 524
+};
+
+/* One event, for all the sites whose arguments have the same types. */
+struct tracepoint {
+    const char *name;  /* "GROUP/EVENT" */
+    uint64_t id;       /* perf_event_attr.config */
+    size_t first_site; /* whose plan stands for them all */
+    payload_layout layout;
+    int registration_fd; /* see keep_registered(); or -1 */
+};
+
+struct tracepoints {
+    const struct probe *probe;
+    VEC(struct payload_plan) plans; /* by site */
+    VEC(struct tracepoint) events;
+};
 
 static const char *group_of(const struct tracepoint *event)
 {
@@ -51,7 +74,7 @@ static struct error *define_site(struct tracepoints *tracepoints, size_t index, 
     buf_printf(&line, "%s:%s ", kind, event->name);
     struct error *error = tracefs_add_place(site, path, &line);
     payload_plan_print(plan, &line);
-    error = error ?: event_file_define(probe_space_of(probe), line.data);
+    error = error ?: event_file_define(probe_space_of(probe->is_kernel), line.data);
     buf_free(&line);
     return error ? error_wrap(error, "%s+%" PRIu64, site->symbol, site->symbol_offset) : NULL;
 }
@@ -93,10 +116,11 @@ static struct error *describe_event(const struct tracepoints *tracepoints, struc
     return error;
 }
 
-struct error *tracepoints_define(struct tracepoints *out, const struct probe *probe,
-                                 const struct scope *scope)
+static struct error *prepare(struct trap *trap, const struct scope *scope)
 {
-    *out = (struct tracepoints){.probe = probe};
+    const struct probe *probe = trap->probe;
+    struct tracepoints *out = trap->own = xcalloc(1, sizeof *out);
+    out->probe = probe;
     int fd = -1;
     struct error *error =
         probe->is_kernel ? probed_kernel_check(probe) : probed_file_open(probe, scope, &fd);
@@ -109,18 +133,22 @@ struct error *tracepoints_define(struct tracepoints *out, const struct probe *pr
         error = define_site(out, i, path);
     if (fd >= 0)
         close(fd);
-    vec_each (event, &out->events)
+    vec_each (event, &out->events) {
         error = error ?: describe_event(out, event);
+        vec_push(&trap->triggers, (struct trigger){.part = trap->triggers.count});
+    }
     return error;
 }
 
-void tracepoints_remove(struct tracepoints *tracepoints)
+/* This takes tens of milliseconds an event. */
+static void release(struct trap *trap)
 {
+    struct tracepoints *tracepoints = trap->own;
     vec_each (event, &tracepoints->events) {
         if (event->registration_fd >= 0)
             close(event->registration_fd);
         /* A task that is exiting may hold its inherited copy for a moment longer. */
-        enum probe_space space = probe_space_of(tracepoints->probe);
+        enum probe_space space = probe_space_of(tracepoints->probe->is_kernel);
         for (int i = 0; i < REMOVAL_TRIES && event_file_remove(space, event->name) == EBUSY; i++)
             usleep(REMOVAL_PAUSE_US);
         vec_free(&event->layout);
@@ -129,12 +157,15 @@ void tracepoints_remove(struct tracepoints *tracepoints)
         payload_plan_free(plan);
     vec_free(&tracepoints->events);
     vec_free(&tracepoints->plans);
+    free(tracepoints);
 }
 
-struct hit *tracepoints_decode(const struct tracepoints *tracepoints, size_t event,
-                               struct bytes raw)
+static struct hit *decode(struct trap *trap, const struct trigger *trigger,
+                          const struct record *record)
 {
-    const struct tracepoint *tracepoint = &tracepoints->events.items[event];
+    const struct tracepoints *tracepoints = trap->own;
+    const struct tracepoint *tracepoint = &tracepoints->events.items[trigger->part];
+    struct bytes raw = record->sample.raw;
     const struct payload_plan *plans = tracepoints->plans.items;
     size_t site = payload_site(&tracepoint->layout, raw);
     if (site >= tracepoints->plans.count || plans[site].arguments.count != tracepoint->layout.count)
@@ -143,3 +174,40 @@ struct hit *tracepoints_decode(const struct tracepoints *tracepoints, size_t eve
     payload_decode(&plans[site], &tracepoint->layout, raw, hit);
     return hit;
 }
+
+static struct error *check(bool in_kernel)
+{
+    return event_file_open(probe_space_of(in_kernel)) ?: perf_trap_check();
+}
+
+static void request(const struct trap *trap, const struct trigger *trigger,
+                    struct perf_event_attr *attr)
+{
+    attr->type = PERF_TYPE_TRACEPOINT;
+    attr->config = ((const struct tracepoints *)trap->own)->events.items[trigger->part].id;
+    attr->sample_type |= PERF_SAMPLE_RAW;
+}
+
+static const char *explain(int code)
+{
+    bool is_refused = code == KERNEL_ENOTSUPP || code == EOPNOTSUPP ||
+                      (ARCH_HOST == ARCH_AARCH64 && code == EINVAL);
+    return is_refused ? "the kernel cannot probe the instruction there; try a line nearby" : NULL;
+}
+
+static struct error *arm(struct trap *trap, bool on_exec)
+{
+    return perf_trap_arm(trap, on_exec, request, explain);
+}
+
+const struct backend tracefs_backend = {
+    .name = "uprobe",
+    .check = check,
+    .prepare = prepare,
+    .release = release,
+    .arm = arm,
+    .enable = perf_trap_enable,
+    .disarm = perf_trap_disarm,
+    .count_lost = perf_trap_count_lost,
+    .decode = decode,
+};

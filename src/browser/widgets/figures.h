@@ -15,3 +15,9 @@ struct figure figure_in_units(const struct browser *browser, const struct select
 struct figure figure_of_change(const struct change *change);
 /* SET_BETTER, SET_WORSE, or SET_DIM within noise. */
 enum colour_set change_colour(const struct change *change);
+
+enum { WEIGHT_WIDTH = 7 };
+
+/* A weight in the user's units, right-aligned in WEIGHT_WIDTH columns and coloured by `share`,
+ * which runs from 0 to 1. Blank if the weight is zero. */
+void pen_weight(struct pen *pen, const struct browser *browser, struct weight weight, double share);

@@ -1,4 +1,4 @@
-#include "browser/draw/figures.h"
+#include "browser/widgets/figures.h"
 
 #include <math.h>
 #include <stdio.h>

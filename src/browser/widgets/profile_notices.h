@@ -1,0 +1,11 @@
+/* What the views of the profile say alike. */
+#pragma once
+
+#include "browser/view.h"
+
+/* Says why the browser's selection has nothing to show. */
+void draw_emptiness(const struct browser *browser, struct canvas canvas);
+/* Whether neither it nor its baseline has as much as a row. */
+bool selection_is_blank(const struct browser *browser);
+/* The hints that every view of the profile ends with. */
+void add_profile_hints(const struct browser *browser, struct hints *out);

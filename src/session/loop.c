@@ -1,0 +1,180 @@
+/* The one wait loop, and what it takes in. */
+#include "base/clock.h"
+#include "session/inputs.h"
+#include "session/watches.h"
+
+/* Taking in samples stops after this long, to look for keys and to hand out lookups. */
+#define PUMP_SLICE (3 * NS_PER_MS)
+
+typedef VEC(struct pollfd) pollfd_vec;
+
+static bool is_sampling(const struct session *session)
+{
+    return session->target && !session->is_draining && !session->has_ended;
+}
+
+/* Returns when it has work even if none of them is ready. */
+static uint64_t add_fds(const struct session *session, pollfd_vec *fds)
+{
+    const int own[] = {
+        jobs_fd(session->jobs),
+        session->has_ended ? -1 : feed_fd(session->feed),
+        is_sampling(session) ? target_exit_fd(session->target) : -1,
+        command_output_fd(&session->output, session->target),
+    };
+    for (size_t i = 0; i < COUNT_OF(own); i++)
+        vec_push(fds, (struct pollfd){.fd = own[i], .events = POLLIN});
+    bool is_timed = is_sampling(session) && session->options.duration;
+    return MIN(watches_deadline(session),
+               is_timed ? session->started + session->options.duration : UINT64_MAX);
+}
+
+void session_wait(const struct session *session, const struct session *other, struct pollfd *fds,
+                  size_t count, uint64_t deadline)
+{
+    pollfd_vec all = {0};
+    for (size_t i = 0; i < count; i++)
+        vec_push(&all, (struct pollfd){.fd = fds[i].fd, .events = fds[i].events});
+    uint64_t due = add_fds(session, &all);
+    if (other)
+        add_fds(other, &all);
+    poll(all.items, all.count, clock_ms_until(MIN(MIN(deadline, due), clock_now() + TICK_NS)));
+    for (size_t i = 0; i < count; i++)
+        fds[i].revents = all.items[i].revents;
+    vec_free(&all);
+}
+
+static void drain(struct session *session)
+{
+    if (!session->is_draining && !session->has_ended) {
+        session_disarm_all(session); /* first, so that the reader gets their last hits */
+        session->source->ops->stop(session->source);
+    }
+    session->is_draining = true;
+}
+
+void session_stop(struct session *session)
+{
+    session->was_stopped |= !session->has_ended;
+    drain(session);
+}
+
+static void check_target(struct session *session)
+{
+    int status;
+    if (target_has_ended(session->target, &status)) {
+        session->exit_status = status;
+        drain(session);
+    } else if (session->options.duration &&
+               clock_now() - session->started >= session->options.duration) {
+        session->timed_out = true;
+        drain(session);
+    }
+}
+
+static void keep_times(struct batch *batch, const time_range_vec *times)
+{
+    const uint32_t *frames = batch->frames.items;
+    size_t kept = 0;
+    batch->frames.count = 0;
+    vec_each (sample, &batch->samples) {
+        size_t depth = sample->depth;
+        if (time_ranges_allow(times, sample->time)) {
+            memmove(batch->frames.items + batch->frames.count, frames, depth * sizeof *frames);
+            batch->frames.count += depth;
+            batch->samples.items[kept++] = *sample;
+        }
+        frames += depth;
+    }
+    batch->samples.count = kept;
+}
+
+static void end_input(struct session *session)
+{
+    session->error = session->source->error;
+    session->source->error = NULL;
+    if (!session->error)
+        session->error = session_open_next_input(session);
+    session->has_ended |= session->error != NULL;
+    session_disarm_all(session);
+    if (session->timed_out)
+        target_terminate(session->target);
+}
+
+/* NULL if none is waiting. */
+static struct batch *take_batch(struct session *session)
+{
+    if (is_sampling(session))
+        check_target(session);
+    if (session->has_ended)
+        return NULL;
+    struct batch *batch = feed_take(session->feed);
+    if (batch && session->options.times.count)
+        keep_times(batch, &session->options.times);
+    if (!batch && feed_has_ended(session->feed))
+        end_input(session);
+    return batch;
+}
+
+void session_pump(struct session *session)
+{
+    bool had_ended = session->has_ended;
+    uint64_t deadline = clock_now() + PUMP_SLICE;
+    for (struct batch *batch; clock_now() < deadline && (batch = take_batch(session));) {
+        profile_add_batch(session->profile, batch);
+        watches_take_batch(session, batch);
+        batch_free(batch);
+    }
+    command_output_read(&session->output, session->target);
+    jobs_collect(session->jobs);
+    if (session->only_hits)
+        return; /* nothing will ask for names */
+    uint64_t now = clock_now();
+    if (session->has_ended != had_ended || now - session->reviewed >= TICK_NS) {
+        session->reviewed = now;
+        locations_review(session->profile->locations);
+    }
+    locations_resolve(session->profile->locations);
+}
+
+struct error *session_take_error(struct session *session)
+{
+    struct error *error = session->error;
+    session->error = NULL;
+    return error;
+}
+
+bool session_is_complete(const struct session *session)
+{
+    return session->has_ended && !locations_are_pending(session->profile->locations);
+}
+
+static void wait_or_stop(struct session *session, int stop_fd)
+{
+    struct pollfd stop = {.fd = session->is_draining ? -1 : stop_fd, .events = POLLIN};
+    session_wait(session, NULL, &stop, 1, UINT64_MAX);
+    if (stop.revents)
+        session_stop(session);
+}
+
+struct batch *session_next_batch(struct session *session, int stop_fd)
+{
+    struct batch *batch;
+    while (!(batch = take_batch(session)) && !session->has_ended)
+        wait_or_stop(session, stop_fd);
+    return batch;
+}
+
+static void pump_until_complete(struct session *session, int stop_fd)
+{
+    for (session_pump(session); !session_is_complete(session); session_pump(session))
+        wait_or_stop(session, stop_fd);
+}
+
+void session_finish(struct session *session, int stop_fd)
+{
+    pump_until_complete(session, stop_fd);
+    /* Names may have got better during the last lookups. */
+    locations_review(session->profile->locations);
+    pump_until_complete(session, -1);
+}

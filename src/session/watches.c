@@ -1,0 +1,187 @@
+#include "session/watches.h"
+
+#include "base/clock.h"
+#include "capture/clocks.h"
+#include "probe/watch/prober.h"
+
+/* Hits wait this long, so that those which turn out to open a burst can be marked as sampled. */
+#define HOLD_NS (50 * NS_PER_MS)
+
+struct watch_job {
+    struct session *session;
+    struct watch *watch;
+    struct error *error;
+};
+
+struct watch *session_add_watch(struct session *session, probe_vec probes,
+                                struct condition *condition, const struct backend *backend)
+{
+    if (!session->prober)
+        session->prober = prober_new(&(struct prober_options){
+            .scope = target_scope(session->target),
+            .children_since = clock_read(CLOCK_BOOTTIME) - (clock_now() - session->started),
+            .objects = session->objects,
+            .queue = session->queue,
+            .all_hits = session->options.all_hits,
+            .wants_stacks = !session->only_hits});
+    struct watch *watch = xmalloc(sizeof *watch);
+    *watch =
+        (struct watch){.probes = probes,
+                       .condition = condition,
+                       .backend = backend,
+                       .event = profile_add_watch_event(session->profile, probes.items[0]->name),
+                       .status.rate = -1};
+    prober_adopt(session->prober, watch);
+    return *vec_push(&session->watches, watch);
+}
+
+struct error *session_arm(struct session *session, watch_vec watches)
+{
+    struct error *error = prober_arm(session->prober, watches, target_is_waiting(session->target));
+    vec_each (watch, &watches)
+        (*watch)->state = error ? WATCH_OFF : WATCH_ARMED;
+    return error;
+}
+
+static void submit(struct session *session, struct watch *watch, void (*run)(void *),
+                   void (*done)(void *))
+{
+    struct watch_job *job = xmalloc(sizeof *job);
+    *job = (struct watch_job){.session = session, .watch = watch};
+    jobs_submit(session->jobs, run, done, job);
+}
+
+static void release(void *argument)
+{
+    struct watch_job *job = argument;
+    prober_release(job->session->prober, job->watch);
+}
+
+static void arm(void *argument)
+{
+    struct watch_job *job = argument;
+    job->error = prober_arm(job->session->prober, (watch_vec){&job->watch, 1, 1}, false);
+}
+
+static void armed(void *argument)
+{
+    struct watch_job *job = argument;
+    struct watch *watch = job->watch;
+    watch->error = job->error;
+    if (!watch->error && watch->is_unwanted)
+        submit(job->session, watch, release, free);
+    watch->state = watch->error || watch->is_unwanted ? WATCH_OFF : WATCH_ARMED;
+    free(job);
+}
+
+void session_arm_in_background(struct session *session, struct watch *watch)
+{
+    watch->is_unwanted = session->is_draining;
+    submit(session, watch, arm, armed);
+}
+
+void session_disarm(struct session *session, struct watch *watch)
+{
+    watch->is_unwanted = true;
+    prober_stop(session->prober, watch);
+    if (watch->state == WATCH_ARMED) {
+        watch->state = WATCH_OFF;
+        submit(session, watch, release, free);
+    }
+}
+
+void session_disarm_all(struct session *session)
+{
+    vec_each (watch, &session->watches)
+        session_disarm(session, *watch);
+}
+
+void session_pause_watches(struct session *session)
+{
+    if (session->prober)
+        prober_pause(session->prober);
+}
+
+void session_resume_watches(struct session *session)
+{
+    if (session->prober)
+        prober_resume(session->prober);
+}
+
+void watches_take_batch(struct session *session, struct batch *batch)
+{
+    const struct profile *profile = session->profile;
+    const uint32_t *frames = batch->frames.items;
+    size_t taken = 0;
+    if (!session->hits.count)
+        session->hits_since = clock_now();
+    for (const struct batch_sample *sample = batch->samples.items; taken < batch->attachments.count;
+         frames += sample++->depth) {
+        if (!sample->has_attachment)
+            continue;
+        struct hit *hit =
+            *vec_push(&session->hits, (struct hit *)batch->attachments.items[taken++]);
+        const struct context *context = profile_input_context(profile, sample->context);
+        hit->time = sample->time;
+        hit->event = context->event;
+        hit->pid = label_number(context->labels.of[LABEL_PID]);
+        hit->tid = label_number(context->labels.of[LABEL_TID]);
+        hit->comm = interned_text(context->labels.of[LABEL_COMM]);
+        for (size_t i = 0; !session->only_hits && i < sample->depth; i++)
+            vec_push(&hit->stack, profile_input_location(profile, frames[i]));
+    }
+    batch->attachments.count = 0;
+}
+
+uint64_t watches_deadline(const struct session *session)
+{
+    return !session->hits.count ? UINT64_MAX
+           : session->has_ended ? 0
+                                : session->hits_since + HOLD_NS;
+}
+
+hit_vec session_take_hits(struct session *session)
+{
+    vec_each (watch, &session->watches)
+        (*watch)->status = prober_status(session->prober, *watch);
+    if (clock_now() < watches_deadline(session))
+        return (hit_vec){0};
+    hit_vec hits = session->hits;
+    session->hits = (hit_vec){0};
+    vec_each (hit, &hits) {
+        const struct watch *watch =
+            session->watches.items[(*hit)->event - session->profile->listed_events];
+        (*hit)->is_sampled |= (*hit)->time <= watch->status.burst_end;
+    }
+    return hits;
+}
+
+const char *session_take_warning(struct session *session)
+{
+    return session->prober ? prober_take_warning(session->prober) : NULL;
+}
+
+uint64_t session_count_lost_hits(const struct session *session)
+{
+    uint64_t lost = prober_count_lost(session->prober);
+    vec_each (watch, &session->watches)
+        lost += session->profile->events.items[(*watch)->event].lost;
+    return lost;
+}
+
+void watches_free(struct session *session)
+{
+    if (session->prober)
+        prober_free(session->prober);
+    if (session->queue)
+        record_queue_free(session->queue);
+    hits_free(&session->hits);
+    vec_each (watch, &session->watches) {
+        prober_forget(*watch);
+        condition_free((*watch)->condition);
+        probes_free(&(*watch)->probes);
+        error_free((*watch)->error);
+        free(*watch);
+    }
+    vec_free(&session->watches);
+}
