@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "probe/sites/spots.h"
+#include "probe/sites/places.h"
 
 enum { MAX_CLOSING_LINES = 20 };
 

@@ -1,7 +1,7 @@
 /* The names of a probe's group, events and values, as tracefs wants them. Private to src/probe. */
 #pragma once
 
-#include "probe/sites/finder.h"
+#include "code/scopes/unit.h"
 
 /* Names a probe whose sites and values are complete. `spots` has one spot for each site. */
 void probe_give_names(struct probe *probe, const struct probe_definition *definition,

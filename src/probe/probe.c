@@ -5,11 +5,11 @@
 
 #include "base/intern.h"
 #include "base/text.h"
+#include "code/values/variables.h"
 #include "probe/names.h"
 #include "probe/resolve.h"
 #include "probe/sites/kernel_names.h"
 #include "probe/sites/traps.h"
-#include "probe/values/variables.h"
 #include "symbols/dwarf/source_file.h"
 
 /* One probe in the making. */

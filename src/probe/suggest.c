@@ -4,7 +4,7 @@
 
 #include "base/intern.h"
 #include "base/text.h"
-#include "probe/sites/spots.h"
+#include "probe/sites/places.h"
 
 enum { MAX_HANDY_NAME = 48 }; /* past this, FILE:LINE reads better than FUNC:N */
 

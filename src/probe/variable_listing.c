@@ -4,11 +4,11 @@
 
 #include "base/intern.h"
 #include "base/text.h"
+#include "code/values/variables.h"
 #include "probe/grammar/parser.h"
 #include "probe/listing.h"
 #include "probe/resolve.h"
 #include "probe/tracefs_syntax.h"
-#include "probe/values/variables.h"
 
 enum { MAX_LISTED_ELEMENTS = 16, MAX_ADVISED_SITES = 20 };
 

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "probe/sites/spots.h"
+#include "probe/sites/places.h"
 
 static struct spot symbol_spot(struct finder *finder, const struct symbol *symbol)
 {

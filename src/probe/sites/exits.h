@@ -2,7 +2,7 @@
  * leave the statement's marker on only one of the copies. Private to src/probe. */
 #pragma once
 
-#include "probe/sites/scopes.h"
+#include "code/scopes/host.h"
 
 /* Appends the addresses of the unmarked copies of the statement that begins at `markers`. */
 void exits_find_unmarked(struct finder *finder, struct host *host, const row_vec *markers,

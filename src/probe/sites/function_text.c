@@ -1,9 +1,9 @@
 #include "probe/sites/function_text.h"
 
 #include "base/text.h"
+#include "code/scopes/host.h"
 #include "code/source/highlight.h"
 #include "probe/grammar/words.h"
-#include "probe/sites/scopes.h"
 
 /* The line without its comments and literals. */
 static void read_code(struct highlighter *highlighter, const char *line, struct buf *out)

@@ -2,7 +2,7 @@
  * Private to src/probe. */
 #pragma once
 
-#include "probe/sites/finder.h"
+#include "code/scopes/unit.h"
 
 struct function_text {
     u32_vec returns;       /* the lines that have a `return` */

@@ -2,7 +2,7 @@
  * symbol of a name, so that must be the right one. Private to src/probe. */
 #pragma once
 
-#include "probe/sites/finder.h"
+#include "code/scopes/unit.h"
 
 /* A symbol that is unique in the object, and the address's offset from it; NULL if there is none.
  * The address's own symbol is preferred for data. */

@@ -1,7 +1,7 @@
 /* From a name, a signature or a glob to the functions that it stands for. Private to src/probe. */
 #pragma once
 
-#include "probe/sites/finder.h"
+#include "code/scopes/unit.h"
 
 struct matches {
     function_vec functions; /* of the debug data */

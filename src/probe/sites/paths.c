@@ -1,6 +1,6 @@
 #include "probe/sites/paths.h"
 
-#include "probe/sites/scopes.h"
+#include "code/scopes/host.h"
 
 enum {
     MAX_STRAIGHT_STEPS = 64,

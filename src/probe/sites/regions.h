@@ -2,7 +2,7 @@
  * in them. Private to src/probe. */
 #pragma once
 
-#include "probe/sites/scopes.h"
+#include "code/scopes/host.h"
 
 typedef VEC(struct unit *) unit_vec;
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "code/flow/graph.h"
-#include "probe/sites/scopes.h"
+#include "code/scopes/host.h"
 #include "probe/sites/unsafe_code.h"
 
 /* Whether every run of the site's instruction, and no other, gets `size` bytes further. */

@@ -4,9 +4,9 @@
 
 #include "base/nearest.h"
 #include "base/text.h"
+#include "code/scopes/host.h"
+#include "code/values/variables.h"
 #include "probe/sites/kernel_names.h"
-#include "probe/sites/scopes.h"
-#include "probe/values/variables.h"
 
 static struct object_at dereference(const struct reading *reading, struct object_at pointer)
 {

@@ -1,8 +1,8 @@
 /* Where else a value can be read, when it cannot be read at a spot. */
 #include <inttypes.h>
 
-#include "probe/sites/scopes.h"
-#include "probe/values/variables.h"
+#include "code/scopes/host.h"
+#include "code/values/variables.h"
 
 enum { REACH = 25 }; /* lines each way */
 

@@ -4,7 +4,7 @@
 
 #include "base/nearest.h"
 #include "base/text.h"
-#include "probe/values/variables.h"
+#include "code/values/variables.h"
 
 static bool parse_signed(const char *text, const char **end, uint64_t *out)
 {

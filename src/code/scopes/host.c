@@ -1,4 +1,4 @@
-#include "probe/sites/scopes.h"
+#include "code/scopes/host.h"
 
 static uint64_t entry_of(struct scope *scope)
 {

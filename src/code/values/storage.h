@@ -2,8 +2,8 @@
  * src/probe. */
 #pragma once
 
-#include "probe/sites/finder.h"
-#include "probe/values/term.h"
+#include "code/scopes/unit.h"
+#include "code/values/term.h"
 
 enum piece_kind {
     PIECE_MISSING,

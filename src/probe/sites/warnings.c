@@ -1,12 +1,12 @@
-#include "probe/sites/doubts.h"
+#include "probe/sites/warnings.h"
 
 #include <inttypes.h>
 
+#include "code/scopes/recursion.h"
+#include "code/values/storage.h"
+#include "code/values/variables.h"
 #include "probe/resolve.h"
 #include "probe/sites/paths.h"
-#include "probe/sites/recursion.h"
-#include "probe/values/location.h"
-#include "probe/values/variables.h"
 
 /* The end of one pass through a loop may have no instruction, and so lie on the start of every
  * pass. It shows as a statement that an earlier line follows at the same address. */

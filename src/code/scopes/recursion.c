@@ -1,7 +1,7 @@
-#include "probe/sites/recursion.h"
+#include "code/scopes/recursion.h"
 
 #include "base/text.h"
-#include "probe/sites/scopes.h"
+#include "code/scopes/host.h"
 
 struct walk {
     struct finder *finder;

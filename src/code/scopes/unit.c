@@ -1,11 +1,11 @@
-#include "probe/sites/finder.h"
+#include "code/scopes/unit.h"
 
 #include <stdatomic.h>
 
 #include "base/intern.h"
 #include "base/text.h"
 #include "base/thread.h"
-#include "probe/sites/scopes.h"
+#include "code/scopes/host.h"
 #include "symbols/dwarf/source_file.h"
 #include "symbols/elf/handles.h"
 

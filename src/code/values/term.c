@@ -1,4 +1,4 @@
-#include "probe/values/term.h"
+#include "code/values/term.h"
 
 #include <string.h>
 #include <sys/param.h>

@@ -2,7 +2,7 @@
  * src/probe. */
 #pragma once
 
-#include "probe/sites/finder.h"
+#include "code/scopes/unit.h"
 
 /* Whether the spot is in a function whose first marker runs again without a call. gcc may then go
  * on describing the parameters of the first call. A `goto` to the very top looks the same. */

@@ -1,7 +1,7 @@
 /* DWARF's stack machine, run on terms, since the registers are not known until a hit. Unlike
  * symbols/expression.h, which runs on numbers, it follows both arms of a branch and keeps types. */
-#include "probe/sites/scopes.h"
-#include "probe/values/location.h"
+#include "code/scopes/host.h"
+#include "code/values/storage.h"
 
 enum { MAX_STACK = 32, MAX_STEPS = 2000, MAX_NESTING = 3 };
 

@@ -1,7 +1,7 @@
 /* The types of variables: their names, members and how their values read. Private to src/probe. */
 #pragma once
 
-#include "probe/sites/finder.h"
+#include "code/scopes/unit.h"
 
 struct type {
     Dwarf_Die die;      /* zero for void */

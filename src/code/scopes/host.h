@@ -3,7 +3,7 @@
 #pragma once
 
 #include "code/flow/graph.h"
-#include "probe/sites/finder.h"
+#include "code/scopes/unit.h"
 
 struct host *host_new(struct finder *finder, struct unit *unit, Dwarf_Die *die);
 void host_free(struct host *host);

@@ -1,7 +1,7 @@
-#include "probe/values/variables.h"
+#include "code/values/variables.h"
 
 #include "base/text.h"
-#include "probe/sites/scopes.h"
+#include "code/scopes/host.h"
 #include "symbols/elf/dynamic.h"
 
 static struct variable *find_named(variable_vec *variables, const char *name)

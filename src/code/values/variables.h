@@ -2,8 +2,8 @@
  * src/probe. */
 #pragma once
 
-#include "probe/values/location.h"
-#include "probe/values/types.h"
+#include "code/values/storage.h"
+#include "code/values/types.h"
 
 struct variable {
     const char *name;

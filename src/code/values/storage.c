@@ -1,7 +1,7 @@
-#include "probe/values/location.h"
+#include "code/values/storage.h"
 
-#include "probe/sites/recursion.h"
-#include "probe/sites/scopes.h"
+#include "code/scopes/host.h"
+#include "code/scopes/recursion.h"
 #include "symbols/dwarf/encoding.h"
 
 /* From (start, start_view) up to, but not including, (end, end_view). */

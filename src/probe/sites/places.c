@@ -1,4 +1,4 @@
-#include "probe/sites/spots.h"
+#include "probe/sites/places.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -7,7 +7,7 @@
 
 #include "base/nearest.h"
 #include "base/text.h"
-#include "probe/sites/doubts.h"
+#include "probe/sites/warnings.h"
 
 static void offer_unit_files(Dwarf_Die *unit, struct nearest *nearest)
 {

@@ -1,4 +1,4 @@
-#include "probe/values/types.h"
+#include "code/values/types.h"
 
 #include <inttypes.h>
 
