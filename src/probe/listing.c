@@ -10,17 +10,17 @@ enum { MAX_CLOSING_LINES = 20 };
 
 /* Template instances share their source, and so one listing. */
 static struct source_listing *listing_for(struct finder *finder, const struct region *region,
-                                          const struct source_options *options,
                                           source_listing_vec *out)
 {
     uint32_t base = region->function ? region->function->line : 0;
     vec_each (listing, out)
         if (listing->source->name == region->file && listing->base == base)
             return listing;
-    return vec_push(out, (struct source_listing){
-                             .function = region->function,
-                             .source = source_file_load(finder->object, region->file, options),
-                             .base = base});
+    return vec_push(out,
+                    (struct source_listing){.function = region->function,
+                                            .source = source_file_load(finder->object, region->file,
+                                                                       &finder->source_options),
+                                            .base = base});
 }
 
 /* Debug data does not say where a function ends, but its closing brace is indented as it is. */
@@ -58,13 +58,13 @@ struct error *probe_list_source(struct object *object, const struct line_range *
                                 const struct source_options *options, source_listing_vec *out)
 {
     struct finder finder;
-    struct error *error = finder_open(&finder, object);
+    struct error *error = finder_open(&finder, object, options);
     if (error)
         return error;
     region_vec regions = {0};
     error = regions_find(&finder, &range->start, &regions);
     vec_each (region, &regions)
-        region_lines(&finder, region, &listing_for(&finder, region, options, out)->lines);
+        region_lines(region, &listing_for(&finder, region, out)->lines);
     regions_free(&regions);
     finder_close(&finder);
     /* One namesake without source, or too short for the range, does not spoil the others. */
@@ -100,11 +100,7 @@ static int compare_strings(const void *a, const void *b)
 static void sort_unique(string_vec *interned)
 {
     vec_sort(interned, compare_strings);
-    size_t kept = 0;
-    vec_each (name, interned)
-        if (!kept || interned->items[kept - 1] != *name)
-            interned->items[kept++] = *name;
-    interned->count = kept;
+    vec_keep_if(name, interned, name == interned->items || name[-1] != *name);
 }
 
 static bool any_name(const char *name, void *context)

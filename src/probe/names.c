@@ -6,7 +6,6 @@
 #include "base/intern.h"
 #include "base/text.h"
 #include "probe/grammar/words.h"
-#include "probe/sites/matching.h"
 #include "probe/tracefs_syntax.h"
 
 enum { MAX_VALUE_NAME = 32, NUMBER_ROOM = 4 };
@@ -37,11 +36,8 @@ static const char *claim(struct name_counts *used, const char *base, size_t limi
 {
     const char *name = base = intern(base);
     while (name_counts_find(used, name)) {
-        char *suffix = xasprintf("_%" PRIu32, ++*name_counts_find(used, base));
-        char *numbered = xasprintf("%.*s%s", (int)(limit - strlen(suffix)), base, suffix);
-        name = intern(numbered);
-        free(numbered);
-        free(suffix);
+        const char *suffix = intern_printf("_%" PRIu32, ++*name_counts_find(used, base));
+        name = intern_printf("%.*s%s", (int)(limit - strlen(suffix)), base, suffix);
     }
     name_counts_insert(used, name, NULL);
     return name;
@@ -51,23 +47,22 @@ static const char *group_name(const struct probe *probe)
 {
     if (probe->is_kernel)
         return "probe";
-    char *prefixed = xasprintf("probe_%s", probe->object->name);
-    const char *name = intern_n(prefixed, MIN(identifier_length(prefixed), (size_t)PROBE_MAX_NAME));
-    free(prefixed);
-    return name;
+    const char *prefixed = intern_printf("probe_%s", probe->object->name);
+    return intern_n(prefixed, MIN(identifier_length(prefixed), (size_t)PROBE_MAX_NAME));
 }
 
-static const char *event_name(const struct probe_point *point, const struct spot *spot)
+static const char *event_name(const struct probe_point *point, const struct code_place *place)
 {
     struct buf suffix = {0}, stem = {0}, name = {0};
-    uint32_t base = spot->function && spot->function->line <= spot->line ? spot->function->line : 0;
+    uint32_t base =
+        place->function && place->function->line <= place->line ? place->function->line : 0;
     if (point->kind == POINT_RETURN)
         buf_puts(&suffix, "__return");
     else if (point->kind == POINT_OFFSET)
         buf_printf(&suffix, "_%" PRIx64, point->offset);
     else if (point->kind != POINT_ENTRY)
-        buf_printf(&suffix, "_L%" PRIu32, spot->line - base);
-    name_add_stem(&stem, spot->name);
+        buf_printf(&suffix, "_L%" PRIu32, place->line - base);
+    name_add_stem(&stem, place->name);
     const char *own = buf_text(&stem);
     if (text_starts_with(own, "(anonymous namespace)::"))
         own += strlen("(anonymous namespace)::");
@@ -118,7 +113,7 @@ static void claim_taken(struct name_counts *used, const char *group, const strin
 }
 
 void probe_give_names(struct probe *probe, const struct probe_definition *definition,
-                      const struct probe_options *options, const spot_vec *spots, bool is_glob)
+                      const struct probe_options *options, const place_vec *places, bool is_glob)
 {
     name_values(probe);
     probe->group = definition->group ? intern(definition->group) : group_name(probe);
@@ -126,11 +121,11 @@ void probe_give_names(struct probe *probe, const struct probe_definition *defini
     struct pointer_map firsts = {0}, split = {0};
     if (options->taken && !definition->event)
         claim_taken(&used, probe->group, options->taken);
-    for (size_t i = 0; i < spots->count; i++) {
+    for (size_t i = 0; i < places->count; i++) {
         struct probe_site *site = &probe->sites.items[i];
         site->event = definition->event
                           ? intern(definition->event)
-                          : event_name(&definition->point, &spots->items[is_glob ? i : 0]);
+                          : event_name(&definition->point, &places->items[is_glob ? i : 0]);
         void **first = pointer_map_insert(&firsts, site->event, NULL);
         if (!*first)
             *first = site;

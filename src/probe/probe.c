@@ -5,59 +5,19 @@
 
 #include "base/intern.h"
 #include "base/text.h"
-#include "code/values/variables.h"
 #include "probe/names.h"
-#include "probe/resolve.h"
-#include "probe/sites/kernel_names.h"
+#include "probe/sites/places.h"
 #include "probe/sites/traps.h"
-#include "symbols/dwarf/source_file.h"
+#include "probe/values/access.h"
 
 /* One probe in the making. */
 struct resolver {
     struct finder finder;
     const struct probe_definition *definition;
     struct probe *probe;
-    spot_vec spots;
+    place_vec places;
     VEC(struct probe_argument) arguments; /* one for each of the probe's values */
 };
-
-struct error *site_of_spot(struct finder *finder, const struct spot *spot, struct probe_site *out)
-{
-    struct object *object = finder->object;
-    struct symbol symbol = {.name = object->name};
-    *out = (struct probe_site){.kind = spot->kind,
-                               .address = {spot->address},
-                               .function = spot->function ? spot->function->name : spot->name,
-                               .is_inlined = spot->lost_instance ||
-                                             (spot->instance && spot->instance->parent),
-                               .file = spot->file,
-                               .line = spot->line,
-                               .column = spot->column};
-    if (!object_symbol_at(object, out->address, &symbol))
-        symbol = (struct symbol){.name = object->name};
-    out->symbol = symbol.name;
-    out->symbol_offset = spot->address - symbol.range.start.v;
-    if (object_is_kernel(object) ? (out->place = kernel_place(object, spot->address)) != NULL
-                                 : object_elf_to_offset(object, out->address, &out->offset))
-        return NULL;
-    if (object_is_kernel(object) && symbol.linkage_name)
-        return error_new("%s has several symbols named %s, which the kernel cannot tell apart; "
-                         "probe its caller",
-                         object->name, symbol.linkage_name);
-    return error_new("%s has no code at 0x%" PRIx64
-                     "; if it is a debug file, name the program itself",
-                     object->name, spot->address);
-}
-
-void spot_prepare_reading(struct finder *finder, struct spot *spot)
-{
-    if (!spot->host || !spot->host->marks_statements || spot->view == LAST_VIEW)
-        return;
-    const struct flow_node *node = flow_graph_at(host_graph(finder, spot->host), spot->address);
-    spot->is_loop_head = node && node->sources.count &&
-                         spot->host->graph.nodes.items + vec_last(&node->sources) >= node;
-    spot->is_join = node && flow_node_is_join(&spot->host->graph, node);
-}
 
 static const char *default_name(const struct probe_argument *argument)
 {
@@ -66,14 +26,11 @@ static const char *default_name(const struct probe_argument *argument)
             return argument->steps[i].member;
     if (argument->kind != ARGUMENT_VARIABLE || argument->step_count || !argument->type)
         return argument->variable;
-    char *typed = xasprintf("%s_%s", argument->variable, argument->type); /* as perf names it */
-    const char *name = intern(typed);
-    free(typed);
-    return name;
+    return intern_printf("%s_%s", argument->variable, argument->type); /* as perf names it */
 }
 
 /* tracefs gets raw syntax as it was typed, unless that names something that only we can look up. */
-static const char *raw_text(struct probe *probe, const struct probe_argument *argument)
+static const char *raw_text(const struct probe_argument *argument)
 {
     const char *type = argument->type;
     if (argument->kind != ARGUMENT_RAW || strchr(argument->expression, '@'))
@@ -84,11 +41,7 @@ static const char *raw_text(struct probe *probe, const struct probe_argument *ar
     for (const char *at = argument->expression; (at = strstr(at, "%r")); at++)
         if (at[2] >= 'a')
             return NULL;
-    char *text =
-        xasprintf("%s%s%s", argument->expression, argument->type ? ":" : "", argument->type ?: "");
-    const char *copy = arena_strdup(&probe->arena, text);
-    free(text);
-    return copy;
+    return intern_printf("%s%s%s", argument->expression, type ? ":" : "", type ?: "");
 }
 
 static void add_value(struct resolver *resolver, const struct probe_argument *argument,
@@ -107,7 +60,7 @@ static void add_value(struct resolver *resolver, const struct probe_argument *ar
                                   .is_bare = !argument->name &&
                                              argument->kind != ARGUMENT_VARIABLE &&
                                              !argument->step_count,
-                                  .raw = raw_text(probe, argument),
+                                  .raw = raw_text(argument),
                                   .span = argument->span});
 }
 
@@ -115,18 +68,19 @@ static void add_value(struct resolver *resolver, const struct probe_argument *ar
 static struct error *expand(struct resolver *resolver, const struct probe_argument *wanted)
 {
     struct finder *finder = &resolver->finder;
-    struct error *error = finder_need_info(finder, wanted->variable);
+    struct error *error = reader_need_info(&finder->code, wanted->variable);
     if (error)
         return probe_error_at(error, resolver->definition->text, wanted->span);
-    vec_each (spot, &resolver->spots) {
-        struct reading reading = {finder, spot, &finder->arena};
+    vec_each (place, &resolver->places) {
+
         variable_vec variables = {0};
-        variables_local(spot, &variables);
+        variables_local(place, &variables);
         vec_each (variable, &variables) {
             struct fetch fetch;
             if (wanted->kind == ARGUMENT_PARAMS && !variable->is_parameter)
                 continue;
-            error_free(access_fetch(&reading, variable_object(&reading, variable), NULL, &fetch));
+            error_free(
+                access_fetch(finder, place, lvalue_of_variable(place, variable), NULL, &fetch));
             struct probe_argument argument = {.expression = variable->name,
                                               .variable = variable->name,
                                               .span = wanted->span,
@@ -159,25 +113,25 @@ static struct error *list_values(struct resolver *resolver)
 }
 
 /* Go's debug data gives a function no result type. */
-static bool has_untyped_result(const struct spot *spot)
+static bool has_untyped_result(const struct code_place *place)
 {
-    return !spot->host || dwarf_srclang(&spot->host->unit->dies.root) == DW_LANG_Go ||
-           dwarf_srclang(&spot->host->unit->dies.root) == DW_LANG_Mips_Assembler;
+    return !place->host || dwarf_srclang(&place->host->unit->dies.root) == DW_LANG_Go ||
+           dwarf_srclang(&place->host->unit->dies.root) == DW_LANG_Mips_Assembler;
 }
 
-static struct error *fetch_at(struct resolver *resolver, const struct spot *spot,
+static struct error *fetch_at(struct resolver *resolver, const struct code_place *place,
                               const struct probe_argument *argument, struct fetch *out)
 {
-    struct reading reading = {&resolver->finder, spot, &resolver->probe->arena};
+
     const char *text = resolver->definition->text;
     if (argument->kind == ARGUMENT_RAW ||
-        (argument->kind == ARGUMENT_RETVAL && !argument->step_count && has_untyped_result(spot)))
-        return raw_fetch(&reading, text, argument, out);
-    struct object_at object;
-    struct error *error = access_find(&reading, text, argument, &object);
+        (argument->kind == ARGUMENT_RETVAL && !argument->step_count && has_untyped_result(place)))
+        return raw_fetch(&resolver->finder, place, text, argument, out);
+    struct lvalue object;
+    struct error *error = access_find(place, text, argument, &object);
     if (error)
         return error;
-    error = access_fetch(&reading, object, argument->type, out);
+    error = access_fetch(&resolver->finder, place, object, argument->type, out);
     if (error)
         return probe_error_at(error, text, argument->span);
     if (out->is_widened)
@@ -187,31 +141,23 @@ static struct error *fetch_at(struct resolver *resolver, const struct spot *spot
     return NULL;
 }
 
-static void advise(struct resolver *resolver, const struct spot *spot,
-                   const struct probe_argument *argument, struct fetch *fetch)
-{
-    struct buf advice = {0};
-    availability_advise(&resolver->finder, spot, argument, &advice);
-    fetch->advice = arena_strdup(&resolver->probe->arena, buf_text(&advice));
-    buf_free(&advice);
-}
-
 /* An argument is wrong only if it means nothing at any of the sites. */
 static struct error *fetch_value(struct resolver *resolver, size_t index, struct fetch *fetches)
 {
     const struct probe_argument *argument = &resolver->arguments.items[index];
     struct error *first_error = NULL;
     bool is_anywhere = false, is_advised = resolver->probe->values.items[index].is_implied;
-    for (size_t i = 0; i < resolver->spots.count; i++) {
+    for (size_t i = 0; i < resolver->places.count; i++) {
         struct fetch *fetch = &fetches[i * resolver->arguments.count + index];
-        struct error *error = fetch_at(resolver, &resolver->spots.items[i], argument, fetch);
+        struct error *error = fetch_at(resolver, &resolver->places.items[i], argument, fetch);
         is_anywhere |= !error;
         if (error) {
             *fetch = (struct fetch){.missing = error->code == ENOENT ? "not in scope"
                                                                      : "of another type here",
                                     .type.name = ""};
         } else if (fetch->missing && !is_advised && argument->kind == ARGUMENT_VARIABLE) {
-            advise(resolver, &resolver->spots.items[i], argument, fetch);
+            fetch->advice =
+                availability_advice(&resolver->finder, &resolver->places.items[i], argument);
             is_advised = true;
         }
         if (first_error)
@@ -232,16 +178,16 @@ static struct error *make_sites(struct resolver *resolver)
     struct probe *probe = resolver->probe;
     size_t count = resolver->arguments.count;
     struct fetch *fetches =
-        arena_alloc(&probe->arena, resolver->spots.count * count * sizeof *fetches);
+        arena_alloc(&resolver->finder.code.arena, resolver->places.count * count * sizeof *fetches);
     struct error *error = NULL;
     for (size_t i = 0; !error && i < count; i++)
         error = fetch_value(resolver, i, fetches);
-    for (size_t i = 0; !error && i < resolver->spots.count; i++) {
+    for (size_t i = 0; !error && i < resolver->places.count; i++) {
         struct probe_site *site = vec_push(&probe->sites, (struct probe_site){0});
-        error = site_of_spot(&resolver->finder, &resolver->spots.items[i], site);
+        error = site_of_place(&resolver->places.items[i], site);
         site->fetches = fetches + i * count;
         if (!error && resolver->definition->point.kind == POINT_ENTRY && !site->is_inlined &&
-            strstr(site->symbol, ".part.") && resolver->spots.count > 1)
+            strstr(site->symbol, ".part.") && resolver->places.count > 1)
             finder_warn(
                 &resolver->finder,
                 "%s is the split-off rest of %s, so a call that reaches it may be hit twice",
@@ -262,21 +208,19 @@ static struct error *resolve(struct resolver *resolver, const struct probe_optio
 {
     enum { MAX_FETCHES = 200000 };
     const struct probe_definition *definition = resolver->definition;
-    struct error *error = spots_find(&resolver->finder, definition, options,
-                                     reads_variables(definition), &resolver->spots);
+    struct error *error = places_find(&resolver->finder, definition, options,
+                                      reads_variables(definition), &resolver->places);
     if (error)
         return error;
-    if (reads_variables(definition))
-        vec_each (spot, &resolver->spots)
-            spot_prepare_reading(&resolver->finder, spot);
+
     error = list_values(resolver);
-    if (!error && resolver->spots.count * resolver->arguments.count > MAX_FETCHES)
+    if (!error && resolver->places.count * resolver->arguments.count > MAX_FETCHES)
         error = error_new("%zu sites with %zu arguments each are too many; narrow the point",
-                          resolver->spots.count, resolver->arguments.count);
+                          resolver->places.count, resolver->arguments.count);
     if (!error)
         error = make_sites(resolver);
     if (!error)
-        probe_give_names(resolver->probe, definition, options, &resolver->spots,
+        probe_give_names(resolver->probe, definition, options, &resolver->places,
                          definition->point.function && name_is_glob(definition->point.function));
     return error ?: traps_make_safe(&resolver->finder, resolver->probe);
 }
@@ -285,7 +229,7 @@ struct error *probe_resolve(struct object *object, const struct probe_definition
                             const struct probe_options *options, struct probe **out)
 {
     struct resolver resolver = {.definition = definition};
-    struct error *error = finder_open(&resolver.finder, object);
+    struct error *error = finder_open(&resolver.finder, object, options->source);
     if (error) {
         error->code = ENOENT;
         return error;
@@ -293,13 +237,15 @@ struct error *probe_resolve(struct object *object, const struct probe_definition
     struct probe *probe = resolver.probe = xcalloc(1, sizeof *probe);
     probe->object = object;
     probe->is_kernel = object_is_kernel(object);
-    probe->arch = resolver.finder.arch == register_set_of(ARCH_X86_64) ? ARCH_X86_64 : ARCH_AARCH64;
-    probe->text = arena_strdup(&probe->arena, definition->text);
+    probe->arch = resolver.finder.code.arch;
+    probe->text = arena_strdup(&resolver.finder.code.arena, definition->text);
     error = resolve(&resolver, options);
-    vec_each (warning, &resolver.finder.warnings)
-        vec_push(&probe->warnings, *warning);
+    probe->warnings = resolver.finder.warnings;
+    probe->arena = resolver.finder.code.arena;
+    resolver.finder.warnings = (string_vec){0};
+    resolver.finder.code.arena = (struct arena){0};
     finder_close(&resolver.finder);
-    vec_free(&resolver.spots);
+    vec_free(&resolver.places);
     vec_free(&resolver.arguments);
     if (error)
         probe_free(probe);
@@ -328,30 +274,27 @@ void probes_free(probe_vec *probes)
 
 void probe_add_events(const struct probe *probe, string_vec *out)
 {
-    vec_each (site, &probe->sites) {
-        char *name = xasprintf("%s/%s", probe->group, site->event);
-        vec_push(out, intern(name));
-        free(name);
-    }
+    vec_each (site, &probe->sites)
+        vec_push(out, intern_printf("%s/%s", probe->group, site->event));
 }
 
 void probe_lines(struct object *object, const struct function *function, const char *file,
                  u32_vec *out)
 {
     struct finder finder;
-    struct error *error = finder_open(&finder, object);
+    struct error *error = finder_open(&finder, object, NULL);
     if (error) {
         error_free(error);
         return;
     }
     region_vec regions = {0};
-    if (finder.info && function)
-        regions_add_function(&finder, function, &regions);
-    else if (finder.info)
-        regions_add_files(&finder, file, &regions);
+    if (finder.code.info && function)
+        regions_add_function(&finder.code, function, &regions);
+    else if (finder.code.info)
+        regions_add_files(&finder.code, file, &regions);
     vec_each (region, &regions)
         if (same_file(region->file, path_normal(file)))
-            region_lines(&finder, region, out);
+            region_lines(region, out);
     regions_free(&regions);
     finder_close(&finder);
 }

@@ -56,17 +56,17 @@ static bool spell_function(struct finder *finder, const struct function *functio
 }
 
 static bool spell_within_function(struct finder *finder, const struct code_position *position,
-                                  struct probe_point *out, spot_vec *spots)
+                                  struct probe_point *out, place_vec *places)
 {
     const struct function *function = position->function;
     if (!function || !same_file(function->file, position->file) || function->line > position->line)
         return false;
     region_vec regions = {0};
-    regions_add_function(finder, function, &regions);
+    regions_add_function(&finder->code, function, &regions);
     vec_each (region, &regions)
-        region_spots(finder, region, position->line, 0, spots);
+        region_places(region, position->line, 0, places);
     regions_free(&regions);
-    if (!spots->count || !spell_function(finder, function, out) ||
+    if (!places->count || !spell_function(finder, function, out) ||
         strlen(out->function) > MAX_HANDY_NAME)
         return false;
     out->line = position->line - function->line;
@@ -74,10 +74,10 @@ static bool spell_within_function(struct finder *finder, const struct code_posit
 }
 
 /* The rest of a statement that spans lines is probed where the statement begins. */
-static uint32_t nearest_line(struct finder *finder, const struct region *region, uint32_t wanted)
+static uint32_t nearest_line(const struct region *region, uint32_t wanted)
 {
     u32_vec lines = {0};
-    region_lines(finder, region, &lines);
+    region_lines(region, &lines);
     uint32_t best = lines.count ? lines.items[0] : wanted;
     vec_each (line, &lines)
         if (*line <= wanted)
@@ -87,20 +87,19 @@ static uint32_t nearest_line(struct finder *finder, const struct region *region,
 }
 
 static void spell_within_file(struct finder *finder, const struct code_position *position,
-                              struct probe_point *out, spot_vec *spots)
+                              struct probe_point *out, place_vec *places)
 {
     region_vec regions = {0};
     *out = (struct probe_point){.file = path_base_name(position->file), .line = position->line};
-    regions_add_files(finder, out->file, &regions);
+    regions_add_files(&finder->code, out->file, &regions);
     if (regions.count > 1)
         out->file = position->file;
     vec_each (region, &regions) {
-        if (!same_file(region->file, position->file) || spots->count)
+        if (!same_file(region->file, position->file) || places->count)
             continue;
-        region_spots(finder, region, out->line, 0, spots);
-        if (!spots->count)
-            region_spots(finder, region, out->line = nearest_line(finder, region, out->line), 0,
-                         spots);
+        region_places(region, out->line, 0, places);
+        if (!places->count)
+            region_places(region, out->line = nearest_line(region, out->line), 0, places);
     }
     regions_free(&regions);
 }
@@ -115,10 +114,11 @@ static struct suggestion *statement_at(struct suggestions *out, uint32_t column)
 
 /* The statement that an instruction is part of: with markers, the last to begin on its left;
  * otherwise, the last to begin before it in the code. */
-static const struct row *owning_statement(const struct host *host, const row_vec *statements,
-                                          const struct row *code)
+static const struct line_row *owning_statement(const struct host_function *host,
+                                               const row_vec *statements,
+                                               const struct line_row *code)
 {
-    const struct row *best = NULL;
+    const struct line_row *best = NULL;
     vec_each (row, statements) {
         if (host->marks_statements
                 ? (*row)->column <= code->column && (!best || (*row)->column > best->column)
@@ -128,20 +128,20 @@ static const struct row *owning_statement(const struct host *host, const row_vec
     return best;
 }
 
-static void weigh_statements(struct finder *finder, const struct code_position *position,
-                             const struct spot *spot, struct suggestions *out)
+static void weigh_statements(const struct code_position *position, const struct code_place *place,
+                             struct suggestions *out)
 {
     row_vec rows = {0};
-    spot_statement_rows(finder, spot, &rows);
+    place_statement_rows(place, &rows);
     vec_each (row, &rows)
         statement_at(out, (*row)->column);
     for (size_t i = 0; i < position->weight_count; i++) {
         uint64_t address = position->weights[i].address.v;
-        const struct row *code = unit_row_at(spot->host->unit, address);
-        if (!code || code->line != spot->line || code->file != spot->file ||
-            !scope_touches(spot->instance, address))
+        const struct line_row *code = unit_row_at(place->host->unit, address);
+        if (!code || code->line != place->line || code->file != place->file ||
+            !scope_touches(place->instance, address))
             continue;
-        const struct row *owner = owning_statement(spot->host, &rows, code);
+        const struct line_row *owner = owning_statement(place->host, &rows, code);
         if (owner)
             statement_at(out, owner->column)->weight += position->weights[i].weight;
     }
@@ -157,25 +157,25 @@ static struct error *suggest_line(struct finder *finder, const struct code_posit
                                   struct suggestions *out)
 {
     struct probe_point point;
-    spot_vec spots = {0};
-    if (!spell_within_function(finder, position, &point, &spots))
-        spell_within_file(finder, position, &point, &spots);
-    if (!spots.count)
+    place_vec places = {0};
+    if (!spell_within_function(finder, position, &point, &places))
+        spell_within_file(finder, position, &point, &places);
+    if (!places.count)
         return error_new("%s has no code that can be probed", position->file);
     point.kind = POINT_LINE;
-    out->line = spots.items[0].line;
+    out->line = places.items[0].line;
     struct pointer_map weighed = {0};
-    vec_each (spot, &spots) {
+    vec_each (place, &places) {
         bool is_new;
-        pointer_map_insert(&weighed, spot->instance, &is_new);
+        pointer_map_insert(&weighed, place->instance, &is_new);
         if (is_new)
-            weigh_statements(finder, position, spot, out);
+            weigh_statements(position, place, out);
     }
-    statement_at(out, spots.items[0].column);
+    statement_at(out, places.items[0].column);
     vec_sort(&out->statements, compare_columns);
     for (size_t i = 0; i < out->statements.count; i++) {
         struct suggestion *statement = &out->statements.items[i];
-        bool is_first = statement->column == spots.items[0].column;
+        bool is_first = statement->column == places.items[0].column;
         point.column = is_first ? 0 : statement->column;
         statement->point = point_text(point);
         double best = out->statements.items[out->hottest].weight;
@@ -183,7 +183,7 @@ static struct error *suggest_line(struct finder *finder, const struct code_posit
             out->hottest = i;
     }
     pointer_map_free(&weighed);
-    vec_free(&spots);
+    vec_free(&places);
     return NULL;
 }
 
@@ -206,15 +206,15 @@ struct error *probe_suggest(const struct code_position *position, struct suggest
     struct finder finder;
     struct probe_point point;
     *out = (struct suggestions){.line = position->line};
-    struct error *error = finder_open(&finder, position->object);
+    struct error *error = finder_open(&finder, position->object, NULL);
     if (error)
         return error;
     if (position->has_address)
         error = spell_address(&finder, position->address, &point);
-    else if (position->file && position->line && finder.info)
+    else if (position->file && position->line && finder.code.info)
         error = suggest_line(&finder, position, out);
     else if (!position->function)
-        error = finder_need_info(&finder, "a line");
+        error = reader_need_info(&finder.code, "a line");
     else if (!spell_function(&finder, position->function, &point))
         point = (struct probe_point){.function = position->function->name};
     if (!error && !out->statements.count)

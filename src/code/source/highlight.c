@@ -132,3 +132,15 @@ void highlighter_skip_line(struct highlighter *highlighter)
         while (highlighter_next(highlighter, &token))
             continue;
 }
+
+void highlighter_strip(struct highlighter *highlighter, const char *line, struct buf *out)
+{
+    buf_truncate(out, 0);
+    highlighter->rest = line;
+    for (struct token token; highlighter_next(highlighter, &token);) {
+        if (token.kind == TOKEN_COMMENT || token.kind == TOKEN_LITERAL)
+            buf_putc(out, ' ');
+        else
+            buf_add(out, token.text, token.length);
+    }
+}

@@ -2,7 +2,8 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
+
+#include "base/buf.h"
 
 enum language { LANGUAGE_OTHER, LANGUAGE_C, LANGUAGE_CPP, LANGUAGE_RUST };
 
@@ -27,3 +28,5 @@ struct highlighter {
 bool highlighter_next(struct highlighter *highlighter, struct token *out);
 /* Passes over the rest of the line, only to keep `in_comment` right. */
 void highlighter_skip_line(struct highlighter *highlighter);
+/* Fills `out` with the next line, with a space for each of its comments and literals. */
+void highlighter_strip(struct highlighter *highlighter, const char *line, struct buf *out);

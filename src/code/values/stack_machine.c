@@ -1,6 +1,6 @@
-/* DWARF's stack machine, run on terms, since the registers are not known until a hit. Unlike
- * symbols/expression.h, which runs on numbers, it follows both arms of a branch and keeps types. */
-#include "code/scopes/host.h"
+/* DWARF's stack machine, run on terms, since the registers are not known yet. Unlike
+ * symbols/cfi/expression.h, which runs on numbers, it follows both arms of a branch and keeps
+ * types. */
 #include "code/values/storage.h"
 
 enum { MAX_STACK = 32, MAX_STEPS = 2000, MAX_NESTING = 3 };
@@ -9,14 +9,14 @@ static const char unsupported[] = "described by DWARF that a probe cannot follow
 static const char in_vector[] = "in a vector register";
 
 /* A stack entry of a base type is kept extended to 64 bits. Size 0 is DWARF's generic type. */
-struct operand {
+struct stack_entry {
     const struct term *term;
     uint8_t size;
     bool is_signed;
 };
 
-struct run {
-    const struct reading *reading;
+struct expression_run {
+    const struct code_place *place;
     Dwarf_Attribute *attribute;
     const Dwarf_Op *end;
     unsigned nesting, steps;
@@ -24,14 +24,14 @@ struct run {
 
 /* Copied at a branch. */
 struct machine {
-    struct run *run;
+    struct expression_run *run;
     struct arena *arena;
-    struct operand stack[MAX_STACK];
+    struct stack_entry stack[MAX_STACK];
     size_t depth;
     const char *missing;
 };
 
-static struct piece evaluate(const struct reading *reading, Dwarf_Attribute *attribute,
+static struct piece evaluate(const struct code_place *place, Dwarf_Attribute *attribute,
                              const Dwarf_Op *ops, size_t count, unsigned nesting);
 
 static const struct term *constant(struct machine *machine, uint64_t number)
@@ -46,7 +46,7 @@ static const struct term *fail(struct machine *machine, const char *reason)
     return constant(machine, 0);
 }
 
-static void push_as(struct machine *machine, const struct term *term, struct operand type)
+static void push_as(struct machine *machine, const struct term *term, struct stack_entry type)
 {
     type.term =
         type.size ? term_with(machine->arena, type.is_signed ? TERM_SIGN_EXTEND : TERM_ZERO_EXTEND,
@@ -60,26 +60,26 @@ static void push_as(struct machine *machine, const struct term *term, struct ope
 
 static void push(struct machine *machine, const struct term *term)
 {
-    push_as(machine, term, (struct operand){0});
+    push_as(machine, term, (struct stack_entry){0});
 }
 
-static struct operand peek(struct machine *machine, uint64_t below)
+static struct stack_entry peek(struct machine *machine, uint64_t below)
 {
     if (below >= machine->depth)
-        return (struct operand){.term = fail(machine, unsupported)};
+        return (struct stack_entry){.term = fail(machine, unsupported)};
     return machine->stack[machine->depth - 1 - below];
 }
 
-static struct operand pop(struct machine *machine)
+static struct stack_entry pop(struct machine *machine)
 {
-    struct operand top = peek(machine, 0);
+    struct stack_entry top = peek(machine, 0);
     machine->depth -= machine->depth > 0;
     return top;
 }
 
 static const struct term *register_term(struct machine *machine, uint64_t number)
 {
-    const struct register_set *arch = machine->run->reading->finder->arch;
+    const struct register_set *arch = machine->run->place->reader->registers;
     if (number < arch->register_count && arch->registers[number].name)
         return term_leaf(machine->arena, TERM_REGISTER, number);
     return fail(machine, number >= arch->first_vector && number <= arch->last_vector ? in_vector
@@ -96,17 +96,17 @@ static const struct term *nested_term(struct machine *machine, Dwarf_Attribute *
                                       const Dwarf_Op *ops, size_t count)
 {
     struct piece piece =
-        evaluate(machine->run->reading, attribute, ops, count, machine->run->nesting + 1);
+        evaluate(machine->run->place, attribute, ops, count, machine->run->nesting + 1);
     return piece.term ? piece.term : fail(machine, piece.missing ? piece.missing : unsupported);
 }
 
 static const struct term *frame_address(struct machine *machine)
 {
-    const struct reading *reading = machine->run->reading;
+    const struct code_place *place = machine->run->place;
     Dwarf_Frame *frame;
     Dwarf_Op *ops;
     size_t count;
-    if (!finder_frame_rule(reading->finder, reading->spot->address, &frame, &ops, &count))
+    if (!reader_frame_rule(place->reader, place->address, &frame, &ops, &count))
         return fail(machine, "in a frame that has no unwind data");
     const struct term *term = nested_term(machine, NULL, ops, count);
     free(frame);
@@ -114,38 +114,29 @@ static const struct term *frame_address(struct machine *machine)
 }
 
 /* clang names a register as the frame base, but that holds only between prologue and epilogue. */
-static bool frame_is_set_up(const struct reading *reading)
+static bool frame_is_set_up(const struct code_place *place)
 {
-    const struct spot *spot = reading->spot;
-    Dwarf_Frame *frame;
-    Dwarf_Op *rule;
-    size_t count;
-    if (spot->address < spot->host->body && spot->address >= spot->host->root->entry)
+    uint64_t here, in_body;
+    if (place->address < place->host->body && place->address >= place->host->root->entry)
         return false;
-    uint64_t bases[2], addresses[2] = {spot->address, spot->host->body};
-    for (size_t i = 0; i < 2; i++) {
-        if (!finder_frame_rule(reading->finder, addresses[i], &frame, &rule, &count))
-            return true;
-        bases[i] =
-            rule->number == reading->finder->arch->stack_pointer ? rule->number2 : UINT64_MAX;
-        free(frame);
-    }
+    if (!reader_frame_size(place->reader, place->address, &here) ||
+        !reader_frame_size(place->reader, place->host->body, &in_body))
+        return true;
     /* A frame that is set up only on some paths is smaller at the end of the prologue. */
-    return bases[0] == bases[1] || bases[1] == reading->finder->arch->entry_frame_size;
+    return here == in_body || in_body == place->reader->registers->entry_frame_size;
 }
 
 static const struct term *frame_base(struct machine *machine)
 {
-    const struct reading *reading = machine->run->reading;
+    const struct code_place *place = machine->run->place;
     Dwarf_Attribute attribute;
     Dwarf_Op *ops;
     size_t count;
     uint64_t number;
-    if (!reading->spot->host ||
-        !dwarf_attr(&reading->spot->host->root->die, DW_AT_frame_base, &attribute) ||
-        dwarf_getlocation_addr(&attribute, reading->spot->address, &ops, &count, 1) != 1)
+    if (!place->host || !dwarf_attr(&place->host->root->die, DW_AT_frame_base, &attribute) ||
+        dwarf_getlocation_addr(&attribute, place->address, &ops, &count, 1) != 1)
         return fail(machine, unsupported);
-    if (count == 1 && names_register(ops, &number) && !frame_is_set_up(reading))
+    if (count == 1 && names_register(ops, &number) && !frame_is_set_up(place))
         return fail(machine, "in a frame that is being set up or taken down");
     return nested_term(machine, &attribute, ops, count);
 }
@@ -153,24 +144,25 @@ static const struct term *frame_base(struct machine *machine)
 /* What a register held on entry is known only there. */
 static const struct term *entry_value(struct machine *machine, const Dwarf_Op *op)
 {
-    const struct spot *spot = machine->run->reading->spot;
+    const struct code_place *place = machine->run->place;
     Dwarf_Attribute inner;
     Dwarf_Op *ops;
     size_t count;
     uint64_t number;
-    if (spot->host && spot->address == spot->host->root->entry && !spot->is_loop_head &&
+    if (place->host && place->address == place->host->root->entry &&
+        !place_is_jumped_back_to(place) &&
         !dwarf_getlocation_attr(machine->run->attribute, op, &inner) &&
         !dwarf_getlocation(&inner, &ops, &count) && count == 1 && names_register(ops, &number))
         return register_term(machine, number);
     return fail(machine, optimized_out);
 }
 
-static struct operand operand_type(struct machine *machine, const Dwarf_Op *op)
+static struct stack_entry operand_type(struct machine *machine, const Dwarf_Op *op)
 {
     Dwarf_Die type;
     bool converts = op->atom == DW_OP_convert || op->atom == DW_OP_GNU_convert;
     if (converts && !op->number)
-        return (struct operand){0};
+        return (struct stack_entry){0};
     uint64_t encoding = 0, size = 0;
     if (!dwarf_getlocation_die(machine->run->attribute, op, &type)) {
         encoding = die_number(&type, DW_AT_encoding, 0);
@@ -180,14 +172,14 @@ static struct operand operand_type(struct machine *machine, const Dwarf_Op *op)
         fail(machine, "computed in floating point");
     else if (!size || size > 8)
         fail(machine, unsupported);
-    return (struct operand){.size = MIN(size, 8U),
-                            .is_signed =
-                                encoding == DW_ATE_signed || encoding == DW_ATE_signed_char};
+    return (struct stack_entry){.size = MIN(size, 8U),
+                                .is_signed =
+                                    encoding == DW_ATE_signed || encoding == DW_ATE_signed_char};
 }
 
 static const struct term *image_address(struct machine *machine, uint64_t address)
 {
-    bool is_discarded = !address && machine->run->reading->finder->object->kind != OBJECT_MODULE;
+    bool is_discarded = !address && machine->run->place->reader->object->kind != OBJECT_MODULE;
     return is_discarded ? fail(machine, optimized_out)
                         : term_leaf(machine->arena, TERM_IMAGE, address);
 }
@@ -243,7 +235,7 @@ static const struct term *source_term(struct machine *machine, const Dwarf_Op *o
     }
 }
 
-static const struct term *less(struct machine *machine, struct operand a, struct operand b)
+static const struct term *less(struct machine *machine, struct stack_entry a, struct stack_entry b)
 {
     return term_binary(machine->arena, a.size && !a.is_signed ? TERM_LESS_UNSIGNED : TERM_LESS,
                        a.term, b.term);
@@ -251,7 +243,7 @@ static const struct term *less(struct machine *machine, struct operand a, struct
 
 static void compare(struct machine *machine, unsigned atom)
 {
-    struct operand b = pop(machine), a = pop(machine);
+    struct stack_entry b = pop(machine), a = pop(machine);
     const struct term *test = atom == DW_OP_lt || atom == DW_OP_ge ? less(machine, a, b)
                               : atom == DW_OP_gt || atom == DW_OP_le
                                   ? less(machine, b, a)
@@ -272,7 +264,7 @@ static bool run_binary(struct machine *machine, unsigned atom)
     if (atom >= COUNT_OF(ops) || ops[atom] == TERM_CONSTANT)
         return false;
     enum term_op op = ops[atom];
-    struct operand b = pop(machine), a = pop(machine);
+    struct stack_entry b = pop(machine), a = pop(machine);
     if (a.size && op == TERM_DIVIDE && !a.is_signed)
         op = TERM_DIVIDE_UNSIGNED;
     else if (a.size && op == TERM_MODULO_UNSIGNED && a.is_signed)
@@ -288,11 +280,11 @@ static bool run_binary(struct machine *machine, unsigned atom)
 static void run_unary(struct machine *machine, const Dwarf_Op *op)
 {
     struct arena *arena = machine->arena;
-    struct operand a = pop(machine);
+    struct stack_entry a = pop(machine);
     const struct term *result = term_with(arena, TERM_MULTIPLY, a.term, UINT64_MAX);
     if (op->atom == DW_OP_abs)
         result =
-            term_choice(arena, less(machine, a, (struct operand){.term = constant(machine, 0)}),
+            term_choice(arena, less(machine, a, (struct stack_entry){.term = constant(machine, 0)}),
                         result, a.term);
     else if (op->atom == DW_OP_not)
         result = term_with(arena, TERM_XOR, a.term, UINT64_MAX);
@@ -304,15 +296,14 @@ static void run_unary(struct machine *machine, const Dwarf_Op *op)
 /* For a spilled bool, clang converts the address of its slot instead of what is in it. */
 static bool is_stack_slot(const struct machine *machine, const Dwarf_Op *op)
 {
-    const struct reading *reading = machine->run->reading;
+    const struct code_place *place = machine->run->place;
     Dwarf_Attribute attribute;
     Dwarf_Op *base;
     size_t count;
-    uint64_t number = reading->finder->arch->stack_pointer;
+    uint64_t number = place->reader->registers->stack_pointer;
     if (op->atom == DW_OP_fbreg || op->atom == DW_OP_breg0 + number)
         return true;
-    return reading->spot->host &&
-           dwarf_attr(&reading->spot->host->root->die, DW_AT_frame_base, &attribute) &&
+    return place->host && dwarf_attr(&place->host->root->die, DW_AT_frame_base, &attribute) &&
            !dwarf_getlocation(&attribute, &base, &count) && count == 1 &&
            names_register(base, &number) && op->atom == DW_OP_breg0 + number;
 }
@@ -343,13 +334,13 @@ static void run_typed(struct machine *machine, const Dwarf_Op *op)
 /* Moves the top entry down past `count` others. */
 static void sink(struct machine *machine, size_t count)
 {
-    struct operand top = peek(machine, 0);
+    struct stack_entry top = peek(machine, 0);
     peek(machine, count);
     if (machine->missing)
         return;
-    struct operand *place = &machine->stack[machine->depth - 1 - count];
-    memmove(place + 1, place, count * sizeof *place);
-    *place = top;
+    struct stack_entry *slot = &machine->stack[machine->depth - 1 - count];
+    memmove(slot + 1, slot, count * sizeof *slot);
+    *slot = top;
 }
 
 static void run_op(struct machine *machine, const Dwarf_Op *op)
@@ -368,7 +359,7 @@ static void run_op(struct machine *machine, const Dwarf_Op *op)
     case DW_OP_dup:
     case DW_OP_over:
     case DW_OP_pick: {
-        struct operand picked =
+        struct stack_entry picked =
             peek(machine, op->atom == DW_OP_pick ? op->number : op->atom == DW_OP_over);
         push_as(machine, picked.term, picked);
         break;
@@ -437,13 +428,13 @@ static struct piece run_from(struct machine machine, const Dwarf_Op *op)
                            : (struct piece){.kind = kind, .term = result};
 }
 
-static struct piece evaluate(const struct reading *reading, Dwarf_Attribute *attribute,
+static struct piece evaluate(const struct code_place *place, Dwarf_Attribute *attribute,
                              const Dwarf_Op *ops, size_t count, unsigned nesting)
 {
     if (!count || nesting > MAX_NESTING)
         return (struct piece){.missing = count ? unsupported : optimized_out};
-    struct run run = {reading, attribute, ops + count, nesting, 0};
-    struct machine machine = {.run = &run, .arena = reading->arena};
+    struct expression_run run = {place, attribute, ops + count, nesting, 0};
+    struct machine machine = {.run = &run, .arena = &place->reader->arena};
     struct piece piece = {.kind = PIECE_POINTER, .target_offset = ops->number2};
     Dwarf_Block block;
     uint64_t number;
@@ -460,8 +451,8 @@ static struct piece evaluate(const struct reading *reading, Dwarf_Attribute *att
     return run_from(machine, ops);
 }
 
-struct piece piece_evaluate(const struct reading *reading, Dwarf_Attribute *attribute,
+struct piece piece_evaluate(const struct code_place *place, Dwarf_Attribute *attribute,
                             const Dwarf_Op *ops, size_t count)
 {
-    return evaluate(reading, attribute, ops, count, 0);
+    return evaluate(place, attribute, ops, count, 0);
 }

@@ -1,7 +1,5 @@
 #include "code/values/storage.h"
 
-#include "code/scopes/host.h"
-#include "code/scopes/recursion.h"
 #include "symbols/dwarf/encoding.h"
 
 /* From (start, start_view) up to, but not including, (end, end_view). */
@@ -18,46 +16,46 @@ struct location_list {
     bool is_cut; /* at an operation that libdw does not know */
 };
 
-struct location location_of_piece(const struct reading *reading, struct piece piece)
+struct storage storage_of_piece(const struct code_place *place, struct piece piece)
 {
     piece.size = UINT64_MAX;
-    return (struct location){.pieces = arena_copy(&reading->finder->arena, &piece, sizeof piece),
-                             .count = 1};
+    return (struct storage){.pieces = arena_copy(&place->reader->arena, &piece, sizeof piece),
+                            .count = 1};
 }
 
-struct location location_missing(const struct reading *reading, const char *reason)
+struct storage storage_missing(const struct code_place *place, const char *reason)
 {
-    return location_of_piece(reading, (struct piece){.missing = reason});
+    return storage_of_piece(place, (struct piece){.missing = reason});
 }
 
-struct location location_in_memory(const struct reading *reading, const struct term *address)
+struct storage storage_in_memory(const struct code_place *place, const struct term *address)
 {
-    return location_of_piece(reading, (struct piece){.kind = PIECE_MEMORY, .term = address});
+    return storage_of_piece(place, (struct piece){.kind = PIECE_MEMORY, .term = address});
 }
 
 /* gcc lists a pair of views for each entry of a location list; libdw has no call for them. With no
  * views, or those of a .dwo file, the cursor is empty and so reads as zeros. */
-static struct cursor views_of(struct finder *finder, Dwarf_Die *variable)
+static struct cursor views_of(struct code_reader *reader, Dwarf_Die *variable)
 {
     Dwarf_Attribute attribute;
     Dwarf_Word offset;
     Dwarf_Half version;
     if (dwarf_formudata(dwarf_attr(variable, DW_AT_GNU_locviews, &attribute), &offset) ||
-        dwarf_cu_getdwarf(variable->cu) != debug_info_dwarf(finder->info) ||
+        dwarf_cu_getdwarf(variable->cu) != debug_info_dwarf(reader->info) ||
         dwarf_cu_info(variable->cu, &version, NULL, NULL, NULL, NULL, NULL, NULL))
         return (struct cursor){0};
     struct bytes section =
-        object_debug_section(finder->object, version < 5 ? ".debug_loc" : ".debug_loclists");
+        object_debug_section(reader->object, version < 5 ? ".debug_loc" : ".debug_loclists");
     return cursor_into(section, offset, false);
 }
 
-static const struct location_list *list_of(struct finder *finder, Dwarf_Die *variable,
+static const struct location_list *list_of(struct code_reader *reader, Dwarf_Die *variable,
                                            Dwarf_Attribute *attribute)
 {
-    void **known = pointer_map_insert(&finder->location_lists, variable->addr, NULL);
+    void **known = pointer_map_insert(&reader->location_lists, variable->addr, NULL);
     if (*known)
         return *known;
-    struct cursor views = views_of(finder, variable);
+    struct cursor views = views_of(reader, variable);
     VEC(struct list_entry) entries = {0};
     struct list_entry entry;
     Dwarf_Addr base;
@@ -70,9 +68,9 @@ static const struct location_list *list_of(struct finder *finder, Dwarf_Die *var
     }
     struct location_list list = {.count = entries.count, .is_cut = at < 0};
     if (entries.count)
-        list.entries = arena_copy(&finder->arena, entries.items, entries.count * sizeof entry);
+        list.entries = arena_copy(&reader->arena, entries.items, entries.count * sizeof entry);
     vec_free(&entries);
-    return *known = arena_copy(&finder->arena, &list, sizeof list);
+    return *known = arena_copy(&reader->arena, &list, sizeof list);
 }
 
 static const struct list_entry *entry_at(const struct location_list *list, uint64_t address,
@@ -88,20 +86,20 @@ static const struct list_entry *entry_at(const struct location_list *list, uint6
 }
 
 /* Past the cut the views are lost, so only an entry that spans all of them is safe. */
-static bool find_past_cut(Dwarf_Attribute *attribute, const struct spot *spot,
+static bool find_past_cut(Dwarf_Attribute *attribute, const struct code_place *place,
                           struct list_entry *out)
 {
     Dwarf_Op *before;
     size_t count;
     *out = (struct list_entry){0};
-    return dwarf_getlocation_addr(attribute, spot->address, &out->ops, &out->count, 1) == 1 &&
-           (spot->view == LAST_VIEW ||
-            (dwarf_getlocation_addr(attribute, spot->address - 1, &before, &count, 1) == 1 &&
+    return dwarf_getlocation_addr(attribute, place->address, &out->ops, &out->count, 1) == 1 &&
+           (place->view == LAST_VIEW ||
+            (dwarf_getlocation_addr(attribute, place->address - 1, &before, &count, 1) == 1 &&
              before == out->ops));
 }
 
-static struct location from_ops(const struct reading *reading, Dwarf_Attribute *attribute,
-                                const Dwarf_Op *ops, size_t count)
+static struct storage from_ops(const struct code_place *place, Dwarf_Attribute *attribute,
+                               const Dwarf_Op *ops, size_t count)
 {
     VEC(struct piece) pieces = {0};
     size_t start = 0;
@@ -111,27 +109,27 @@ static struct location from_ops(const struct reading *reading, Dwarf_Attribute *
             continue;
         if (is_bits && (ops[i].number % 8 || ops[i].number2))
             break; /* what follows is not at whole bytes, and so stays missing */
-        struct piece piece = piece_evaluate(reading, attribute, ops + start, i - start);
+        struct piece piece = piece_evaluate(place, attribute, ops + start, i - start);
         piece.size = is_bits ? ops[i].number / 8 : ops[i].number;
         vec_push(&pieces, piece);
         start = i + 1;
     }
     if (!pieces.count)
-        return location_of_piece(reading, piece_evaluate(reading, attribute, ops, count));
-    struct location location = {.count = pieces.count};
-    location.pieces =
-        arena_copy(&reading->finder->arena, pieces.items, pieces.count * sizeof *pieces.items);
+        return storage_of_piece(place, piece_evaluate(place, attribute, ops, count));
+    struct storage storage = {.count = pieces.count};
+    storage.pieces =
+        arena_copy(&place->reader->arena, pieces.items, pieces.count * sizeof *pieces.items);
     vec_free(&pieces);
-    return location;
+    return storage;
 }
 
-static bool is_constant(const struct location *location)
+static bool is_constant(const struct storage *storage)
 {
-    const struct piece *piece = location->pieces;
+    const struct piece *piece = storage->pieces;
     return piece->kind == PIECE_VALUE && piece->term->op == TERM_CONSTANT;
 }
 
-static bool same_place(const struct list_entry *a, const struct list_entry *b)
+static bool same_expression(const struct list_entry *a, const struct list_entry *b)
 {
     if (!a || !b || a->count != b->count)
         return false;
@@ -143,122 +141,120 @@ static bool same_place(const struct list_entry *a, const struct list_entry *b)
 
 /* A statement with no instruction can end a path, and so lie on the place where others join it.
  * An entry that comes along that path and ends there is not true of those that jump in. */
-static bool is_one_sided(const struct spot *spot, const struct location_list *list,
+static bool is_one_sided(const struct code_place *place, const struct location_list *list,
                          const struct list_entry *entry)
 {
-    if (!spot->is_join || entry->start == spot->address || entry->end != spot->address)
+    bool ends_here = entry->start != place->address && entry->end == place->address;
+    const struct flow_node *node = ends_here ? place_marked_node(place) : NULL;
+    if (!node || !flow_node_is_join(&place->host->graph, node))
         return false;
-    const struct flow_graph *graph = &spot->host->graph;
-    const struct flow_node *node = flow_graph_at(graph, spot->address);
     vec_each (source, &node->sources) {
-        const struct flow_node *from = &graph->nodes.items[*source];
-        if (from + 1 != node && !same_place(entry, entry_at(list, from->address, LAST_VIEW)))
+        const struct flow_node *from = &place->host->graph.nodes.items[*source];
+        if (from + 1 != node && !same_expression(entry, entry_at(list, from->address, LAST_VIEW)))
             return true;
     }
     return false;
 }
 
-bool location_is_one_sided(struct finder *finder, const struct spot *spot, Dwarf_Die *variable)
+bool storage_is_one_sided(const struct code_place *place, Dwarf_Die *variable)
 {
     Dwarf_Attribute attribute;
     Dwarf_Block block;
     if (!dwarf_attr(variable, DW_AT_location, &attribute) || !dwarf_formblock(&attribute, &block))
         return false;
-    const struct location_list *list = list_of(finder, variable, &attribute);
-    const struct list_entry *entry = entry_at(list, spot->address, spot->view);
-    return entry && is_one_sided(spot, list, entry);
+    const struct location_list *list = list_of(place->reader, variable, &attribute);
+    const struct list_entry *entry = entry_at(list, place->address, place->view);
+    return entry && is_one_sided(place, list, entry);
 }
 
 /* clang moves the instructions of unrolled passes, but leaves their constants where they were. */
-static bool is_left_from_previous_copy(const struct spot *spot, const struct location_list *list,
+static bool is_left_from_previous_copy(const struct code_place *place,
+                                       const struct location_list *list,
                                        const struct list_entry *entry)
 {
-    if (!spot->previous_copy || entry->start > spot->previous_copy)
+    if (!place->previous_copy || entry->start > place->previous_copy)
         return false;
     return entry + 1 < list->entries + list->count && entry[1].start == entry->end &&
            entry[1].count == entry->count && entry->count && entry[1].ops->atom == entry->ops->atom;
 }
 
-static struct location from_list(const struct reading *reading, Dwarf_Die *variable,
-                                 Dwarf_Attribute *attribute)
+static struct storage from_list(const struct code_place *place, Dwarf_Die *variable,
+                                Dwarf_Attribute *attribute)
 {
-    const struct spot *spot = reading->spot;
-    const struct location_list *list = list_of(reading->finder, variable, attribute);
-    const struct list_entry *entry = entry_at(list, spot->address, spot->view);
+    const struct location_list *list = list_of(place->reader, variable, attribute);
+    const struct list_entry *entry = entry_at(list, place->address, place->view);
     struct list_entry late;
     /* A parameter may be bound just after the entry, but still before the first statement. */
-    if (!entry && spot->is_entry && dwarf_tag(variable) == DW_TAG_formal_parameter)
-        entry = entry_at(list, spot->address, (uint64_t)spot->view + 1);
-    if (!entry && list->is_cut && find_past_cut(attribute, spot, &late))
+    if (!entry && place->is_entry && dwarf_tag(variable) == DW_TAG_formal_parameter)
+        entry = entry_at(list, place->address, (uint64_t)place->view + 1);
+    if (!entry && list->is_cut && find_past_cut(attribute, place, &late))
         entry = &late;
-    if (!entry || (entry != &late && is_one_sided(spot, list, entry)))
-        return location_missing(reading, optimized_out);
-    struct location location = from_ops(reading, attribute, entry->ops, entry->count);
-    /* A constant that ends where a loop begins is true of the way in, not of each pass. */
-    if (spot->is_loop_head && entry->end == spot->address && is_constant(&location))
-        return location_missing(reading, optimized_out);
-    if (entry != &late && is_constant(&location) && is_left_from_previous_copy(spot, list, entry))
-        return location_missing(reading, optimized_out);
-    return location;
+    if (!entry || (entry != &late && is_one_sided(place, list, entry)))
+        return storage_missing(place, optimized_out);
+    struct storage storage = from_ops(place, attribute, entry->ops, entry->count);
+    /* A constant that ends where a jump comes back is true of the way in, not of each pass. */
+    if (entry->end == place->address && is_constant(&storage) && place_is_jumped_back_to(place))
+        return storage_missing(place, optimized_out);
+    if (entry != &late && is_constant(&storage) && is_left_from_previous_copy(place, list, entry))
+        return storage_missing(place, optimized_out);
+    return storage;
 }
 
-static bool is_in_own_frame(const struct reading *reading, const Dwarf_Op *op)
+static bool is_in_own_frame(const struct code_place *place, const Dwarf_Op *op)
 {
-    unsigned stack_pointer = reading->finder->arch->stack_pointer;
+    unsigned stack_pointer = place->reader->registers->stack_pointer;
     return (op->atom == DW_OP_fbreg && (int64_t)op->number < 0) ||
            op->atom == DW_OP_breg0 + stack_pointer ||
            (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31 && (int64_t)op->number < 0);
 }
 
 /* One expression is given for a variable's whole scope, although it is not true all through it. */
-static struct location from_expression(const struct reading *reading, Dwarf_Attribute *attribute)
+static struct storage from_expression(const struct code_place *place, Dwarf_Attribute *attribute)
 {
-    const struct spot *spot = reading->spot;
     Dwarf_Op *ops;
     size_t count;
     if (dwarf_getlocation(attribute, &ops, &count) || !count)
-        return location_missing(reading, optimized_out);
-    if (spot->host && is_in_own_frame(reading, ops) && spot->address >= spot->host->root->entry &&
-        spot->address < MAX(spot->host->body, spot->host->root->entry + spot->host->is_optimized))
-        return location_missing(reading, "not yet stored by the prologue");
+        return storage_missing(place, optimized_out);
+    if (place->host && is_in_own_frame(place, ops) && place->address >= place->host->root->entry &&
+        place->address <
+            MAX(place->host->body, place->host->root->entry + place->host->is_optimized))
+        return storage_missing(place, "not yet stored by the prologue");
     bool uses_register = ops->atom >= DW_OP_reg0 && ops->atom <= DW_OP_regx;
-    if (uses_register && spot->instance && !scope_touches(spot->instance, spot->address))
-        return location_missing(reading, optimized_out);
-    return from_ops(reading, attribute, ops, count);
+    if (uses_register && place->instance && !scope_touches(place->instance, place->address))
+        return storage_missing(place, optimized_out);
+    return from_ops(place, attribute, ops, count);
 }
 
-static struct location from_constant(const struct reading *reading, Dwarf_Attribute *attribute)
+static struct storage from_constant(const struct code_place *place, Dwarf_Attribute *attribute)
 {
     Dwarf_Block block;
     Dwarf_Word number;
     if (!dwarf_formblock(attribute, &block))
-        return location_of_piece(
-            reading, (struct piece){.kind = PIECE_BYTES, .bytes = {block.data, block.length}});
+        return storage_of_piece(
+            place, (struct piece){.kind = PIECE_BYTES, .bytes = {block.data, block.length}});
     if (dwarf_formudata(attribute, &number))
-        return location_missing(reading, optimized_out);
-    return location_of_piece(
-        reading, (struct piece){.kind = PIECE_VALUE,
-                                .term = term_leaf(reading->arena, TERM_CONSTANT, number)});
+        return storage_missing(place, optimized_out);
+    return storage_of_piece(
+        place, (struct piece){.kind = PIECE_VALUE,
+                              .term = term_leaf(&place->reader->arena, TERM_CONSTANT, number)});
 }
 
-struct location location_of_variable(const struct reading *reading, Dwarf_Die *variable)
+struct storage storage_of_variable(const struct code_place *place, Dwarf_Die *variable)
 {
     Dwarf_Attribute attribute;
     Dwarf_Block block;
-    const struct spot *spot = reading->spot;
-    if (dwarf_tag(variable) == DW_TAG_formal_parameter &&
-        spot_is_in_looped_recursion(reading->finder, spot) &&
-        spot->address != spot->host->root->entry)
-        return location_missing(reading, "unreliable in recursion made a loop");
+    if (dwarf_tag(variable) == DW_TAG_formal_parameter && place_is_in_looped_recursion(place) &&
+        place->address != place->host->root->entry)
+        return storage_missing(place, "unreliable in recursion made a loop");
     if (dwarf_attr(variable, DW_AT_location, &attribute))
-        return dwarf_formblock(&attribute, &block) ? from_list(reading, variable, &attribute)
-                                                   : from_expression(reading, &attribute);
+        return dwarf_formblock(&attribute, &block) ? from_list(place, variable, &attribute)
+                                                   : from_expression(place, &attribute);
     if (dwarf_attr_integrate(variable, DW_AT_const_value, &attribute))
-        return from_constant(reading, &attribute);
+        return from_constant(place, &attribute);
     Dwarf_Die origin; /* where a static variable of an inlined function is described */
     if (die_reference(variable, DW_AT_abstract_origin, &origin) && variable_is_static(&origin))
-        return from_expression(reading, dwarf_attr(&origin, DW_AT_location, &attribute));
-    return location_missing(reading, optimized_out);
+        return from_expression(place, dwarf_attr(&origin, DW_AT_location, &attribute));
+    return storage_missing(place, optimized_out);
 }
 
 bool variable_is_static(Dwarf_Die *variable)
@@ -271,15 +267,15 @@ bool variable_is_static(Dwarf_Die *variable)
            block.data[0] == DW_OP_GNU_addr_index;
 }
 
-struct piece location_start(const struct location *location, uint64_t *offset)
+struct piece storage_start(const struct storage *storage, uint64_t *offset)
 {
-    *offset = location->offset;
-    if (location->count == 1 && location->pieces->size == UINT64_MAX)
-        return *location->pieces;
-    for (size_t i = 0; i < location->count; i++) {
-        if (*offset < location->pieces[i].size)
-            return location->pieces[i];
-        *offset -= location->pieces[i].size;
+    *offset = storage->offset;
+    if (storage->count == 1 && storage->pieces->size == UINT64_MAX)
+        return *storage->pieces;
+    for (size_t i = 0; i < storage->count; i++) {
+        if (*offset < storage->pieces[i].size)
+            return storage->pieces[i];
+        *offset -= storage->pieces[i].size;
     }
     return (struct piece){.missing = optimized_out};
 }
@@ -308,23 +304,23 @@ static const struct term *read_piece(struct arena *arena, const struct piece *pi
     }
 }
 
-const struct term *location_read(const struct reading *reading, const struct location *location,
-                                 unsigned size, const char **missing)
+const struct term *storage_read(const struct code_place *place, const struct storage *storage,
+                                unsigned size, const char **missing)
 {
     uint64_t offset;
-    struct piece piece = location_start(location, &offset);
+    struct piece piece = storage_start(storage, &offset);
     unsigned own =
         piece.size == UINT64_MAX || piece.missing ? size : MIN(size, piece.size - offset);
-    const struct term *low = read_piece(reading->arena, &piece, offset, own);
+    const struct term *low = read_piece(&place->reader->arena, &piece, offset, own);
     if (!low)
         *missing = piece.missing ? piece.missing : optimized_out;
     if (!low || own == size)
         return low;
-    struct location rest = {location->pieces, location->count, location->offset + own};
-    const struct term *high = location_read(reading, &rest, size - own, missing);
+    struct storage rest = {storage->pieces, storage->count, storage->offset + own};
+    const struct term *high = storage_read(place, &rest, size - own, missing);
     if (!high)
         return NULL;
-    return term_binary(reading->arena, TERM_OR,
-                       term_with(reading->arena, TERM_ZERO_EXTEND, low, 8 * own),
-                       term_with(reading->arena, TERM_SHIFT_LEFT, high, 8 * own));
+    return term_binary(&place->reader->arena, TERM_OR,
+                       term_with(&place->reader->arena, TERM_ZERO_EXTEND, low, 8 * own),
+                       term_with(&place->reader->arena, TERM_SHIFT_LEFT, high, 8 * own));
 }

@@ -1,9 +1,13 @@
-/* Values that are known only when a probe is hit, as trees of 64-bit arithmetic over registers and
- * memory. Terms never change, and live in an arena. Private to src/probe. */
+/* Values that are known only while the program runs, as trees of 64-bit arithmetic over registers
+ * and memory. Terms never change, and live in an arena. */
 #pragma once
 
+#include <stdbool.h>
+#include <stdint.h>
+
 #include "base/arena.h"
-#include "probe/values/fetch.h"
+
+enum { TERM_WEIGHT_MAX = 2000 };
 
 /* The commonest reason for a missing value. */
 extern const char optimized_out[];
@@ -12,8 +16,8 @@ enum term_op {
     TERM_CONSTANT, /* number */
     TERM_REGISTER, /* number, as in DWARF */
     TERM_IMAGE,    /* where the ELF address `number` is loaded */
-    TERM_SPECIAL,  /* text, a word of tracefs */
-    TERM_READ,     /* the result of the fetch's read `number` */
+    TERM_SPECIAL,  /* text, which whoever reads the value must know */
+    TERM_READ,     /* the result of the reader's own read `number` */
     TERM_LOAD,     /* `number` bytes at the address `left` */
     TERM_USER_LOAD,
     TERM_CHOICE, /* condition ? left : right */
@@ -39,12 +43,14 @@ enum term_op {
 
 struct term {
     enum term_op op;
-    uint32_t weight; /* nodes, as a walk would count them; it saturates */
+    uint32_t weight; /* nodes, as a walk would count them, up to TERM_WEIGHT_MAX */
     uint64_t number;
     const char *text;
     const struct term *left, *right, *condition;
 };
 
+/* Sets its weight. */
+const struct term *term_make(struct arena *arena, struct term term);
 const struct term *term_leaf(struct arena *arena, enum term_op op, uint64_t number);
 const struct term *term_special(struct arena *arena, const char *text);
 const struct term *term_load(struct arena *arena, const struct term *address, unsigned size,
@@ -57,14 +63,12 @@ const struct term *term_binary(struct arena *arena, enum term_op op, const struc
 const struct term *term_with(struct arena *arena, enum term_op op, const struct term *left,
                              uint64_t right);
 
-/* Where a term is evaluated. */
-struct term_site {
-    struct arena *arena;
-    uint64_t address;
-    unsigned program_counter;
-    bool is_kernel;
-};
+static inline bool term_is_offset(const struct term *term)
+{
+    return term->op == TERM_ADD && term->right->op == TERM_CONSTANT;
+}
 
-/* Fill in the reads and the arithmetic of a fetch whose type is set, or say why it is missing. */
-void fetch_set_value(struct fetch *fetch, const struct term_site *site, const struct term *value);
-void fetch_set_string(struct fetch *fetch, const struct term *address, bool is_user);
+/* Works out a binary operation. False if it divides by zero. */
+bool term_apply(enum term_op op, uint64_t a, uint64_t b, uint64_t *out);
+/* The low `bits` of a value, extended to 64. With 0 bits it stays whole. */
+uint64_t bits_extend(uint64_t value, uint64_t bits, bool is_signed);

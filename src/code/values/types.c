@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 
+#include "base/buf.h"
 #include "base/intern.h"
+#include "code/values/term.h"
 
 enum { MAX_TYPE_DEPTH = 32 };
 
@@ -67,8 +69,7 @@ bool type_is_text(struct type type)
 
 static bool find_dimension(struct type array, unsigned index, Dwarf_Die *out)
 {
-    die_each_child(child, &array.die)
-    {
+    die_each_child (child, &array.die) {
         if (dwarf_tag(&child) == DW_TAG_subrange_type && !index--) {
             *out = child;
             return true;
@@ -108,19 +109,18 @@ bool type_size(struct type type, uint64_t *out)
     return *out;
 }
 
-static bool find_record_in(struct finder *finder, Dwarf_Die *parent, Dwarf_Die *wanted,
+static bool find_record_in(struct code_reader *reader, Dwarf_Die *parent, Dwarf_Die *wanted,
                            unsigned depth, Dwarf_Die *out)
 {
     const char *name = dwarf_diename(wanted);
-    die_each_child(child, parent)
-    {
+    die_each_child (child, parent) {
         if (dwarf_tag(&child) == DW_TAG_namespace && depth < MAX_TYPE_DEPTH &&
-            find_record_in(finder, &child, wanted, depth + 1, out))
+            find_record_in(reader, &child, wanted, depth + 1, out))
             return true;
         if (dwarf_tag(&child) == dwarf_tag(wanted) && !dwarf_hasattr(&child, DW_AT_declaration) &&
             !strcmp(dwarf_diename(&child) ?: "", name) &&
-            debug_info_qualified_name(finder->info, &child) ==
-                debug_info_qualified_name(finder->info, wanted)) {
+            debug_info_qualified_name(reader->info, &child) ==
+                debug_info_qualified_name(reader->info, wanted)) {
             *out = child;
             return true;
         }
@@ -129,13 +129,13 @@ static bool find_record_in(struct finder *finder, Dwarf_Die *parent, Dwarf_Die *
 }
 
 /* A unit that only points to a structure may leave its members to another. */
-static bool complete(struct finder *finder, Dwarf_Die *record)
+static bool complete(struct code_reader *reader, Dwarf_Die *record)
 {
     if (!dwarf_hasattr(record, DW_AT_declaration))
         return true;
     Dwarf_Die root, wanted = *record;
-    for (Dwarf_CU *unit = NULL; dwarf_diename(&wanted) && finder_next_unit(finder, &unit, &root);)
-        if (find_record_in(finder, &root, &wanted, 0, record))
+    for (Dwarf_CU *unit = NULL; dwarf_diename(&wanted) && reader_next_unit(reader, &unit, &root);)
+        if (find_record_in(reader, &root, &wanted, 0, record))
             return true;
     return false;
 }
@@ -173,15 +173,14 @@ static struct member member_of(Dwarf_Die *die, const struct member *outer)
     return member;
 }
 
-static bool add_members(struct finder *finder, const struct member *outer, unsigned depth,
+static bool add_members(struct code_reader *reader, const struct member *outer, unsigned depth,
                         size_t *budget, member_vec *out)
 {
     struct type record = type_plain(outer->type);
-    if (!type_is_record(record) || depth > MAX_TYPE_DEPTH || !complete(finder, &record.die))
+    if (!type_is_record(record) || depth > MAX_TYPE_DEPTH || !complete(reader, &record.die))
         return false;
     member_vec inner = {0};
-    die_each_child(child, &record.die)
-    {
+    die_each_child (child, &record.die) {
         int tag = dwarf_tag(&child);
         if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) ||
             dwarf_hasattr(&child, DW_AT_declaration) || !*budget)
@@ -191,15 +190,15 @@ static bool add_members(struct finder *finder, const struct member *outer, unsig
         vec_push(member.name ? out : &inner, member);
     }
     vec_each (member, &inner) /* last, since a class's own members hide those of its bases */
-        add_members(finder, member, depth + 1, budget, out);
+        add_members(reader, member, depth + 1, budget, out);
     vec_free(&inner);
     return true;
 }
 
-enum members_found type_members(struct finder *finder, struct type type, member_vec *out)
+enum members_found type_members(struct code_reader *reader, struct type type, member_vec *out)
 {
     size_t budget = TYPE_MEMBERS_MAX;
-    if (!add_members(finder, &(struct member){.type = type}, 0, &budget, out))
+    if (!add_members(reader, &(struct member){.type = type}, 0, &budget, out))
         return MEMBERS_UNDEFINED;
     return budget ? MEMBERS_ALL : MEMBERS_FIRST;
 }
@@ -262,11 +261,11 @@ static void add_name(struct buf *out, struct type type, unsigned depth)
     }
 }
 
-const char *type_name(struct arena *arena, struct type type)
+const char *type_name(struct type type)
 {
     struct buf text = {0};
     add_name(&text, type, 0);
-    const char *name = arena_strdup(arena, buf_text(&text));
+    const char *name = intern(buf_text(&text));
     buf_free(&text);
     return name;
 }
@@ -283,15 +282,12 @@ static void describe_enum(struct arena *arena, struct type type, struct value_ty
     VEC(struct enumerator) names = {0};
     out->kind = VALUE_ENUM;
     out->is_signed = is_signed_encoding(&base.die);
-    unsigned spare = 64 - 8 * out->size;
-    die_each_child(child, &type.die)
-    {
+    die_each_child (child, &type.die) {
         if (dwarf_tag(&child) != DW_TAG_enumerator || !dwarf_diename(&child))
             continue;
-        uint64_t high = die_number(&child, DW_AT_const_value, 0) << spare;
-        vec_push(&names, (struct enumerator){intern(dwarf_diename(&child)),
-                                             out->is_signed ? (uint64_t)((int64_t)high >> spare)
-                                                            : high >> spare});
+        uint64_t value =
+            bits_extend(die_number(&child, DW_AT_const_value, 0), 8 * out->size, out->is_signed);
+        vec_push(&names, (struct enumerator){intern(dwarf_diename(&child)), value});
     }
     if (names.count)
         out->enumerators = arena_copy(arena, names.items, names.count * sizeof *names.items);

@@ -1,7 +1,8 @@
-/* The types of variables: their names, members and how their values read. Private to src/probe. */
+/* The types of variables: their names, members and how their values read. */
 #pragma once
 
-#include "code/scopes/unit.h"
+#include "code/reader.h"
+#include "code/values/value_type.h"
 
 struct type {
     Dwarf_Die die;      /* zero for void */
@@ -38,8 +39,9 @@ enum { TYPE_MEMBERS_MAX = 10000 };
 enum members_found { MEMBERS_ALL, MEMBERS_FIRST, MEMBERS_UNDEFINED /* in every unit */ };
 
 /* Appends the members of a record, with those of its bases and unnamed members. */
-enum members_found type_members(struct finder *finder, struct type type, member_vec *out);
+enum members_found type_members(struct code_reader *reader, struct type type, member_vec *out);
 
-const char *type_name(struct arena *arena, struct type type);
+/* Interned. */
+const char *type_name(struct type type);
 /* Fills in all but the name. Returns why a value of the type is no single number, or NULL. */
 const char *type_describe(struct arena *arena, struct type type, struct value_type *out);

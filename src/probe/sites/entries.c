@@ -1,34 +1,35 @@
-/* The spots of functions: their entries, offsets from those, and their returns. */
+/* The places of functions: their entries, offsets from those, and their returns. */
 #include <inttypes.h>
 
+#include "base/intern.h"
 #include "base/text.h"
 #include "probe/sites/places.h"
 
-static struct spot symbol_spot(struct finder *finder, const struct symbol *symbol)
+static struct code_place symbol_place(struct finder *finder, const struct symbol *symbol)
 {
-    struct host *host = finder_host_at(finder, symbol->range.start.v);
-    struct spot spot = host && host->root->entry == symbol->range.start.v
-                           ? spot_at_entry(finder, host, host->root)
-                           : spot_at_address(finder, symbol->range.start.v);
-    spot.name = symbol->name;
-    return spot;
+    struct host_function *host = reader_host_at(&finder->code, symbol->range.start.v);
+    struct code_place place = host && host->root->entry == symbol->range.start.v
+                                  ? place_at_entry(host, host->root)
+                                  : place_at_address(&finder->code, symbol->range.start.v);
+    place.name = symbol->name;
+    return place;
 }
 
 static void add_candidate(struct finder *finder, const struct symbol *ifunc, elf_addr address,
-                          spot_vec *out)
+                          place_vec *out)
 {
     struct object_section section;
     if (address.v == ifunc->range.start.v ||
         !object_section_at(finder->object, address, &section) || !section.is_code)
         return;
     struct symbol implementation = {.name = ifunc->name, .range.start = address};
-    vec_push(out, symbol_spot(finder, &implementation));
+    vec_push(out, symbol_place(finder, &implementation));
 }
 
 /* An ifunc's symbol is a resolver that runs once. The code addresses that it can return are the
  * implementations, which calls do pass through. */
 static struct error *add_implementations(struct finder *finder, const struct symbol *ifunc,
-                                         spot_vec *out)
+                                         place_vec *out)
 {
     struct disassembler *disassembler;
     struct error *error = disassembler_new(object_arch(finder->object), SYNTAX_ATT, &disassembler);
@@ -55,53 +56,50 @@ static struct error *add_implementations(struct finder *finder, const struct sym
 }
 
 /* gcc may split a function and then inline the second part back, as a call from its first line. */
-static bool is_rejoined_part(struct finder *finder, struct scope *scope)
+static bool is_rejoined_part(struct code_scope *scope)
 {
-    const struct function *function = scope_function(finder, scope);
-    return scope->parent && function &&
-           scope_function(finder, scope_instance(scope->parent)) == function &&
+    const struct function *function = scope_function(scope);
+    return scope->parent && function && scope_function(scope_instance(scope->parent)) == function &&
            die_number(&scope->die, DW_AT_call_line, 0) == function->line &&
            die_number(&scope->die, DW_AT_call_column, 0) ==
                die_number(&scope->die, DW_AT_decl_column, 1);
 }
 
-static void add_instance(struct finder *finder, struct function_instance *instance, spot_vec *out)
+static void add_instance(struct finder *finder, struct function_instance *instance, place_vec *out)
 {
-    struct host *host =
-        unit_host_at(finder, finder_unit(finder, &instance->unit), instance->entry.v);
+    struct host_function *host =
+        unit_host_at(reader_unit(&finder->code, &instance->unit), instance->entry.v);
     if (!host)
         return;
     vec_each (scope, &host->scopes)
-        if ((*scope)->die.addr == instance->die.addr && !is_rejoined_part(finder, *scope))
-            instance_entry_spots(finder, host, *scope, out);
+        if ((*scope)->die.addr == instance->die.addr && !is_rejoined_part(*scope))
+            instance_entry_places(host, *scope, out);
 }
 
 /* For a function that only the symbol tables know. */
 static void add_without_instances(struct finder *finder, const struct function *function,
-                                  spot_vec *out)
+                                  place_vec *out)
 {
     symbol_vec symbols = {0};
     object_find_symbols(finder->object, function->linkage_name, &symbols);
     vec_each (symbol, &symbols)
         if (symbol->is_code && !symbol->is_ifunc && !symbol->is_old_version &&
             !text_ends_with(symbol->name, "@plt"))
-            vec_push(out, symbol_spot(finder, symbol));
+            vec_push(out, symbol_place(finder, symbol));
     vec_free(&symbols);
 }
 
 /* The debug data has an ifunc's resolver, and each version, under the function's own name. */
 static bool is_left_out(const struct matches *matches, const struct function_instance *instance)
 {
-    vec_each (address, &matches->left_out)
-        if (*address == instance->entry.v)
-            return true;
+
     vec_each (symbol, &matches->symbols)
         if (symbol->is_ifunc && symbol->range.start.v == instance->entry.v)
             return true;
-    return false;
+    return vec_has(&matches->left_out, instance->entry.v);
 }
 
-struct error *entry_spots(struct finder *finder, const struct matches *matches, spot_vec *out)
+struct error *entry_places(struct finder *finder, const struct matches *matches, place_vec *out)
 {
     vec_each (symbol, &matches->symbols) {
         struct error *error = symbol->is_ifunc ? add_implementations(finder, symbol, out) : NULL;
@@ -109,12 +107,12 @@ struct error *entry_spots(struct finder *finder, const struct matches *matches, 
             return error;
         error_free(error);
         if (!symbol->is_ifunc)
-            vec_push(out, symbol_spot(finder, symbol));
+            vec_push(out, symbol_place(finder, symbol));
     }
     vec_each (function, &matches->functions) {
         function_instance_vec instances = {0};
-        if (finder->info)
-            finder_instances(finder, *function, &instances);
+        if (finder->code.info)
+            reader_instances(&finder->code, *function, &instances);
         vec_each (instance, &instances)
             if (!is_left_out(matches, instance))
                 add_instance(finder, instance, out);
@@ -125,12 +123,13 @@ struct error *entry_spots(struct finder *finder, const struct matches *matches, 
     return NULL;
 }
 
-static bool is_inlined(const struct spot *spot)
+static bool is_inlined(const struct code_place *place)
 {
-    return spot->instance && spot->instance->parent;
+    return place->instance && place->instance->parent;
 }
 
-static struct error *check_offset(struct finder *finder, const struct spot *entry, uint64_t offset)
+static struct error *check_offset(struct finder *finder, const struct code_place *entry,
+                                  uint64_t offset)
 {
     struct symbol symbol;
     if (!object_symbol_at(finder->object, (elf_addr){entry->address}, &symbol))
@@ -157,53 +156,38 @@ static struct error *check_offset(struct finder *finder, const struct spot *entr
     return error;
 }
 
-static bool is_named_symbol(const struct matches *matches, const struct spot *spot)
+static bool is_named_symbol(const struct matches *matches, const struct code_place *place)
 {
     vec_each (symbol, &matches->symbols)
-        if (symbol->range.start.v == spot->address)
+        if (symbol->range.start.v == place->address)
             return true;
     return !matches->symbols.count;
 }
 
-struct error *offset_spots(struct finder *finder, const struct probe_point *point,
-                           const struct matches *matches, spot_vec *spots)
+struct error *offset_places(struct finder *finder, const struct probe_point *point,
+                            const struct matches *matches, place_vec *places)
 {
-    size_t kept = 0;
-    vec_each (entry, spots) {
-        if (is_inlined(entry) || !is_named_symbol(matches, entry))
-            continue; /* an offset into one copy means nothing in another */
+    /* An offset into one copy means nothing in another. */
+    vec_keep_if(entry, places, !is_inlined(entry) && is_named_symbol(matches, entry));
+    vec_each (entry, places) {
         struct error *error = check_offset(finder, entry, point->offset);
         if (error)
             return error;
-        struct spot spot =
-            point->offset ? spot_at_address(finder, entry->address + point->offset) : *entry;
-        spot.name = entry->name;
-        spots->items[kept++] = spot;
+        struct code_place place =
+            point->offset ? place_at_address(&finder->code, entry->address + point->offset)
+                          : *entry;
+        place.name = entry->name;
+        *entry = place;
     }
-    spots->count = kept;
-    return kept ? NULL
-                : error_new(
-                      "%s is only inlined, so it has no offsets; probe a line of it, as in %s:1",
-                      point->function, point->function);
-}
-
-/* A function can jump to another only once it has given up its frame. */
-static bool may_have_left_frame(struct finder *finder, uint64_t address)
-{
-    Dwarf_Frame *frame;
-    Dwarf_Op *rule;
-    size_t count;
-    if (!finder_frame_rule(finder, address, &frame, &rule, &count))
-        return true;
-    bool has_left = count == 1 && rule->atom == DW_OP_bregx &&
-                    rule->number == finder->arch->stack_pointer &&
-                    rule->number2 == finder->arch->entry_frame_size;
-    free(frame);
-    return has_left;
+    return places->count
+               ? NULL
+               : error_new(
+                     "%s is only inlined, so it has no offsets; probe a line of it, as in %s:1",
+                     point->function, point->function);
 }
 
 static bool is_tail_call(struct finder *finder, const struct flow_graph *graph,
-                         const struct flow_node *node, const spot_vec *entries)
+                         const struct flow_node *node, const place_vec *entries)
 {
     if (!flow_jumps(node->flow))
         return false;
@@ -212,7 +196,9 @@ static bool is_tail_call(struct finder *finder, const struct flow_graph *graph,
     vec_each (entry, entries)
         if (node->has_target && entry->address == node->target)
             return false; /* to another part of the same function, which has its own returns */
-    return may_have_left_frame(finder, node->address);
+    uint64_t size;        /* a function can jump to another only once it has given up its frame */
+    return !reader_frame_size(&finder->code, node->address, &size) ||
+           size == finder->code.registers->entry_frame_size;
 }
 
 static void add_symbol_ranges(struct finder *finder, uint64_t entry, elf_range_vec *out)
@@ -221,17 +207,12 @@ static void add_symbol_ranges(struct finder *finder, uint64_t entry, elf_range_v
     if (!object_symbol_at(finder->object, (elf_addr){entry}, &symbol))
         return;
     vec_push(out, symbol.range);
-    char *name = xasprintf("%s.cold", symbol.linkage_name);
-    symbol_vec cold = {0};
-    object_find_symbols(finder->object, name, &cold);
-    if (cold.count == 1)
-        vec_push(out, cold.items[0].range);
-    vec_free(&cold);
-    free(name);
+    if (object_only_symbol(finder->object, intern_printf("%s.cold", symbol.linkage_name), &symbol))
+        vec_push(out, symbol.range);
 }
 
-static void add_exits(struct finder *finder, const struct spot *entry, const spot_vec *entries,
-                      spot_vec *out)
+static void add_exits(struct finder *finder, const struct code_place *entry,
+                      const place_vec *entries, place_vec *out)
 {
     elf_range_vec own = {0};
     if (!entry->host)
@@ -247,8 +228,8 @@ static void add_exits(struct finder *finder, const struct spot *entry, const spo
                         entry->name);
             continue;
         }
-        struct spot exit = *entry;
-        exit.kind = node->flow == FLOW_RETURN ? SITE_RETURN : SITE_TAIL_CALL;
+        struct code_place exit = *entry;
+        exit.kind = node->flow == FLOW_RETURN ? PLACE_RETURN : PLACE_TAIL_CALL;
         exit.address = node->address;
         exit.is_entry = exit.starts_line = false;
         vec_push(out, exit);
@@ -263,21 +244,18 @@ static bool is_go(struct object *object)
            object_debug_section(object, ".gopclntab").size;
 }
 
-struct error *return_spots(struct finder *finder, const struct probe_point *point,
-                           bool at_instructions, spot_vec *spots)
+struct error *return_places(struct finder *finder, const struct probe_point *point,
+                            bool at_instructions, place_vec *places)
 {
-    size_t kept = 0, count = spots->count;
-    vec_each (entry, spots) {
-        entry->kind = SITE_RETURN_PROBE;
-        if (!is_inlined(entry))
-            spots->items[kept++] = *entry;
-    }
-    spots->count = kept;
-    if (!kept)
+    size_t count = places->count;
+    vec_keep_if(entry, places, !is_inlined(entry));
+    vec_each (entry, places)
+        entry->kind = PLACE_RETURNED;
+    if (!places->count)
         return error_new(
             "%s is only inlined, so it never returns; probe the line of its return statement",
             point->function);
-    if (kept < count)
+    if (places->count < count)
         finder_warn(finder, "%s is also inlined, and %%return does not see those calls",
                     point->function);
     if (object_is_kernel(finder->object))
@@ -289,10 +267,10 @@ struct error *return_spots(struct finder *finder, const struct probe_point *poin
                             "that switches stacks; --watch does not");
         return NULL;
     }
-    spot_vec entries = *spots;
-    *spots = (spot_vec){0};
+    place_vec entries = *places;
+    *places = (place_vec){0};
     vec_each (entry, &entries)
-        add_exits(finder, entry, &entries, spots);
+        add_exits(finder, entry, &entries, places);
     vec_free(&entries);
-    return spots->count ? NULL : error_new("%s has no return instruction", point->function);
+    return places->count ? NULL : error_new("%s has no return instruction", point->function);
 }

@@ -3,13 +3,14 @@
 enum { MAX_EXIT_LENGTH = 24 }; /* instructions */
 
 /* The marker that ran last, if there is just one way here from it and that passes a branch. */
-static const struct row *test_before(const struct host *host, const struct flow_node *node)
+static const struct line_row *test_before(const struct host_function *host,
+                                          const struct flow_node *node)
 {
     bool has_branched = false;
     for (int step = 0; step < MAX_EXIT_LENGTH && node->sources.count == 1; step++) {
         node = &host->graph.nodes.items[node->sources.items[0]];
         has_branched |= node->flow == FLOW_BRANCH;
-        const struct row *marker = host_marker_at(host, node->address);
+        const struct line_row *marker = host_marker_at(host, node->address);
         if (marker)
             return has_branched ? marker : NULL;
     }
@@ -25,7 +26,7 @@ static ptrdiff_t exit_length(const struct flow_graph *graph, const struct flow_n
     return -1;
 }
 
-static bool is_unmarked_copy(const struct host *host, const struct flow_node *copy,
+static bool is_unmarked_copy(const struct host_function *host, const struct flow_node *copy,
                              const struct flow_node *marked, ptrdiff_t length)
 {
     for (ptrdiff_t i = 0; i <= length; i++)
@@ -36,12 +37,12 @@ static bool is_unmarked_copy(const struct host *host, const struct flow_node *co
 }
 
 /* Whether each way to `node` passes a branch after another copy of `test`. */
-static bool follows_copies(const struct host *host, const struct flow_node *node,
-                           const struct row *test, bool has_branched, int *steps_left)
+static bool follows_copies(const struct host_function *host, const struct flow_node *node,
+                           const struct line_row *test, bool has_branched, int *steps_left)
 {
     vec_each (source, &node->sources) {
         const struct flow_node *from = &host->graph.nodes.items[*source];
-        const struct row *marker = host_marker_at(host, from->address);
+        const struct line_row *marker = host_marker_at(host, from->address);
         bool branches = has_branched || from->flow == FLOW_BRANCH;
         if (--*steps_left < 0 ||
             (!marker && !follows_copies(host, from, test, branches, steps_left)))
@@ -54,11 +55,12 @@ static bool follows_copies(const struct host *host, const struct flow_node *node
 }
 
 /* Both must follow copies of one test; the two arms of a single test are different statements. */
-static void add_copies(const struct host *host, const struct flow_node *marked, u64_vec *out)
+static void add_copies(const struct host_function *host, const struct flow_node *marked,
+                       u64_vec *out)
 {
     const struct flow_graph *graph = &host->graph;
     ptrdiff_t length = exit_length(graph, marked);
-    const struct row *test = length < 0 ? NULL : test_before(host, marked);
+    const struct line_row *test = length < 0 ? NULL : test_before(host, marked);
     if (!test)
         return;
     vec_each (node, &graph->nodes) {
@@ -70,10 +72,9 @@ static void add_copies(const struct host *host, const struct flow_node *marked, 
     }
 }
 
-void exits_find_unmarked(struct finder *finder, struct host *host, const row_vec *markers,
-                         u64_vec *out)
+void exits_find_unmarked(struct host_function *host, const row_vec *markers, u64_vec *out)
 {
-    const struct flow_graph *graph = host_graph(finder, host);
+    const struct flow_graph *graph = host_graph(host);
     vec_each (marker, markers) {
         const struct flow_node *node = flow_graph_at(graph, (*marker)->address);
         if (node && host_marker_at(host, node->address) == *marker)

@@ -5,5 +5,4 @@
 #include "code/scopes/host.h"
 
 /* Appends the addresses of the unmarked copies of the statement that begins at `markers`. */
-void exits_find_unmarked(struct finder *finder, struct host *host, const row_vec *markers,
-                         u64_vec *out);
+void exits_find_unmarked(struct host_function *host, const row_vec *markers, u64_vec *out);

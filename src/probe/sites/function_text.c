@@ -1,22 +1,10 @@
 #include "probe/sites/function_text.h"
 
 #include "base/text.h"
-#include "code/scopes/host.h"
 #include "code/source/highlight.h"
 #include "probe/grammar/words.h"
-
-/* The line without its comments and literals. */
-static void read_code(struct highlighter *highlighter, const char *line, struct buf *out)
-{
-    buf_truncate(out, 0);
-    highlighter->rest = line;
-    for (struct token token; highlighter_next(highlighter, &token);) {
-        if (token.kind == TOKEN_COMMENT || token.kind == TOKEN_LITERAL)
-            buf_putc(out, ' ');
-        else
-            buf_add(out, token.text, token.length);
-    }
-}
+#include "probe/probe.h"
+#include "probe/sites/finder.h"
 
 /* How often `word` stands by itself, rather than as a member or in another scope, before `next`. */
 static size_t count_word(const char *code, const char *word, const char *next)
@@ -38,23 +26,22 @@ static bool starts_lambda(const char *code)
     return strstr(code, "](") || strstr(code, "] (") || strstr(code, "]{") || strstr(code, "] {");
 }
 
-static uint32_t last_line(struct finder *finder, struct host *host)
+static uint32_t last_line(struct host_function *host)
 {
     uint32_t last = 0;
     vec_each (row, &host->rows)
         if ((*row)->line > last && (*row)->file == host->root->file &&
-            row_function(finder, host, *row) == host->root->function)
+            row_function(host, *row) == host->root->function)
             last = (*row)->line;
     return last;
 }
 
-struct function_text function_text_read(struct finder *finder, struct host *host,
-                                        const struct source_options *options)
+struct function_text function_text_read(struct finder *finder, struct host_function *host)
 {
     struct function_text text = {0};
-    const struct function *function = scope_function(finder, host->root);
+    const struct function *function = scope_function(host->root);
     const struct source_file *source =
-        function && function->file ? finder_source(finder, host->root->file, options) : NULL;
+        function && function->file ? finder_source(finder, host->root->file) : NULL;
     struct highlighter highlighter = {.language =
                                           source ? language_of_path(source->name) : LANGUAGE_OTHER};
     if (highlighter.language == LANGUAGE_OTHER || source->state != SOURCE_FOUND)
@@ -63,9 +50,9 @@ struct function_text function_text_read(struct finder *finder, struct host *host
     name_add_stem(&stem, function->name);
     const char *colon = strrchr(buf_text(&stem), ':'), *name = colon ? colon + 1 : buf_text(&stem);
     bool is_in_body = false, has_lambda = false; /* whose returns are not the function's */
-    uint32_t last = MIN(last_line(finder, host), source->lines.count);
+    uint32_t last = MIN(last_line(host), source->lines.count);
     for (uint32_t number = MAX(function->line, 1U); number <= last; number++) {
-        read_code(&highlighter, source_file_line(source, number), &line);
+        highlighter_strip(&highlighter, source_file_line(source, number), &line);
         const char *code = is_in_body ? buf_text(&line) : strchr(buf_text(&line), '{');
         if (!code)
             continue;

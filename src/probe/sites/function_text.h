@@ -2,7 +2,10 @@
  * Private to src/probe. */
 #pragma once
 
-#include "code/scopes/unit.h"
+#include "code/scopes/place.h"
+#include "code/source/source_file.h"
+
+struct finder;
 
 struct function_text {
     u32_vec returns;       /* the lines that have a `return` */
@@ -10,10 +13,9 @@ struct function_text {
     size_t self_calls;
 };
 
-/* Of an out-of-line function; empty unless the very text that was compiled is found. `options` may
- * be NULL. Free `returns`. */
-struct function_text function_text_read(struct finder *finder, struct host *host,
-                                        const struct source_options *options);
+/* Of an out-of-line function; empty unless the very text that was compiled is found. Free
+ * `returns`. */
+struct function_text function_text_read(struct finder *finder, struct host_function *host);
 
 /* The last line of the block that a statement on `line` is in, judged by indentation, or the last
  * before a label. Nothing up to there runs unless that statement has. `line` itself in doubt. */

@@ -6,18 +6,6 @@
 #include "base/intern.h"
 #include "base/text.h"
 
-/* Finds the only symbol of that name. */
-static bool find_unique(struct object *object, const char *name, uint64_t *address)
-{
-    symbol_vec symbols = {0};
-    object_find_symbols(object, name, &symbols);
-    bool is_unique = symbols.count == 1;
-    if (is_unique)
-        *address = symbols.items[0].range.start.v;
-    vec_free(&symbols);
-    return is_unique;
-}
-
 /* The last symbol with a name of its own before `address`. A module's sections move apart. */
 static bool find_neighbour(struct object *object, uint64_t address, struct symbol *out)
 {
@@ -27,11 +15,11 @@ static bool find_neighbour(struct object *object, uint64_t address, struct symbo
     if (object_section_at(object, (elf_addr){address}, &own))
         object_match_symbols(object, NULL, NULL, &symbols);
     for (size_t i = symbols.count; !found && i-- > 0;) {
-        uint64_t start;
+        struct symbol only;
         *out = symbols.items[i];
-        found = out->range.start.v <= address &&
-                object_section_at(object, out->range.start, &other) &&
-                !strcmp(own.name, other.name) && find_unique(object, out->linkage_name, &start);
+        found =
+            out->range.start.v <= address && object_section_at(object, out->range.start, &other) &&
+            !strcmp(own.name, other.name) && object_only_symbol(object, out->linkage_name, &only);
     }
     vec_free(&symbols);
     return found;
@@ -39,18 +27,14 @@ static bool find_neighbour(struct object *object, uint64_t address, struct symbo
 
 const char *kernel_anchor(struct object *object, uint64_t address, bool is_data, uint64_t *offset)
 {
-    struct symbol own;
-    uint64_t start;
+    struct symbol own, other;
     bool has_symbol = object_symbol_at(object, (elf_addr){address}, &own);
-    bool prefers_own = has_symbol && (is_data || !object_image(object).size) &&
-                       find_unique(object, own.linkage_name, &start);
-    if (!prefers_own && object->kind == OBJECT_KERNEL && find_unique(object, "_text", &start) &&
-        start <= address) {
-        *offset = address - start;
-        return "_text";
-    }
-    if (!has_symbol ||
-        (!find_unique(object, own.linkage_name, &start) && !find_neighbour(object, address, &own)))
+    bool is_unique = has_symbol && object_only_symbol(object, own.linkage_name, &other);
+    bool prefers_own = is_unique && (is_data || !object_image(object).size);
+    if (!prefers_own && object->kind == OBJECT_KERNEL &&
+        object_only_symbol(object, "_text", &other) && other.range.start.v <= address)
+        own = other;
+    else if (!has_symbol || (!is_unique && !find_neighbour(object, address, &own)))
         return NULL;
     *offset = address - own.range.start.v;
     return own.linkage_name;
@@ -81,18 +65,18 @@ const char *kernel_place(struct object *object, uint64_t address)
 }
 
 /* A line is "ADDRESS KIND NAME", and in a module goes on with "\t[MODULE]". */
-bool kernel_name_is_ours(struct finder *finder, const char *name)
+bool kernel_name_is_ours(struct object *object, struct buf *list, const char *name)
 {
     enum { LONGEST_LIST = 256 << 20 };
-    if (finder->object->kind != OBJECT_MODULE || !*name)
+    if (object->kind != OBJECT_MODULE || !*name)
         return true;
-    if (!finder->running_symbols.data)
-        error_free(file_read("/proc/kallsyms", LONGEST_LIST, &finder->running_symbols));
+    if (!list->data)
+        error_free(file_read("/proc/kallsyms", LONGEST_LIST, list));
     struct buf ending = {0};
     buf_puts(&ending, "\t[");
-    add_module_name(&ending, finder->object->name);
+    add_module_name(&ending, object->name);
     buf_putc(&ending, ']');
-    const char *at = buf_text(&finder->running_symbols);
+    const char *at = buf_text(list);
     size_t length = strlen(name);
     while (*at && (at = strstr(at + 1, name)) && (at[-1] != ' ' || !strchr("\t\n", at[length])))
         continue;

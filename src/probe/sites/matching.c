@@ -32,7 +32,7 @@ bool symbol_is_cold(const char *name)
 }
 
 /* A wanted name, taken apart. */
-struct query {
+struct wanted_name {
     const char *text;
     char *qualified;        /* without parameters */
     const char *parameters; /* from their bracket on; or NULL */
@@ -61,9 +61,9 @@ static const char *last_part(const char *name)
     return name;
 }
 
-static struct query query_of(const char *text)
+static struct wanted_name query_of(const char *text)
 {
-    struct query query = {.text = text, .parameters = find_parameters(text)};
+    struct wanted_name query = {.text = text, .parameters = find_parameters(text)};
     query.qualified =
         xstrndup(text, query.parameters ? (size_t)(query.parameters - text) : strlen(text));
     struct buf stem = {0};
@@ -78,7 +78,7 @@ static struct query query_of(const char *text)
 
 bool name_is_glob(const char *name)
 {
-    struct query query = query_of(name);
+    struct wanted_name query = query_of(name);
     free(query.qualified);
     free(query.own);
     return query.is_glob;
@@ -86,7 +86,7 @@ bool name_is_glob(const char *name)
 
 static bool own_name_matches(const char *name, void *context)
 {
-    const struct query *query = context;
+    const struct wanted_name *query = context;
     if (query->is_glob && !strchr(name, '<'))
         return !fnmatch(query->own, name, 0);
     if (!query->is_glob) {
@@ -121,7 +121,7 @@ static bool tail_matches(const char *name, const char *wanted, bool is_glob)
     return matches;
 }
 
-static bool qualified_name_matches(const struct query *query, const char *name)
+static bool qualified_name_matches(const struct wanted_name *query, const char *name)
 {
     struct buf stem = {0};
     name_add_stem(&stem, name);
@@ -131,7 +131,7 @@ static bool qualified_name_matches(const struct query *query, const char *name)
     return matches;
 }
 
-static bool parameters_match(const struct query *query, const char *full_name)
+static bool parameters_match(const struct wanted_name *query, const char *full_name)
 {
     const char *own = find_parameters(full_name);
     if (!query->parameters || !own)
@@ -144,15 +144,12 @@ static bool parameters_match(const struct query *query, const char *full_name)
 
 static void add_function(struct matches *out, const struct function *function)
 {
-    if (!out->is_glob)
-        vec_each (known, &out->functions)
-            if (*known == function)
-                return;
-    vec_push(&out->functions, function);
+    if (out->is_glob || !vec_has(&out->functions, function))
+        vec_push(&out->functions, function);
 }
 
 /* Template instances, and names that are spaced or qualified differently. */
-static void match_debug_names(struct finder *finder, struct query *query, struct matches *out)
+static void match_debug_names(struct finder *finder, struct wanted_name *query, struct matches *out)
 {
     function_vec found = {0};
     object_match_functions(finder->object, own_name_matches, query, &found);
@@ -165,14 +162,14 @@ static void match_debug_names(struct finder *finder, struct query *query, struct
 
 static bool linkage_name_may_match(const char *name, void *context)
 {
-    const struct query *query = context;
+    const struct wanted_name *query = context;
     if (text_starts_with(name, "_Z") || text_starts_with(name, "_R"))
         return query->is_glob || strstr(name, query->own) ||
                text_starts_with(query->own, "operator");
     return query->is_glob && !fnmatch(query->text, name, 0);
 }
 
-static void match_symbol_names(struct finder *finder, struct query *query, symbol_vec *out)
+static void match_symbol_names(struct finder *finder, struct wanted_name *query, symbol_vec *out)
 {
     symbol_vec found = {0};
     object_match_symbols(finder->object, linkage_name_may_match, query, &found);
@@ -241,25 +238,16 @@ static struct error *keep_file(struct finder *finder, const struct probe_point *
                                struct matches *out)
 {
     const char *tail = path_normal(point->file), *other = NULL;
-    size_t kept = 0;
-    vec_each (function, &out->functions) {
-        if (is_in_file((*function)->file, tail))
-            out->functions.items[kept++] = *function;
-        else if ((*function)->file)
-            other = (*function)->file;
-    }
-    out->functions.count = kept;
-    kept = 0;
-    vec_each (symbol, &out->symbols) {
-        const char *file = object_host_at(finder->object, symbol->range.start, DEPTH_DEBUG)->file;
-        if (is_in_file(file, tail))
-            out->symbols.items[kept++] = *symbol;
-    }
-    out->symbols.count = kept;
+    vec_each (function, &out->functions)
+        other = (*function)->file ?: other;
+    vec_keep_if(function, &out->functions, is_in_file((*function)->file, tail));
+    vec_keep_if(
+        symbol, &out->symbols,
+        is_in_file(object_host_at(finder->object, symbol->range.start, DEPTH_DEBUG)->file, tail));
     if (out->functions.count || out->symbols.count)
         return NULL;
-    if (!finder->info)
-        return finder_need_info(finder, "FUNC@SRC");
+    if (!finder->code.info)
+        return reader_need_info(&finder->code, "FUNC@SRC");
     struct error *error = error_new("%s is not defined in %s", point->function, point->file);
     return other
                ? error_advise(error, "did you mean %s@%s?", point->function, path_base_name(other))
@@ -271,8 +259,17 @@ static bool is_mangled(const struct function *function)
     return strcmp(function->name, function->linkage_name) != 0 || strstr(function->name, "::");
 }
 
+static void match_loosely(struct finder *finder, struct wanted_name *query, struct matches *out)
+{
+    if (finder->code.info)
+        match_debug_names(finder, query, out);
+    match_symbol_names(finder, query, &out->symbols);
+    prune_symbols(finder, out);
+}
+
 /* The error is that of the search by exact name, if that found nothing. */
-static struct error *match_name(struct finder *finder, struct query *query, struct matches *out)
+static struct error *match_name(struct finder *finder, struct wanted_name *query,
+                                struct matches *out)
 {
     object_find_symbols(finder->object, query->text, &out->symbols);
     prune_symbols(finder, out);
@@ -283,28 +280,21 @@ static struct error *match_name(struct finder *finder, struct query *query, stru
     bool is_plain_c = !error && out->functions.count && !is_mangled(out->functions.items[0]);
     if (is_plain_c)
         return NULL;
-    if (finder->info)
-        match_debug_names(finder, query, out);
-    match_symbol_names(finder, query, &out->symbols);
-    prune_symbols(finder, out);
+    match_loosely(finder, query, out);
     return error;
 }
 
 struct error *matches_find(struct finder *finder, const struct probe_point *point,
                            struct matches *out)
 {
-    struct query query = query_of(point->function);
+    struct wanted_name query = query_of(point->function);
     struct error *error = NULL;
     *out = (struct matches){.is_glob = query.is_glob};
     bool is_version = match_version(finder, point, out);
-    if (query.is_glob) {
-        if (finder->info)
-            match_debug_names(finder, &query, out);
-        match_symbol_names(finder, &query, &out->symbols);
-        prune_symbols(finder, out);
-    } else if (!is_version) {
+    if (query.is_glob)
+        match_loosely(finder, &query, out);
+    else if (!is_version)
         error = match_name(finder, &query, out);
-    }
     free(query.qualified);
     free(query.own);
     if (out->functions.count || out->symbols.count) {

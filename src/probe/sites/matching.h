@@ -1,7 +1,8 @@
 /* From a name, a signature or a glob to the functions that it stands for. Private to src/probe. */
 #pragma once
 
-#include "code/scopes/unit.h"
+#include "probe/probe.h"
+#include "probe/sites/finder.h"
 
 struct matches {
     function_vec functions; /* of the debug data */

@@ -7,6 +7,7 @@
 
 #include "base/nearest.h"
 #include "base/text.h"
+#include "probe/sites/kernel_names.h"
 #include "probe/sites/warnings.h"
 
 static void offer_unit_files(Dwarf_Die *unit, struct nearest *nearest)
@@ -30,8 +31,8 @@ static struct error *unknown_file(struct finder *finder, const char *file)
     struct nearest nearest = {.wanted = path_base_name(file)};
     Dwarf_CU *unit = NULL;
     Dwarf_Die die;
-    for (int i = 0; i < MAX_SEARCHED_UNITS && !dwarf_get_units(debug_info_dwarf(finder->info), unit,
-                                                               &unit, NULL, NULL, &die, NULL);
+    for (int i = 0; i < MAX_SEARCHED_UNITS && !dwarf_get_units(debug_info_dwarf(finder->code.info),
+                                                               unit, &unit, NULL, NULL, &die, NULL);
          i++)
         offer_unit_files(&die, &nearest);
     return nearest_advise(&nearest,
@@ -43,13 +44,13 @@ static void add_function_regions(struct finder *finder, struct matches *matches,
 {
     if (!matches->functions.count) {
         vec_each (symbol, &matches->symbols) {
-            struct host *host = finder_host_at(finder, symbol->range.start.v);
-            if (host && scope_function(finder, host->root))
+            struct host_function *host = reader_host_at(&finder->code, symbol->range.start.v);
+            if (host && scope_function(host->root))
                 vec_push(&matches->functions, host->root->function);
         }
     }
     vec_each (function, &matches->functions)
-        regions_add_function(finder, *function, out);
+        regions_add_function(&finder->code, *function, out);
 }
 
 struct error *regions_find(struct finder *finder, const struct probe_definition *definition,
@@ -60,18 +61,18 @@ struct error *regions_find(struct finder *finder, const struct probe_definition 
     if (point->function) {
         struct matches matches;
         error = matches_find(finder, point, &matches);
-        if (!error && !(error = finder_need_info(finder, "a line")))
+        if (!error && !(error = reader_need_info(&finder->code, "a line")))
             add_function_regions(finder, &matches, out);
         matches_free(&matches);
         if (!error && !out->count)
             error = error_new("%s has no line table; build its file with -g", point->function);
         /* What is no function may be a file with an unusual ending, or none. */
-        if (error && error->code == ENOENT && finder->info && !point->file)
-            regions_add_files(finder, point->function, out);
+        if (error && error->code == ENOENT && finder->code.info && !point->file)
+            regions_add_files(&finder->code, point->function, out);
     } else {
-        error = finder_need_info(finder, "a line");
+        error = reader_need_info(&finder->code, "a line");
         if (!error)
-            regions_add_files(finder, point->file, out);
+            regions_add_files(&finder->code, point->file, out);
         if (!error && !out->count)
             error = unknown_file(finder, point->file);
         if (error)
@@ -89,15 +90,12 @@ static uint32_t line_base(const struct region *region)
     return region->function ? region->function->line : 0;
 }
 
-static struct error *no_code(struct finder *finder, const struct probe_point *point,
-                             const struct region *region)
+static struct error *no_code(const struct probe_point *point, const struct region *region)
 {
     u32_vec lines = {0};
-    region_lines(finder, region, &lines);
+    region_lines(region, &lines);
     uint32_t base = line_base(region), wanted = base + point->line;
-    size_t after = 0;
-    while (after < lines.count && lines.items[after] < wanted)
-        after++;
+    size_t after = vec_bisect(line, &lines, *line < wanted);
     const char *name = point->function ? point->function : point->file;
     struct error *error;
     if (after < lines.count && lines.items[after] == wanted)
@@ -143,28 +141,27 @@ static bool line_matches(const char *pattern, const char *line)
     return matches;
 }
 
-static struct error *add_pattern_spots(struct finder *finder, const struct region *region,
-                                       const char *pattern, const struct source_options *options,
-                                       spot_vec *out)
+static struct error *add_pattern_places(struct finder *finder, const struct region *region,
+                                        const char *pattern, place_vec *out)
 {
-    const struct source_file *source = finder_source(finder, region->file, options);
+    const struct source_file *source = finder_source(finder, region->file);
     struct error *error = NULL;
     if (source->state == SOURCE_MISSING)
         error = error_new("a pattern needs the source: %s; %s", source->problem, source->cure);
     else if (source->state == SOURCE_STALE)
         finder_warn(finder, "%s, so the pattern may pick the wrong lines", source->problem);
     u32_vec lines = {0};
-    region_lines(finder, region, &lines);
+    region_lines(region, &lines);
     vec_each (line, &lines)
         if (source_file_line(source, *line) &&
             line_matches(pattern, source_file_line(source, *line)))
-            region_spots(finder, region, *line, 0, out);
+            region_places(region, *line, 0, out);
     vec_free(&lines);
     return error;
 }
 
-static struct error *line_spots(struct finder *finder, const struct probe_definition *definition,
-                                const struct probe_options *options, spot_vec *out)
+static struct error *line_places(struct finder *finder, const struct probe_definition *definition,
+                                 place_vec *out)
 {
     const struct probe_point *point = &definition->point;
     region_vec regions = {0};
@@ -173,12 +170,12 @@ static struct error *line_spots(struct finder *finder, const struct probe_defini
         return error;
     vec_each (region, &regions) {
         if (point->kind == POINT_LINE)
-            region_spots(finder, region, line_base(region) + point->line, point->column, out);
+            region_places(region, line_base(region) + point->line, point->column, out);
         else if (!error)
-            error = add_pattern_spots(finder, region, point->pattern, options->source, out);
+            error = add_pattern_places(finder, region, point->pattern, out);
     }
     if (!error && !out->count && point->kind == POINT_LINE)
-        error = no_code(finder, point, &regions.items[0]);
+        error = no_code(point, &regions.items[0]);
     else if (!error && !out->count)
         error = error_new("the pattern matches no line with code; it must match a whole line, so "
                           "put * around a part of one");
@@ -186,9 +183,9 @@ static struct error *line_spots(struct finder *finder, const struct probe_defini
     return error ? probe_error_at(error, definition->text, point->detail_span) : NULL;
 }
 
-static struct error *function_spots(struct finder *finder,
-                                    const struct probe_definition *definition,
-                                    const struct probe_options *options, spot_vec *out)
+static struct error *function_places(struct finder *finder,
+                                     const struct probe_definition *definition,
+                                     const struct probe_options *options, place_vec *out)
 {
     const struct probe_point *point = &definition->point;
     struct matches matches;
@@ -198,20 +195,20 @@ static struct error *function_spots(struct finder *finder,
         error = error_new("%s is a part of a function, not an entry; probe a line in it, or %s+0",
                           point->function, point->function);
     if (!error)
-        error = entry_spots(finder, &matches, out);
+        error = entry_places(finder, &matches, out);
     if (!error && !out->count) {
         error =
             error_new("%s has no code of its own in %s; name the object that defines it with -x",
                       point->function, finder->object->name);
         error->code = ENOENT;
     }
-    struct text_span place = error ? point->function_span : point->detail_span;
+    struct text_span span = error ? point->function_span : point->detail_span;
     if (!error && point->kind == POINT_OFFSET)
-        error = offset_spots(finder, point, &matches, out);
+        error = offset_places(finder, point, &matches, out);
     else if (!error && point->kind == POINT_RETURN)
-        error = return_spots(finder, point, options->return_instructions, out);
+        error = return_places(finder, point, options->return_instructions, out);
     matches_free(&matches);
-    return error ? probe_error_at(error, definition->text, place) : NULL;
+    return error ? probe_error_at(error, definition->text, span) : NULL;
 }
 
 static bool is_freed_after_boot(struct finder *finder, uint64_t address)
@@ -223,68 +220,97 @@ static bool is_freed_after_boot(struct finder *finder, uint64_t address)
             (finder->object->kind == OBJECT_KERNEL && text_starts_with(section.name, ".exit")));
 }
 
-static void skip_prologue(struct spot *spot)
+static void skip_prologue(struct code_place *place)
 {
-    struct host *host = spot->host;
-    if (host && !host->is_optimized && spot->kind == SITE_PLAIN &&
-        spot->address == host->root->entry) {
-        spot->address = host->body;
-        spot->view = LAST_VIEW;
+    struct host_function *host = place->host;
+    if (host && !host->is_optimized && place->kind == PLACE_PLAIN &&
+        place->address == host->root->entry) {
+        place->address = host->body;
+        place->view = LAST_VIEW;
     }
 }
 
-/* Where several spots share an address, the one that was found first stays. */
-static void drop_repeats(struct finder *finder, spot_vec *spots)
+/* Where several places share an address, the one that was found first stays. */
+static void drop_repeats(struct finder *finder, place_vec *places)
 {
     struct index_map seen = {0};
     size_t kept = 0;
-    vec_each (spot, spots) {
+    vec_each (place, places) {
         bool is_new;
-        uint32_t *first = index_map_insert(&seen, spot->address, &is_new);
+        uint32_t *first = index_map_insert(&seen, place->address, &is_new);
         if (is_new) {
             *first = kept;
-            spots->items[kept++] = *spot;
-        } else if (spot->host && spot->host == spots->items[*first].host &&
-                   spot->function == spots->items[*first].function &&
-                   spot->instance != spots->items[*first].instance) {
+            places->items[kept++] = *place;
+        } else if (place->host && place->host == places->items[*first].host &&
+                   place->function == places->items[*first].function &&
+                   place->instance != places->items[*first].instance) {
             finder_warn(
                 finder,
                 "several inlined calls of %s begin at one instruction, where only one is reported",
-                spot->name);
+                place->name);
         }
     }
-    spots->count = kept;
+    places->count = kept;
     index_map_free(&seen);
 }
 
-static int compare_spots(const void *a, const void *b)
+static int compare_places(const void *a, const void *b)
 {
-    return COMPARE(((const struct spot *)a)->address, ((const struct spot *)b)->address);
+    return COMPARE(((const struct code_place *)a)->address,
+                   ((const struct code_place *)b)->address);
 }
 
-struct error *spots_find(struct finder *finder, const struct probe_definition *definition,
-                         const struct probe_options *options, bool reads_variables, spot_vec *out)
+struct error *places_find(struct finder *finder, const struct probe_definition *definition,
+                          const struct probe_options *options, bool reads_variables, place_vec *out)
 {
     enum point_kind kind = definition->point.kind;
     struct error *error = kind == POINT_LINE || kind == POINT_PATTERN
-                              ? line_spots(finder, definition, options, out)
-                              : function_spots(finder, definition, options, out);
+                              ? line_places(finder, definition, out)
+                              : function_places(finder, definition, options, out);
     if (error)
         return error;
-    doubts_warn(finder, out, kind, options->source);
-    size_t kept = 0;
-    vec_each (spot, out) {
-        if (reads_variables && kind != POINT_OFFSET)
-            skip_prologue(spot);
-        if (!is_freed_after_boot(finder, spot->address))
-            out->items[kept++] = *spot;
-    }
-    out->count = kept;
+    places_warn(finder, out, kind);
+    if (reads_variables && kind != POINT_OFFSET)
+        vec_each (place, out)
+            skip_prologue(place);
+    vec_keep_if(place, out, !is_freed_after_boot(finder, place->address));
     drop_repeats(finder, out);
-    vec_sort(out, compare_spots);
+    vec_sort(out, compare_places);
     if (out->count)
         return NULL;
     return probe_error_at(
         error_new("that code is in an init section, which the kernel frees once it has run"),
         definition->text, (struct text_span){0, strcspn(definition->text, " ")});
+}
+
+struct error *site_of_place(const struct code_place *place, struct probe_site *out)
+{
+    static const enum site_kind kinds[] = {[PLACE_PLAIN] = SITE_PLAIN,
+                                           [PLACE_RETURNED] = SITE_RETURN_PROBE,
+                                           [PLACE_RETURN] = SITE_RETURN,
+                                           [PLACE_TAIL_CALL] = SITE_TAIL_CALL};
+    struct object *object = place->reader->object;
+    struct symbol symbol;
+    *out = (struct probe_site){.kind = kinds[place->kind],
+                               .address = {place->address},
+                               .function = place->function ? place->function->name : place->name,
+                               .is_inlined = place->lost_instance ||
+                                             (place->instance && place->instance->parent),
+                               .file = place->file,
+                               .line = place->line,
+                               .column = place->column};
+    if (!object_symbol_at(object, out->address, &symbol))
+        symbol = (struct symbol){.name = object->name};
+    out->symbol = symbol.name;
+    out->symbol_offset = place->address - symbol.range.start.v;
+    if (object_is_kernel(object) ? (out->place = kernel_place(object, place->address)) != NULL
+                                 : object_elf_to_offset(object, out->address, &out->offset))
+        return NULL;
+    if (object_is_kernel(object) && symbol.linkage_name)
+        return error_new("%s has several symbols named %s, which the kernel cannot tell apart; "
+                         "probe its caller",
+                         object->name, symbol.linkage_name);
+    return error_new("%s has no code at 0x%" PRIx64
+                     "; if it is a debug file, name the program itself",
+                     object->name, place->address);
 }

@@ -1,24 +1,21 @@
 #include "probe/sites/regions.h"
 
-#include "symbols/dwarf/source_file.h"
-
-static void add_unit(struct region *region, struct unit *unit)
+static void add_unit(struct region *region, struct code_unit *unit)
 {
-    for (size_t i = region->units.count; i-- > 0;)
-        if (region->units.items[i] == unit)
-            return;
-    vec_push(&region->units, unit);
+    if (!vec_has(&region->units, unit))
+        vec_push(&region->units, unit);
 }
 
-void regions_add_function(struct finder *finder, const struct function *function, region_vec *out)
+void regions_add_function(struct code_reader *reader, const struct function *function,
+                          region_vec *out)
 {
     if (!function->file)
         return;
     struct region region = {.file = function->file, .function = function};
     function_instance_vec instances = {0};
-    finder_instances(finder, function, &instances);
+    reader_instances(reader, function, &instances);
     vec_each (instance, &instances)
-        add_unit(&region, finder_unit(finder, &instance->unit));
+        add_unit(&region, reader_unit(reader, &instance->unit));
     vec_free(&instances);
     if (region.units.count)
         vec_push(out, region);
@@ -32,13 +29,13 @@ static struct region *file_region(region_vec *regions, const char *file)
     return vec_push(regions, (struct region){.file = file});
 }
 
-void regions_add_files(struct finder *finder, const char *tail, region_vec *out)
+void regions_add_files(struct code_reader *reader, const char *tail, region_vec *out)
 {
     debug_unit_vec units = {0};
     tail = path_normal(tail);
-    debug_info_units_with_file(finder->info, tail, &units);
+    debug_info_units_with_file(reader->info, tail, &units);
     vec_each (dies, &units) {
-        struct unit *unit = finder_unit(finder, dies);
+        struct code_unit *unit = reader_unit(reader, dies);
         const char *previous = NULL;
         vec_each (row, &unit->rows) {
             if (row->file && row->file != previous &&
@@ -64,32 +61,30 @@ bool same_source(const struct function *a, const struct function *b)
 }
 
 /* Whether the instance is of `function`, or of a lambda that is written and inlined within it. */
-static bool is_instance_of(struct finder *finder, struct scope *instance,
-                           const struct function *function)
+static bool is_instance_of(struct code_scope *instance, const struct function *function)
 {
-    const struct function *own = scope_function(finder, instance);
+    const struct function *own = scope_function(instance);
     if (own == function)
         return true;
     if (!own || !function_is_closure(own) || own->file != function->file ||
         own->line < function->line)
         return false;
-    for (struct scope *outer = instance->parent; outer; outer = outer->parent)
-        if (outer->is_function && scope_function(finder, outer) == function)
+    for (struct code_scope *outer = instance->parent; outer; outer = outer->parent)
+        if (outer->is_function && scope_function(outer) == function)
             return true;
     return false;
 }
 
-bool region_has(struct finder *finder, const struct region *region, struct host *host,
-                const struct row *row)
+bool region_has(const struct region *region, struct host_function *host, const struct line_row *row)
 {
     if (!region->function)
         return true;
-    const struct function *owner = row_function(finder, host, row);
+    const struct function *owner = row_function(host, row);
     if (!owner || (!same_source(owner, region->function) && !function_is_closure(owner)))
         return false;
-    struct scope *instance = row_instance(finder, host, row);
-    bool is_lost = !same_source(scope_function(finder, instance), owner);
-    return is_lost ? owner == region->function : is_instance_of(finder, instance, region->function);
+    struct code_scope *instance = row_instance(host, row);
+    bool is_lost = !same_source(scope_function(instance), owner);
+    return is_lost ? owner == region->function : is_instance_of(instance, region->function);
 }
 
 static int compare_lines(const void *a, const void *b)
@@ -97,7 +92,7 @@ static int compare_lines(const void *a, const void *b)
     return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
 }
 
-void region_lines(struct finder *finder, const struct region *region, u32_vec *out)
+void region_lines(const struct region *region, u32_vec *out)
 {
     struct index_map seen = {0};
     vec_each (line, out)
@@ -108,8 +103,8 @@ void region_lines(struct finder *finder, const struct region *region, u32_vec *o
             if (row->line < first || !same_file(row->file, region->file) ||
                 index_map_find(&seen, row->line))
                 continue;
-            struct host *host = unit_host_at(finder, *unit, row->address);
-            if (host && row->is_statement && region_has(finder, region, host, row)) {
+            struct host_function *host = unit_host_at(*unit, row->address);
+            if (host && row->is_statement && region_has(region, host, row)) {
                 index_map_insert(&seen, row->line, NULL);
                 vec_push(out, row->line);
             }

@@ -4,7 +4,7 @@
 
 #include "code/scopes/host.h"
 
-typedef VEC(struct unit *) unit_vec;
+typedef VEC(struct code_unit *) unit_vec;
 
 struct region {
     const char *file;                /* interned */
@@ -14,15 +14,16 @@ struct region {
 
 typedef VEC(struct region) region_vec;
 
-void regions_add_function(struct finder *finder, const struct function *function, region_vec *out);
+void regions_add_function(struct code_reader *reader, const struct function *function,
+                          region_vec *out);
 /* One region for each file with code whose path ends in `tail`. */
-void regions_add_files(struct finder *finder, const char *tail, region_vec *out);
+void regions_add_files(struct code_reader *reader, const char *tail, region_vec *out);
 void regions_free(region_vec *regions);
 
 /* Appends the lines that can be probed, and leaves `out` sorted and without repeats. */
-void region_lines(struct finder *finder, const struct region *region, u32_vec *out);
-bool region_has(struct finder *finder, const struct region *region, struct host *host,
-                const struct row *row);
+void region_lines(const struct region *region, u32_vec *out);
+bool region_has(const struct region *region, struct host_function *host,
+                const struct line_row *row);
 
 /* Whether two functions, either of which may be NULL, were made from one piece of source. */
 bool same_source(const struct function *a, const struct function *b);

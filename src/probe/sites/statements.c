@@ -1,88 +1,54 @@
 #include "probe/sites/statements.h"
 
 #include "probe/sites/exits.h"
-#include "symbols/dwarf/source_file.h"
 
 /* Telling copies from continuations walks the function once for each row. */
 enum { MAX_WEIGHED_ROWS = 2000 };
 
 /* The rows of one statement within one instance. */
 struct statement {
-    struct finder *finder;
-    struct host *host;
-    struct scope *instance;
+    struct host_function *host;
+    struct code_scope *instance;
     row_vec rows;          /* by address */
     bool restarts_on_next; /* having passed another statement, it runs anew */
 };
 
-static bool has_row(const struct statement *statement, const struct row *row)
+static bool is_other_statement(const struct statement *statement, const struct line_row *row)
 {
-    vec_each (own, &statement->rows)
-        if (*own == row)
-            return true;
-    return false;
-}
-
-static bool is_within(const struct scope *scope, const struct scope *outer)
-{
-    while (scope && scope != outer)
-        scope = scope->parent;
-    return scope;
-}
-
-static bool is_other_statement(const struct statement *statement, const struct row *row)
-{
-    const struct row *own = statement->rows.items[0];
+    const struct line_row *own = statement->rows.items[0];
     if (!statement->restarts_on_next || !row->is_statement)
         return false;
     if (row->file == own->file && row->line == own->line &&
         (row->column == own->column || !statement->host->marks_statements))
         return false;
-    struct scope *instance = row_instance(statement->finder, statement->host, row);
+    struct code_scope *instance = row_instance(statement->host, row);
     if (instance != statement->instance)
-        return !is_within(instance, statement->instance);
+        return !scope_is_within(instance, statement->instance);
     /* What it calls is part of it, even if no instance is left to show for the call. */
-    return same_source(row_function(statement->finder, statement->host, row),
-                       row_function(statement->finder, statement->host, own));
+    return same_source(row_function(statement->host, row), row_function(statement->host, own));
 }
 
-/* Judges the rows at `address` that come before the one at index `end`, last first. */
-static enum verdict judge_rows(const struct statement *statement, uint64_t address, size_t end)
-{
-    const struct row *rows = statement->host->unit->rows.items;
-    for (; end > 0 && rows[end - 1].address == address; end--) {
-        if (has_row(statement, &rows[end - 1]))
-            return WALK_BLOCKED;
-        if (is_other_statement(statement, &rows[end - 1]))
-            return WALK_FOUND;
-    }
-    return address == statement->host->root->entry ? WALK_FOUND : WALK_ON;
-}
-
-static enum verdict judge_instruction(uint64_t address, void *context)
+static enum verdict judge_row(const struct line_row *row, void *context)
 {
     const struct statement *statement = context;
-    return judge_rows(statement, address, unit_first_row(statement->host->unit, address + 1));
+    return vec_has(&statement->rows, row)       ? WALK_BLOCKED
+           : is_other_statement(statement, row) ? WALK_FOUND
+                                                : WALK_ON;
 }
 
 /* Whether a run of the statement can begin at this row, rather than only go on there. */
-static bool begins_at(struct statement *statement, const struct row *row)
+static bool begins_at(struct statement *statement, const struct line_row *row)
 {
     if (statement->rows.count == 1 || statement->rows.count > MAX_WEIGHED_ROWS)
         return row->is_statement || statement->rows.count == 1;
-    enum verdict verdict =
-        judge_rows(statement, row->address, row - statement->host->unit->rows.items);
-    if (verdict != WALK_ON)
-        return verdict == WALK_FOUND;
-    return flow_graph_search_back(host_graph(statement->finder, statement->host), row->address,
-                                  judge_instruction, statement);
+    return host_search_rows_back(statement->host, row, judge_row, statement, WALK_FOUND);
 }
 
 /* A hash of the mnemonics of the row's instructions. */
-static uint64_t row_shape(const struct statement *statement, const struct row *row)
+static uint64_t row_shape(const struct statement *statement, const struct line_row *row)
 {
-    const struct flow_graph *graph = host_graph(statement->finder, statement->host);
-    const struct unit *unit = statement->host->unit;
+    const struct flow_graph *graph = host_graph(statement->host);
+    const struct code_unit *unit = statement->host->unit;
     uint64_t end = row + 1 < unit->rows.items + unit->rows.count ? row[1].address : UINT64_MAX;
     uint64_t shape = 0;
     for (const struct flow_node *node = flow_graph_at(graph, row->address);
@@ -92,23 +58,24 @@ static uint64_t row_shape(const struct statement *statement, const struct row *r
     return shape;
 }
 
-static bool are_alike(const struct statement *statement, const struct row *a, const struct row *b)
+static bool are_alike(const struct statement *statement, const struct line_row *a,
+                      const struct line_row *b)
 {
     return a->file == b->file && a->line == b->line && a->column == b->column &&
            row_shape(statement, a) == row_shape(statement, b);
 }
 
-static bool follow_alike(const struct statement *statement, const struct row *a,
-                         const struct row *b)
+static bool follow_alike(const struct statement *statement, const struct line_row *a,
+                         const struct line_row *b)
 {
-    const struct row *start = statement->host->unit->rows.items;
+    const struct line_row *start = statement->host->unit->rows.items;
     return a > start && b > start && a[-1].line && a[-1].line != a->line &&
            are_alike(statement, a - 1, b - 1);
 }
 
 /* Without markers, an unrolled copy shows only as a row from the same column that has the same
  * instructions, or that comes after the same instructions of another line. */
-static void add_unrolled(struct statement *statement, const struct row *first, row_vec *starts)
+static void add_unrolled(struct statement *statement, const struct line_row *first, row_vec *starts)
 {
     struct statement alike = *statement;
     alike.rows = (row_vec){0};
@@ -124,11 +91,11 @@ static void add_unrolled(struct statement *statement, const struct row *first, r
 }
 
 /* Whether control goes from `row` to `later` without a choice on the way. */
-static bool leads_to(const struct statement *statement, const struct row *row,
-                     const struct row *later)
+static bool leads_to(const struct statement *statement, const struct line_row *row,
+                     const struct line_row *later)
 {
     enum { MAX_STEPS = 64 };
-    const struct flow_graph *graph = host_graph(statement->finder, statement->host);
+    const struct flow_graph *graph = host_graph(statement->host);
     const struct flow_node *node = flow_graph_at(graph, row->address);
     for (int step = 0; node && step < MAX_STEPS; step++) {
         node = flow_node_next(graph, node);
@@ -142,7 +109,7 @@ static bool leads_to(const struct statement *statement, const struct row *row,
 static void drop_lead_ins(const struct statement *statement, row_vec *starts)
 {
     for (size_t i = starts->count; i-- > 0 && starts->count < MAX_WEIGHED_ROWS / 10;) {
-        const struct row *row = starts->items[i];
+        const struct line_row *row = starts->items[i];
         bool is_lead_in = false;
         vec_each (later, starts)
             is_lead_in |= *later != row && leads_to(statement, row, *later) &&
@@ -154,11 +121,11 @@ static void drop_lead_ins(const struct statement *statement, row_vec *starts)
 }
 
 /* Whether the line's rows from `row` on have `column`, and then give way to others by `end`. */
-static bool run_has_column(const struct unit *unit, const struct row *row, uint32_t column,
-                           uint64_t end)
+static bool run_has_column(const struct code_unit *unit, const struct line_row *row,
+                           uint32_t column, uint64_t end)
 {
     bool has_column = false;
-    const struct row *next = row;
+    const struct line_row *next = row;
     for (; next <= &vec_last(&unit->rows) && next->line == row->line; next++)
         has_column |= next->column == column;
     return has_column && next <= &vec_last(&unit->rows) && next->address <= end;
@@ -167,7 +134,7 @@ static bool run_has_column(const struct unit *unit, const struct row *row, uint3
 /* When a loop's first pass is peeled off, the others seem only to go on with what it began. */
 static void add_peeled(const struct statement *statement, row_vec *starts)
 {
-    const struct flow_graph *graph = host_graph(statement->finder, statement->host);
+    const struct flow_graph *graph = host_graph(statement->host);
     vec_each (row, &statement->rows) {
         const struct flow_node *node = flow_graph_at(graph, (*row)->address);
         const struct flow_node *end =
@@ -203,24 +170,15 @@ static void find_starts(struct statement *statement, row_vec *starts)
 /* Where there are markers, they alone count. Otherwise a line is all of its instructions. */
 static void collect_rows(struct statement *statement, const char *file, uint32_t line)
 {
-    struct host *host = statement->host;
+    struct host_function *host = statement->host;
     row_vec candidates = host_rows_of_line(host, line);
     vec_each (each, &candidates) {
-        const struct row *row = *each;
+        const struct line_row *row = *each;
         if (row->line == line && row->file == file &&
             (row->is_statement || !host->marks_statements) &&
-            row_instance(statement->finder, host, row) == statement->instance)
+            row_instance(host, row) == statement->instance)
             vec_push(&statement->rows, row);
     }
-}
-
-static void keep_column(row_vec *rows, uint32_t column)
-{
-    size_t kept = 0;
-    vec_each (row, rows)
-        if ((*row)->column == column)
-            rows->items[kept++] = *row;
-    rows->count = kept;
 }
 
 static uint32_t first_column(const row_vec *rows)
@@ -236,8 +194,7 @@ static bool has_repeated_rows(const struct statement *statement)
     if (statement->host->marks_statements || !statement->host->is_optimized)
         return false;
     const row_vec *rows = &statement->rows;
-    const struct flow_graph *graph =
-        rows->count > 1 ? host_graph(statement->finder, statement->host) : NULL;
+    const struct flow_graph *graph = rows->count > 1 ? host_graph(statement->host) : NULL;
     for (size_t i = 1; i < MIN(rows->count, (size_t)MAX_WEIGHED_ROWS / 10); i++)
         for (size_t j = 0; j < i; j++)
             if (are_alike(statement, rows->items[i], rows->items[j]) &&
@@ -246,7 +203,7 @@ static bool has_repeated_rows(const struct statement *statement)
     return false;
 }
 
-static uint64_t copy_before(const row_vec *starts, const struct row *row)
+static uint64_t copy_before(const row_vec *starts, const struct line_row *row)
 {
     uint64_t latest = 0;
     vec_each (start, starts)
@@ -255,92 +212,90 @@ static uint64_t copy_before(const row_vec *starts, const struct row *row)
     return latest;
 }
 
-static void add_lost_exit_spots(struct statement *statement, const row_vec *starts, spot_vec *out)
+static void add_lost_exit_places(struct statement *statement, const row_vec *starts, place_vec *out)
 {
     u64_vec addresses = {0};
-    exits_find_unmarked(statement->finder, statement->host, starts, &addresses);
+    exits_find_unmarked(statement->host, starts, &addresses);
     vec_each (address, &addresses) {
-        struct spot spot = vec_last(out);
-        spot.address = *address;
-        spot.view = LAST_VIEW;
-        spot.is_entry = false;
-        vec_push(out, spot);
+        struct code_place place = vec_last(out);
+        place.address = *address;
+        place.view = LAST_VIEW;
+        place.is_entry = false;
+        vec_push(out, place);
     }
     vec_free(&addresses);
 }
 
-static void add_statement_spots(struct statement *statement, const struct row *seed,
-                                uint32_t column, spot_vec *out)
+static void add_statement_places(struct statement *statement, const struct line_row *seed,
+                                 uint32_t column, place_vec *out)
 {
     row_vec starts = {0};
     collect_rows(statement, seed->file, seed->line);
+    uint32_t wanted = column ?: first_column(&statement->rows);
     if (column || statement->host->marks_statements)
-        keep_column(&statement->rows, column ? column : first_column(&statement->rows));
+        vec_keep_if(row, &statement->rows, (*row)->column == wanted);
     find_starts(statement, &starts);
     bool is_unrolled = has_repeated_rows(statement);
     vec_each (row, &starts) {
-        struct spot spot =
-            spot_at_row(statement->finder, statement->host, statement->instance, *row);
-        spot.starts_line = !column;
-        spot.is_unrolled = is_unrolled;
-        spot.previous_copy = is_unrolled ? copy_before(&starts, *row) : 0;
-        vec_push(out, spot);
+        struct code_place place = place_at_row(statement->host, statement->instance, *row);
+        place.starts_line = !column;
+        place.is_unrolled = is_unrolled;
+        place.previous_copy = is_unrolled ? copy_before(&starts, *row) : 0;
+        vec_push(out, place);
     }
     if (starts.count && statement->host->marks_statements && !statement->instance->parent)
-        add_lost_exit_spots(statement, &starts, out);
+        add_lost_exit_places(statement, &starts, out);
     vec_free(&starts);
     vec_free(&statement->rows);
 }
 
-void region_spots(struct finder *finder, const struct region *region, uint32_t line,
-                  uint32_t column, spot_vec *out)
+void region_places(const struct region *region, uint32_t line, uint32_t column, place_vec *out)
 {
     struct pointer_map done = {0};
     vec_each (unit, &region->units) {
         vec_each (row, &(*unit)->rows) {
             if (row->line != line || !same_file(row->file, region->file))
                 continue;
-            struct host *host = unit_host_at(finder, *unit, row->address);
-            if (!host || !row->is_statement || !region_has(finder, region, host, row))
+            struct host_function *host = unit_host_at(*unit, row->address);
+            if (!host || !row->is_statement || !region_has(region, host, row))
                 continue;
-            struct statement statement = {finder, host,
-                                          .instance = row_instance(finder, host, row)};
+            struct statement statement = {host, .instance = row_instance(host, row)};
             bool is_new;
             pointer_map_insert(&done, statement.instance, &is_new);
             if (is_new)
-                add_statement_spots(&statement, row, column, out);
+                add_statement_places(&statement, row, column, out);
         }
     }
     pointer_map_free(&done);
 }
 
-static const struct row *entry_row(const struct host *host, const struct spot *entry)
+static const struct line_row *entry_row(const struct host_function *host,
+                                        const struct code_place *entry)
 {
-    const struct unit *unit = host->unit;
+    const struct code_unit *unit = host->unit;
     if (!host->marks_statements)
         return unit_row_at(unit, entry->address);
     for (size_t i = unit_first_row(unit, entry->address);
          i < unit->rows.count && unit->rows.items[i].address == entry->address; i++) {
-        const struct row *row = &unit->rows.items[i];
+        const struct line_row *row = &unit->rows.items[i];
         if (row->view == entry->view && row->file == entry->file && row->line == entry->line)
             return row;
     }
     return NULL;
 }
 
-void instance_entry_spots(struct finder *finder, struct host *host, struct scope *instance,
-                          spot_vec *out)
+void instance_entry_places(struct host_function *host, struct code_scope *instance, place_vec *out)
 {
-    struct spot entry = spot_at_entry(finder, host, instance);
+    struct code_place entry = place_at_entry(host, instance);
     vec_push(out, entry);
-    const struct row *first =
+    const struct line_row *first =
         instance->parent && host->is_optimized ? entry_row(host, &entry) : NULL;
     if (!first || !first->line)
         return;
-    struct statement statement = {finder, host, .instance = instance};
+    struct statement statement = {host, .instance = instance};
     row_vec starts = {0};
     collect_rows(&statement, first->file, first->line);
-    keep_column(&statement.rows, first->column);
+    vec_keep_if(row, &statement.rows, (*row)->column == first->column);
     if (host->marks_statements)
         find_starts(&statement, &starts);
     else if (statement.rows.count > 1)
@@ -358,14 +313,14 @@ void instance_entry_spots(struct finder *finder, struct host *host, struct scope
     vec_free(&statement.rows);
 }
 
-void spot_statement_rows(struct finder *finder, const struct spot *spot, row_vec *out)
+void place_statement_rows(const struct code_place *place, row_vec *out)
 {
-    struct statement statement = {finder, spot->host, .instance = spot->instance};
-    collect_rows(&statement, spot->file, spot->line);
+    struct statement statement = {place->host, .instance = place->instance};
+    collect_rows(&statement, place->file, place->line);
     vec_each (row, &statement.rows) {
-        bool counts = spot->host->marks_statements || (*row)->address == spot->address;
+        bool counts = place->host->marks_statements || (*row)->address == place->address;
         if (!counts) { /* without markers, only the flow of control shows where one begins */
-            const struct flow_graph *graph = host_graph(finder, spot->host);
+            const struct flow_graph *graph = host_graph(place->host);
             const struct flow_node *node = flow_graph_at(graph, (*row)->address);
             counts = node && (*row)->column &&
                      (node == graph->nodes.items || node->is_jumped_to || node->is_orphan ||

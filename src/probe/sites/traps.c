@@ -2,21 +2,21 @@
 
 #include <inttypes.h>
 
-#include "code/flow/graph.h"
 #include "code/scopes/host.h"
+#include "probe/sites/finder.h"
 #include "probe/sites/unsafe_code.h"
 
 /* Whether every run of the site's instruction, and no other, gets `size` bytes further. */
 static bool runs_straight(struct finder *finder, const struct probe_site *site, uint64_t size)
 {
-    struct host *host = finder_host_at(finder, site->address.v);
+    struct host_function *host = reader_host_at(&finder->code, site->address.v);
     struct flow_graph own = {0};
     struct symbol symbol;
     if (!host && object_symbol_at(finder->object, site->address, &symbol))
         own = flow_graph_read(finder->object, &(elf_range_vec){&symbol.range, 1, 1},
                               symbol.range.start.v);
-    bool is_straight = flow_graph_runs_straight(host ? host_graph(finder, host) : &own,
-                                                site->address.v, site->address.v + size);
+    bool is_straight = flow_graph_runs_straight(host ? host_graph(host) : &own, site->address.v,
+                                                site->address.v + size);
     flow_graph_free(&own);
     return is_straight;
 }
@@ -34,7 +34,8 @@ static bool is_changed(const struct fetch *fetch, const struct unsafe_run *skipp
     return false;
 }
 
-static void move(struct probe *probe, struct probe_site *site, const struct unsafe_run *skipped)
+static void move(struct finder *finder, const struct probe *probe, struct probe_site *site,
+                 const struct unsafe_run *skipped)
 {
     site->address.v += skipped->size;
     site->offset.v += skipped->size;
@@ -42,7 +43,7 @@ static void move(struct probe *probe, struct probe_site *site, const struct unsa
     if (site->kind == SITE_RETURN_PROBE || !probe->values.count)
         return;
     struct fetch *fetches =
-        arena_copy(&probe->arena, site->fetches, probe->values.count * sizeof *fetches);
+        arena_copy(&finder->code.arena, site->fetches, probe->values.count * sizeof *fetches);
     for (size_t i = 0; i < probe->values.count; i++)
         if (is_changed(&fetches[i], skipped))
             fetches[i] = (struct fetch){.missing = "may be overwritten",
@@ -56,18 +57,18 @@ static bool make_safe(struct finder *finder, struct probe *probe, struct probe_s
     struct unsafe_run skipped =
         (probe->arch == ARCH_X86_64 ? unsafe_run_x86_64 : unsafe_run_aarch64)(
             object_image(finder->object), site->offset.v);
-    if (skipped.is_impassable || skipped.registers >> finder->arch->stack_pointer & 1)
+    if (skipped.is_impassable || skipped.registers >> finder->code.registers->stack_pointer & 1)
         return false;
     if (!skipped.size)
         return true;
     if (!runs_straight(finder, site, skipped.size))
         return false;
     /* A constant address is worked out from the program counter at the old place. */
-    skipped.registers |= UINT64_C(1) << finder->arch->program_counter;
+    skipped.registers |= UINT64_C(1) << finder->code.registers->program_counter;
     vec_each (other, &probe->sites)
         if (other->address.v == site->address.v + skipped.size)
             return false;
-    move(probe, site, &skipped);
+    move(finder, probe, site, &skipped);
     return true;
 }
 

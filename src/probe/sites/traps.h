@@ -1,7 +1,9 @@
 /* Keeps uprobes off the instructions that the kernel cannot run for them. Private to src/probe. */
 #pragma once
 
-#include "code/scopes/unit.h"
+#include "probe/probe.h"
+
+struct finder;
 
 /* Moves such sites on to the next instruction that is safe, where that runs just as often. The
  * values stay those of the old place; one that the skipped code may change becomes missing. A site

@@ -8,6 +8,7 @@
 #include "base/address.h"
 #include "base/buf.h"
 #include "base/error.h"
+#include "code/values/value_type.h"
 
 enum { FETCH_MAX_DEPTH = 8, FETCH_MAX_READS = 6 };
 
@@ -32,34 +33,6 @@ struct fetch_read {
     bool is_string;     /* then it is the fetch's only read, and its value */
 };
 
-enum value_kind {
-    VALUE_INTEGER,
-    VALUE_BOOL,
-    VALUE_CHAR,
-    VALUE_ENUM,
-    VALUE_POINTER,
-    VALUE_FLOAT, /* the value is the bits of a float (size 4) or a double (size 8) */
-    VALUE_STRING,
-};
-
-struct enumerator {
-    const char *name;
-    uint64_t value; /* extended as fetch_evaluate() extends */
-};
-
-struct value_type {
-    enum value_kind kind;
-    const char *name; /* as the source spells it, such as "const char *" */
-    uint8_t size;     /* bytes */
-    bool is_signed;
-    bool is_hex;           /* :x32 and its kin, or a raw register */
-    bool is_cast;          /* by a :TYPE */
-    bool is_char_pointer;  /* a string only because its type is `char *` */
-    uint32_t string_limit; /* a char array's size, past which a string must be cut; else 0 */
-    const struct enumerator *enumerators;
-    size_t enumerator_count;
-};
-
 struct fetch {
     /* NULL if the value can be had; else why not, briefly: "optimized out", "in a vector
      * register", "not in scope". Then only the type's name is set. */
@@ -73,6 +46,12 @@ struct fetch {
     const struct term *value;     /* private: the arithmetic */
     uint8_t bit_offset, bit_size; /* of a bit field within that; 0 bits for other values */
 };
+
+struct code_place;
+
+/* Fill in the reads and the arithmetic of a fetch whose type is set, or say why it is missing. */
+void fetch_set_value(struct fetch *fetch, const struct code_place *place, const struct term *value);
+void fetch_set_string(struct fetch *fetch, const struct term *address, bool is_user);
 
 /* The value of a fetch that is neither missing nor a string, from the results of its reads. It is
  * cut to its size or bit field and extended to 64 bits by its sign. False if it divides by zero. */

@@ -4,7 +4,7 @@
 
 #include "base/nearest.h"
 #include "base/text.h"
-#include "code/values/variables.h"
+#include "probe/values/access.h"
 
 static bool parse_signed(const char *text, const char **end, uint64_t *out)
 {
@@ -15,13 +15,13 @@ static bool parse_signed(const char *text, const char **end, uint64_t *out)
     return stop != text && !errno;
 }
 
-static struct error *parse_register(const struct reading *reading, const char *name,
+static struct error *parse_register(const struct code_place *place, const char *name,
                                     const struct term **out)
 {
-    const struct register_set *arch = reading->finder->arch;
+    const struct register_set *arch = place->reader->registers;
     unsigned number;
     if (register_find(arch, name, &number)) {
-        *out = term_leaf(reading->arena, TERM_REGISTER, number);
+        *out = term_leaf(&place->reader->arena, TERM_REGISTER, number);
         return NULL;
     }
     return error_new("there is no register %%%s; write one like %%%s or %%%s", name,
@@ -29,50 +29,50 @@ static struct error *parse_register(const struct reading *reading, const char *n
 }
 
 /* What follows '@': an address, or a symbol with an optional offset. */
-static struct error *parse_address(const struct reading *reading, const char *text,
+static struct error *parse_address(const struct code_place *place, const char *text,
                                    const struct term **out)
 {
     const char *end = text + strcspn(text, "+-");
     uint64_t number = 0;
-    char *name = arena_strndup(reading->arena, text, end - text);
+    char *name = arena_strndup(&place->reader->arena, text, end - text);
     if ((*end && !parse_signed(end, &end, &number)) || *end)
         return error_usage("write an address as @SYMBOL, @SYMBOL+8 or @0x1000");
     uint64_t absolute;
     elf_addr address;
     if (text_to_u64(name, &absolute))
-        *out = term_leaf(reading->arena, TERM_CONSTANT, absolute);
-    else if (!*name && object_offset_to_elf(reading->finder->object, (file_off){0}, &address))
-        *out = term_leaf(reading->arena, TERM_IMAGE, address.v);
-    else if (!(*out = symbol_address(reading, name)))
-        return error_new("%s has no symbol '%s'", reading->finder->object->name, name);
-    *out = term_with(reading->arena, TERM_ADD, *out, number);
+        *out = term_leaf(&place->reader->arena, TERM_CONSTANT, absolute);
+    else if (!*name && object_offset_to_elf(place->reader->object, (file_off){0}, &address))
+        *out = term_leaf(&place->reader->arena, TERM_IMAGE, address.v);
+    else if (!(*out = symbol_address(place, name)))
+        return error_new("%s has no symbol '%s'", place->reader->object->name, name);
+    *out = term_with(&place->reader->arena, TERM_ADD, *out, number);
     return NULL;
 }
 
-static struct error *parse_word(const struct reading *reading, const char *word,
+static struct error *parse_word(const struct code_place *place, const char *word,
                                 const struct term **out, bool *is_address)
 {
     const struct term *stack =
-        term_leaf(reading->arena, TERM_REGISTER, reading->finder->arch->stack_pointer);
-    bool is_kernel = object_is_kernel(reading->finder->object);
+        term_leaf(&place->reader->arena, TERM_REGISTER, place->reader->registers->stack_pointer);
+    bool is_kernel = object_is_kernel(place->reader->object);
     uint64_t number;
     if (!strcmp(word, "$stack")) {
         *out = stack;
     } else if (text_starts_with(word, "$stack") && text_to_u64(word + strlen("$stack"), &number)) {
-        *out = term_with(reading->arena, TERM_ADD, stack, 8 * number);
+        *out = term_with(&place->reader->arena, TERM_ADD, stack, 8 * number);
         *is_address = true;
-    } else if (!strcmp(word, "$retval") && reading->spot->kind != SITE_PLAIN) {
-        *out = result_term(reading);
+    } else if (!strcmp(word, "$retval") && place->kind != PLACE_PLAIN) {
+        *out = result_term(place);
     } else if (is_kernel && text_starts_with(word, "$arg") &&
                text_to_u64(word + strlen("$arg"), &number) && number) {
         struct symbol symbol;
-        elf_addr address = {reading->spot->address};
-        if (object_symbol_at(reading->finder->object, address, &symbol) &&
+        elf_addr address = {place->address};
+        if (object_symbol_at(place->reader->object, address, &symbol) &&
             symbol.range.start.v != address.v)
             return error_new("%s is known only at the entry of a function that is not inlined; "
                              "name the variable instead",
                              word);
-        *out = term_special(reading->arena, word);
+        *out = term_special(&place->reader->arena, word);
     } else {
         struct nearest nearest = {.wanted = word};
         static const char *const words[] = {"$vars", "$params", "$retval", "$stack", "$comm"};
@@ -86,32 +86,34 @@ static struct error *parse_word(const struct reading *reading, const char *word,
     return NULL;
 }
 
-/* A place: either a value, or the address of one. */
-struct place {
+/* Either a value, or the address of one. */
+struct raw_operand {
     const struct term *term;
     bool is_address, is_user;
 };
 
-static const struct term *value_at(const struct reading *reading, struct place place, unsigned size)
+static const struct term *value_at(const struct code_place *place, struct raw_operand operand,
+                                   unsigned size)
 {
-    return place.is_address ? term_load(reading->arena, place.term, size, place.is_user)
-                            : place.term;
+    return operand.is_address
+               ? term_load(&place->reader->arena, operand.term, size, operand.is_user)
+               : operand.term;
 }
 
-static struct error *parse_place(const struct reading *reading, const char *text, unsigned depth,
-                                 struct place *out)
+static struct error *parse_operand(const struct code_place *place, const char *text, unsigned depth,
+                                   struct raw_operand *out)
 {
     const char *end;
     uint64_t number;
-    *out = (struct place){.is_address = *text == '@'};
+    *out = (struct raw_operand){.is_address = *text == '@'};
     if (*text == '%')
-        return parse_register(reading, text + 1, &out->term);
+        return parse_register(place, text + 1, &out->term);
     if (*text == '@')
-        return parse_address(reading, text + 1, &out->term);
+        return parse_address(place, text + 1, &out->term);
     if (*text == '$')
-        return parse_word(reading, text, &out->term, &out->is_address);
+        return parse_word(place, text, &out->term, &out->is_address);
     if (*text == '\\' && parse_signed(text + 1, &end, &number) && !*end) {
-        out->term = term_leaf(reading->arena, TERM_CONSTANT, number);
+        out->term = term_leaf(&place->reader->arena, TERM_CONSTANT, number);
         return NULL;
     }
     bool is_signed = *text == '+' || *text == '-', is_user = is_signed && text[1] == 'u';
@@ -122,21 +124,22 @@ static struct error *parse_place(const struct reading *reading, const char *text
             "this is not the kernel's fetch syntax; write it like %%REG, +8(%%REG) or @SYMBOL");
     if (depth == FETCH_MAX_DEPTH)
         return error_usage("more than %d pointers are followed", FETCH_MAX_DEPTH);
-    struct place inner;
-    struct error *error = parse_place(
-        reading, arena_strndup(reading->arena, end + 1, strlen(end) - 2), depth + 1, &inner);
+    struct raw_operand inner;
+    struct error *error = parse_operand(
+        place, arena_strndup(&place->reader->arena, end + 1, strlen(end) - 2), depth + 1, &inner);
     if (!error)
-        *out = (struct place){term_with(reading->arena, TERM_ADD, value_at(reading, inner, 8),
-                                        *text == '-' ? -number : number),
-                              true, is_user && object_is_kernel(reading->finder->object)};
+        *out = (struct raw_operand){term_with(&place->reader->arena, TERM_ADD,
+                                              value_at(place, inner, 8),
+                                              *text == '-' ? -number : number),
+                                    true, is_user && object_is_kernel(place->reader->object)};
     return error;
 }
 
-struct error *raw_fetch(const struct reading *reading, const char *text,
+struct error *raw_fetch(struct finder *finder, const struct code_place *place, const char *text,
                         const struct probe_argument *argument, struct fetch *out)
 {
     const char *cast = argument->type;
-    *out = (struct fetch){.type = {.name = cast ? arena_strdup(reading->arena, cast) : "x64",
+    *out = (struct fetch){.type = {.name = cast ? arena_strdup(&place->reader->arena, cast) : "x64",
                                    .size = 8,
                                    .is_hex = true}};
     if (!strcmp(argument->expression, "$comm")) {
@@ -150,17 +153,17 @@ struct error *raw_fetch(const struct reading *reading, const char *text,
             (struct fetch_read){.base = BASE_SPECIAL, .special = "$comm", .is_string = true};
         return NULL;
     }
-    struct place place;
-    struct error *error = parse_place(reading, argument->expression, 0, &place);
+    struct raw_operand operand;
+    struct error *error = parse_operand(place, argument->expression, 0, &operand);
     if (error)
         return probe_error_at(error, text, argument->variable_span);
-    if (reading->spot->kind == SITE_TAIL_CALL && strstr(argument->expression, "$retval")) {
+    if (place->kind == PLACE_TAIL_CALL && strstr(argument->expression, "$retval")) {
         out->missing = "not known at a tail call";
     } else if (cast && text_ends_with(cast, "string")) {
-        access_fetch_string(reading, place.term, place.is_user ? "ustring" : cast, out);
+        access_fetch_string(finder, place, operand.term, operand.is_user ? "ustring" : cast, out);
     } else {
         out->type.size = cast && cast[1] ? strtoul(cast + 1, NULL, 10) / 8 : 8;
-        access_fetch_number(reading, value_at(reading, place, out->type.size), cast, out);
+        access_fetch_number(finder, place, value_at(place, operand, out->type.size), cast, out);
     }
     return NULL;
 }

@@ -36,6 +36,13 @@ bool path_has_tail(const char *path, const char *tail)
     return !start || path[start - 1] == '/';
 }
 
+bool same_file(const char *a, const char *b)
+{
+    if (a == b || !a || !b)
+        return a == b;
+    return (*b != '/' && path_has_tail(a, b)) || (*a != '/' && path_has_tail(b, a));
+}
+
 static const char *remember_source(struct object *object, const struct dw_source *source,
                                    const char *root)
 {

@@ -23,3 +23,5 @@ const char *object_fetch_source(struct object *object, const char *path);
 const char *path_normal(const char *path);
 /* Whether `tail` is all of `path`, or its last whole steps. */
 bool path_has_tail(const char *path, const char *tail);
+/* Link-time optimization can leave a path relative in one unit and absolute in another. */
+bool same_file(const char *a, const char *b);
