@@ -45,10 +45,7 @@ void buf_repeat(struct buf *buf, char byte, size_t count)
 
 void buf_printf(struct buf *buf, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    buf_vprintf(buf, format, args);
-    va_end(args);
+    buf_add_arguments(buf, format);
 }
 
 void buf_vprintf(struct buf *buf, const char *format, va_list args)

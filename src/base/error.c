@@ -14,8 +14,7 @@
 
 static struct error *make(struct buf *text, int code, bool is_usage)
 {
-    struct error *error = xmalloc(sizeof *error);
-    *error = (struct error){buf_take(text), code, is_usage};
+    struct error *error = NEW(struct error, buf_take(text), code, is_usage);
     return error;
 }
 

@@ -92,13 +92,12 @@ struct error *file_read(const char *path, size_t limit, struct buf *out)
 
 long file_read_number(const char *path, long otherwise)
 {
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     error_free(file_read(path, 4096, &text));
     char *end;
     long number = strtol(buf_text(&text), &end, 10);
     if (end == buf_text(&text))
         number = otherwise;
-    buf_free(&text);
     return number;
 }
 

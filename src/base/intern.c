@@ -47,11 +47,9 @@ const char *intern(const char *text)
 
 const char *intern_vprintf(const char *format, va_list args)
 {
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     buf_vprintf(&text, format, args);
-    const char *interned = intern(buf_text(&text));
-    buf_free(&text);
-    return interned;
+    return intern(buf_text(&text));
 }
 
 const char *intern_printf(const char *format, ...)

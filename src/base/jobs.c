@@ -77,8 +77,7 @@ void jobs_free(struct jobs *jobs)
 
 void jobs_submit(struct jobs *jobs, void (*run)(void *), void (*done)(void *), void *argument)
 {
-    struct job *job = xmalloc(sizeof *job);
-    *job = (struct job){.run = run, .done = done, .argument = argument};
+    struct job *job = NEW(struct job, .run = run, .done = done, .argument = argument);
     pthread_mutex_lock(&jobs->lock);
     STAILQ_INSERT_TAIL(&jobs->waiting, job, link);
     pthread_cond_signal(&jobs->has_work);

@@ -75,12 +75,11 @@ struct error *nearest_advise(const struct nearest *nearest, struct error *error,
 {
     if (!nearest->count)
         return otherwise ? error_advise(error, "%s", otherwise) : error;
-    struct buf list = {0};
+    AUTO_FREE struct buf list = {0};
     for (size_t i = 0; i < nearest->count; i++) {
         const char *joint = i == 0 ? "" : i + 1 == nearest->count ? " or " : ", ";
         buf_printf(&list, "%s%s", joint, nearest->names[i]);
     }
     error_advise(error, "did you mean %s?", buf_text(&list));
-    buf_free(&list);
     return error;
 }

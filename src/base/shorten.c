@@ -37,7 +37,7 @@ static void keep_levels(struct buf *out, const char *name, int kept, const char 
 
 void shorten_name(struct buf *out, const char *name, size_t width, const char *ellipsis)
 {
-    struct buf brief = {0};
+    AUTO_FREE struct buf brief = {0};
     const char *shown = name;
     size_t columns = text_width(shown);
     for (int kept = DEEPEST_KEPT; columns > width && kept >= 0; kept--) {
@@ -56,5 +56,4 @@ void shorten_name(struct buf *out, const char *name, size_t width, const char *e
     /* The end of a scope's name says little, so start at the next whole one. */
     const char *scope = loses_front ? strstr(shown, "::") : NULL;
     text_add_safe(out, scope ? scope : shown);
-    buf_free(&brief);
 }

@@ -167,12 +167,10 @@ bool keymap_binds(const struct keymap *keymap, enum action action, keystroke key
 
 const char *keymap_key_name(const struct keymap *keymap, enum action action)
 {
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     if (keymap->keys[action][0])
         keystroke_add_name(&text, keymap->keys[action][0]);
-    const char *name = intern(buf_text(&text));
-    buf_free(&text);
-    return name;
+    return intern(buf_text(&text));
 }
 
 static struct error *unknown_action(const char *name)

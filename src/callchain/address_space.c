@@ -31,8 +31,7 @@ static void run_release(struct mapping_run *run)
 
 struct address_space *address_space_new(const struct address_space *model, uint32_t serial)
 {
-    struct address_space *space = xmalloc(sizeof *space);
-    *space = (struct address_space){.serial = serial, .users = 1};
+    struct address_space *space = NEW(struct address_space, .serial = serial, .users = 1);
     if (model) {
         space->mapping_count = model->mapping_count;
         vec_reserve(&space->runs, model->runs.count + 1);
@@ -56,25 +55,10 @@ void address_space_release(struct address_space *space)
 static struct mapping_position first_ending_after(const struct address_space *space,
                                                   run_addr address)
 {
-    size_t low = 0, high = space->runs.count - 1;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        const struct mapping_run *run = space->runs.items[middle];
-        if (run->items[run->count - 1].end.v > address.v)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    struct mapping_position found = {.run = low};
-    const struct mapping_run *run = space->runs.items[low];
-    for (high = run->count; found.item < high;) {
-        size_t middle = found.item + (high - found.item) / 2;
-        if (run->items[middle].end.v > address.v)
-            high = middle;
-        else
-            found.item = middle + 1;
-    }
-    return found;
+    size_t earlier = vec_bisect(run, &space->runs, vec_last(*run).end.v <= address.v);
+    size_t run = MIN(earlier, space->runs.count - 1);
+    return (struct mapping_position){
+        run, vec_bisect(mapping, space->runs.items[run], mapping->end.v <= address.v)};
 }
 
 static const struct mapping *mapping_at(const struct address_space *space,

@@ -91,11 +91,10 @@ static void write_record(struct feed *feed, const struct record *record)
 static void write_table_mmaps(struct feed *feed, const struct record *record,
                               const struct mapping *mapping)
 {
-    record_vec tables = {0};
+    AUTO_FREE record_vec tables = {0};
     rewriter_table_mmaps(record, mapping, &tables);
     vec_each (table, &tables)
         write_record(feed, table);
-    vec_free(&tables);
 }
 
 static void keep_record(struct feed *feed, const struct record *record,
@@ -259,7 +258,7 @@ bool feed_has_ended(struct feed *feed)
 
 struct error *feed_keep_binaries(struct feed *feed)
 {
-    VEC(struct object *) objects = {0};
+    AUTO_FREE VEC(struct object *) objects = {0};
     pthread_mutex_lock(&feed->lock);
     vec_each (object, &feed->sampled)
         if (*object)
@@ -272,7 +271,6 @@ struct error *feed_keep_binaries(struct feed *feed)
             error_free(error);
         first = first ?: error;
     }
-    vec_free(&objects);
     return first;
 }
 

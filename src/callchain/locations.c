@@ -52,11 +52,10 @@ static struct range_error describe_range_error(struct object *object, const stru
 {
     struct range_error error = {.location = lookup->id, .address = {lookup->offset.v}};
     object_offset_to_elf(object, lookup->offset, &error.address);
-    elf_range_vec ranges = {0};
+    AUTO_FREE elf_range_vec ranges = {0};
     function_ranges(lookup->frames->items[lookup->frames->count - 1].function, &ranges);
     if (ranges.count)
         error.function = (struct elf_range){ranges.items[0].start, vec_last(&ranges).end};
-    vec_free(&ranges);
     return error;
 }
 
@@ -67,12 +66,10 @@ static int compare_offsets(const void *a, const void *b)
 
 static bool defines(struct object *object, const char *symbol)
 {
-    symbol_vec found = {0};
+    AUTO_FREE symbol_vec found = {0};
     if (!object_is_kernel(object))
         object_find_symbols(object, symbol, &found);
-    bool is_defined = found.count;
-    vec_free(&found);
-    return is_defined;
+    return found.count;
 }
 
 static void run_lookups(void *argument)
@@ -160,11 +157,8 @@ static void start_pass(struct locations *locations, struct object_work *work,
     struct pass *pass = &work->passes[depth];
     if (pass->is_busy || pass->submitted == work->ids.count)
         return;
-    struct lookup_job *job = xmalloc(sizeof *job);
-    *job = (struct lookup_job){.locations = locations,
-                               .work = work,
-                               .depth = depth,
-                               .only_symbol = locations->only_symbol};
+    struct lookup_job *job = NEW(struct lookup_job, .locations = locations, .work = work,
+                                 .depth = depth, .only_symbol = locations->only_symbol);
     for (; pass->submitted < work->ids.count; pass->submitted++) {
         location_id id = work->ids.items[pass->submitted];
         const struct location *place = &locations->places.items[id];

@@ -105,9 +105,8 @@ const struct task *processes_task(struct processes *processes, pid_t pid, pid_t 
 {
     struct task *task = task_get(processes, pid, tid);
     if (!task->comm) {
-        char *name = xasprintf(":%d", tid);
+        AUTO_FREE char *name = xasprintf(":%d", tid);
         task->comm = intern(name);
-        free(name);
     }
     return task;
 }

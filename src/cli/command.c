@@ -14,11 +14,8 @@ const struct command *const commands[] = {
 
 void cli_warn(const char *format, ...)
 {
-    struct buf message = {0}, safe = {0};
-    va_list args;
-    va_start(args, format);
-    buf_vprintf(&message, format, args);
-    va_end(args);
+    AUTO_FREE struct buf message = {0}, safe = {0};
+    buf_add_arguments(&message, format);
     buf_puts(&safe, "hotline: ");
     for (char *rest = message.data; rest;) {
         text_add_safe(&safe, strsep(&rest, "\n"));
@@ -26,8 +23,6 @@ void cli_warn(const char *format, ...)
         buf_putc(&safe, !rest || *rest == ' ' ? '\n' : '?');
     }
     fputs(safe.data, stderr);
-    buf_free(&message);
-    buf_free(&safe);
 }
 
 void cli_warn_of_note(const struct note *note)

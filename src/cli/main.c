@@ -84,7 +84,7 @@ static struct error *run_command(const struct command *command, char **arguments
     /* With fewer, so many things fail that the first message would seldom name the cause. */
     if (sysconf(_SC_OPEN_MAX) < DESCRIPTORS_MIN)
         return error_new("too few files may be open; raise the limit, as with ulimit -n 1024");
-    void *settings = xcalloc(1, command->settings_size);
+    AUTO_FREE void *settings = xcalloc(1, command->settings_size);
     config_load(cli_config());
     defaults_apply(cli_config(), command, settings);
     struct operands operands;
@@ -97,7 +97,6 @@ static struct error *run_command(const struct command *command, char **arguments
     cli_warn_of_mistakes();
     vec_free(&operands.words);
     options_free(command->groups, settings);
-    free(settings);
     config_free(cli_config());
     return error;
 }

@@ -82,18 +82,15 @@ static struct error *choose_event(const struct session *session, const char *typ
     const struct profile *profile = session->profile;
     uint64_t number = 0;
     text_to_u64(typed, &number);
-    struct buf names = {0};
+    AUTO_FREE struct buf names = {0};
     for (*out = 0; *out < profile->events.count; ++*out) {
         const char *name = profile->events.items[*out].name;
-        if (is_event_called(name, typed) || number == *out + 1) {
-            buf_free(&names);
+        if (is_event_called(name, typed) || number == *out + 1)
             return NULL;
-        }
         buf_printf(&names, "%s%s", *out ? ", " : "", name);
     }
     struct error *error =
         error_new("%s has no event '%s'; it has %s", session->title, typed, buf_text(&names));
-    buf_free(&names);
     return error;
 }
 

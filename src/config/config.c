@@ -13,10 +13,8 @@ enum { LARGEST_FILE = 1 << 20, MOST_MISTAKES = 50 };
 
 static const char *joined(const char *start, const char *middle, const char *end)
 {
-    char *text = xasprintf("%s%s%s", start, middle, end);
-    const char *kept = intern(text);
-    free(text);
-    return kept;
+    AUTO_FREE char *text = xasprintf("%s%s%s", start, middle, end);
+    return intern(text);
 }
 
 const char *config_expand_home(const char *path)
@@ -34,11 +32,10 @@ const char *config_path(const char *name)
 
 static struct error *read_into(struct config *config, const char *path, enum config_dialect dialect)
 {
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     struct error *error = file_read(path, LARGEST_FILE, &text);
     if (!error)
         config_parse(config, path, buf_text(&text), text.length, dialect);
-    buf_free(&text);
     return error;
 }
 
@@ -63,16 +60,13 @@ void config_load(struct config *config)
 static struct error *no_such_theme(const char *name)
 {
     struct nearest nearest = {.wanted = name};
-    struct buf choices = {0};
+    AUTO_FREE struct buf choices = {0};
     buf_puts(&choices, "give a file, or one of");
     for (size_t i = 0; i < theme_builtin_count(); i++) {
         nearest_offer(&nearest, theme_builtin_name(i));
         buf_printf(&choices, "%s %s", i ? "," : "", theme_builtin_name(i));
     }
-    struct error *error =
-        nearest_advise(&nearest, error_new("there is no theme '%s'", name), choices.data);
-    buf_free(&choices);
-    return error;
+    return nearest_advise(&nearest, error_new("there is no theme '%s'", name), choices.data);
 }
 
 struct error *config_apply_theme(struct config *config, const char *name_or_file)
@@ -113,11 +107,10 @@ void config_add_mistake(struct config *config, struct config_place place, struct
 
 bool config_has_mistake_at(const struct config *config, struct config_place place)
 {
-    char *prefix = xasprintf("%s:%u:", place.file, place.line);
+    AUTO_FREE char *prefix = xasprintf("%s:%u:", place.file, place.line);
     bool found = false;
     vec_each (mistake, &config->mistakes)
         found |= text_starts_with(*mistake, prefix);
-    free(prefix);
     return found;
 }
 

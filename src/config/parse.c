@@ -2,7 +2,6 @@
 
 #include "base/intern.h"
 #include "base/nearest.h"
-#include "base/text.h"
 #include "config/ini.h"
 #include "theme/colour.h"
 

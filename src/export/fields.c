@@ -81,14 +81,11 @@ static int compare_field(const struct row *a, const struct row *b, unsigned fiel
         enum label label = label_of_key(field);
         return label_compare(label, a->key.labels.of[label], b->key.labels.of[label]);
     }
-    struct buf left = {0}, right = {0};
+    AUTO_FREE struct buf left = {0}, right = {0};
     field_add_key(&left, &a->key, field);
     field_add_key(&right, &b->key, field);
     /* As numbers, so that line 9 comes before line 10. */
-    int order = (field == KEY_SRCLINE ? strverscmp : strcmp)(buf_text(&left), buf_text(&right));
-    buf_free(&left);
-    buf_free(&right);
-    return order;
+    return (field == KEY_SRCLINE ? strverscmp : strcmp)(buf_text(&left), buf_text(&right));
 }
 
 static int compare_rows(const void *left, const void *right, void *fields)

@@ -38,10 +38,8 @@ struct calltree {
 struct calltree *calltree_new(const struct selection *selection,
                               const struct calltree_options *options)
 {
-    struct calltree *tree = xmalloc(sizeof *tree);
-    *tree = (struct calltree){.selection = selection,
-                              .options = *options,
-                              .table = frame_table_new(selection, options->keys)};
+    struct calltree *tree = NEW(struct calltree, .selection = selection, .options = *options,
+                                .table = frame_table_new(selection, options->keys));
     tree->options.outermost_first &= options->direction == CALLERS;
     tree->child_of_code = xcalloc(tree->table->codes.count, sizeof *tree->child_of_code);
     tree->slot_weights = xcalloc(tree->table->slots.count, sizeof *tree->slot_weights);
@@ -259,7 +257,7 @@ static struct walker lay_trail(struct calltree *tree, struct walker walker)
 struct call_node *calltree_of_row(struct calltree *tree, const struct rows *rows,
                                   const struct row *row)
 {
-    position_vec positions = {0};
+    AUTO_FREE position_vec positions = {0};
     matches_of_row(&tree->index, rows, row, &tree->options, &positions);
     struct tree_node *node = new_node(tree, NULL);
     node->shown.key = row->key;
@@ -279,6 +277,5 @@ struct call_node *calltree_of_row(struct calltree *tree, const struct rows *rows
     vec_each (slot, &tree->met_slots)
         add_slot(tree, node, *slot);
     tree->met_slots.count = 0;
-    vec_free(&positions);
     return &node->shown;
 }

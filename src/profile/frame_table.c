@@ -43,7 +43,7 @@ struct frame_table *frame_table_new(const struct selection *selection, unsigned 
     struct frame_table *table = xcalloc(1, sizeof *table);
     table->of_location = xcalloc(selection->location_count, sizeof *table->of_location);
     /* Listed first, so that their frames can be on their way from memory when they are needed. */
-    u32_vec used = {0};
+    AUTO_FREE u32_vec used = {0};
     vec_each (node, &selection->nodes)
         if (!table->of_location[node->location].end++)
             vec_push(&used, node->location);
@@ -55,7 +55,6 @@ struct frame_table *frame_table_new(const struct selection *selection, unsigned 
     }
     row_key_map_free(&numbering.by_key);
     index_map_free(&numbering.by_function);
-    vec_free(&used);
     return table;
 }
 

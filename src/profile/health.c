@@ -75,13 +75,12 @@ static void weigh_objects(struct assessor *assessor)
 static void report_losses(struct assessor *assessor, const struct profile_event *event)
 {
     if (event->lost) {
-        struct buf count = {0};
+        AUTO_FREE struct buf count = {0};
         text_add_grouped(&count, event->lost);
         notes_add(&assessor->notes, "lost-samples", NULL,
                   "sample less often (-F), or use larger rings (-m)",
                   "%s samples of %s were lost because a ring was full", buf_text(&count),
                   event->name);
-        buf_free(&count);
         file_notes(assessor, (double)event->lost / ((double)event->lost + (double)event->samples));
     }
     if (assessor->profile->throttles) {

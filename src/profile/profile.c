@@ -13,8 +13,7 @@ enum {
 struct profile *profile_new(struct object_store *objects, struct locations *locations,
                             const struct profile_options *options)
 {
-    struct profile *profile = xmalloc(sizeof *profile);
-    *profile = (struct profile){.objects = objects, .locations = locations};
+    struct profile *profile = NEW(struct profile, .objects = objects, .locations = locations);
     profile->store = xcalloc(1, sizeof *profile->store);
     profile->store->options = *options;
     size_t limit = options->stack_limit ? options->stack_limit : DEFAULT_STACK_LIMIT;
@@ -85,7 +84,7 @@ static enum unit unit_of(const struct perf_event_attr *attr)
 /* Namesakes within one input, such as cycles:u and cycles:k, stay apart. */
 static void join_events(struct profile *profile, const struct source_info *info)
 {
-    struct index_map search_from = {0};
+    AUTO_FREE struct index_map search_from = {0};
     vec_each (event, &info->events) {
         uint32_t *start = index_map_insert(&search_from, (uintptr_t)event->name, NULL);
         uint32_t index = find_event(profile, event->name, *start);
@@ -95,7 +94,6 @@ static void join_events(struct profile *profile, const struct source_info *info)
         *start = index + 1;
         vec_push(&profile->store->input_events, index);
     }
-    index_map_free(&search_from);
     profile->listed_events = (uint32_t)profile->events.count;
 }
 

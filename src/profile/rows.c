@@ -107,9 +107,8 @@ static void add_group(struct row_builder *builder, uint32_t group)
 
 struct rows *rows_build(const struct selection *selection, unsigned keys)
 {
-    struct rows *rows = xmalloc(sizeof *rows);
-    *rows = (struct rows){
-        .selection = selection, .keys = keys, .frame_table = frame_table_new(selection, keys)};
+    struct rows *rows = NEW(struct rows, .selection = selection, .keys = keys,
+                            .frame_table = frame_table_new(selection, keys));
     struct row_builder builder = {
         .rows = rows,
         .tallies = xcalloc(rows->frame_table->codes.count, sizeof *builder.tallies),

@@ -189,21 +189,15 @@ static void finish(struct selection *selection)
     for (size_t i = 0; i < selection->nodes.count; i++)
         weight_add(&selection->before[i + 1], selection->before[i]);
     selection->total = selection->before[selection->nodes.count];
-    size_t kept = 0;
-    vec_each (group, &selection->groups)
-        if (group->first < group->end)
-            selection->groups.items[kept++] = *group;
-    selection->groups.count = kept;
+    vec_keep_if(group, &selection->groups, group->first < group->end);
 }
 
 static struct selection *start(struct selection model, const struct frames *const *frames)
 {
-    struct selection *selection = xmalloc(sizeof *selection);
-    *selection = (struct selection){.profile = model.profile,
-                                    .event = model.event,
-                                    .no_inline = model.no_inline,
-                                    .is_decayed = model.is_decayed,
-                                    .location_count = model.location_count};
+    struct selection *selection =
+        NEW(struct selection, .profile = model.profile, .event = model.event,
+            .no_inline = model.no_inline, .is_decayed = model.is_decayed,
+            .location_count = model.location_count);
     size_t size = model.location_count * sizeof *frames;
     selection->frames = memcpy(xmalloc(size), frames, size);
     return selection;

@@ -70,15 +70,13 @@ struct selection *selection_through(const struct selection *selection,
     matcher.starts_at_root = anchored && options->direction == CALLEES;
     matcher.ends_at_leaf = anchored && options->direction == CALLERS;
 
-    uint32_t *states = xcalloc(selection->nodes.count, sizeof *states);
-    bool *keeps_self = xcalloc(selection->nodes.count, sizeof *keeps_self);
+    AUTO_FREE uint32_t *states = xcalloc(selection->nodes.count, sizeof *states);
+    AUTO_FREE bool *keeps_self = xcalloc(selection->nodes.count, sizeof *keeps_self);
     for (size_t i = 0; i < selection->nodes.count; i++) {
         states[i] = state_after(&matcher, selection, &selection->nodes.items[i], states);
         keeps_self[i] = states[i] == length;
     }
     struct selection *part = selection_subset(selection, keeps_self);
-    free(keeps_self);
-    free(states);
     free(matcher.borders);
     return part;
 }

@@ -38,13 +38,12 @@ static void add_short(struct buf *out, double amount, enum unit unit, bool is_ro
 
 struct figure figure_of_amount(double amount, enum unit unit, enum amount_style style)
 {
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     struct figure figure;
     if (style == AMOUNT_FULL)
         add_full(&text, amount, unit);
     else
         add_short(&text, amount, unit, style == AMOUNT_ROUGH);
     snprintf(figure.text, sizeof figure.text, "%s", text.data);
-    buf_free(&text);
     return figure;
 }

@@ -145,10 +145,8 @@ static const char *text_of_name(struct slice name)
 {
     if (length_of(name) <= NAME_LENGTH_MAX)
         return length_of(name) ? intern_n(name.start, length_of(name)) : "[unknown]";
-    char *cut = xasprintf("%.*s...", NAME_LENGTH_MAX - 3, name.start);
-    const char *text = intern(cut);
-    free(cut);
-    return text;
+    AUTO_FREE char *cut = xasprintf("%.*s...", NAME_LENGTH_MAX - 3, name.start);
+    return intern(cut);
 }
 
 static struct frame frame_of_name(struct profile *profile, struct slice name, bool inlined)
@@ -266,10 +264,9 @@ static struct error *read_text(struct profile *profile, const char *name, const 
 
 struct error *folded_input_read(struct profile *profile, const char *path)
 {
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     struct error *error = text_input_read(path, &text);
     if (!error)
         error = read_text(profile, strcmp(path, "-") ? path : "stdin", &text);
-    buf_free(&text);
     return error;
 }

@@ -32,7 +32,7 @@ static uint64_t add_fds(const struct session *session, pollfd_vec *fds)
 void session_wait(const struct session *session, const struct session *other, struct pollfd *fds,
                   size_t count, uint64_t deadline)
 {
-    pollfd_vec all = {0};
+    AUTO_FREE pollfd_vec all = {0};
     for (size_t i = 0; i < count; i++)
         vec_push(&all, (struct pollfd){.fd = fds[i].fd, .events = fds[i].events});
     uint64_t due = add_fds(session, &all);
@@ -41,7 +41,6 @@ void session_wait(const struct session *session, const struct session *other, st
     poll(all.items, all.count, clock_ms_until(MIN(MIN(deadline, due), clock_now() + TICK_NS)));
     for (size_t i = 0; i < count; i++)
         fds[i].revents = all.items[i].revents;
-    vec_free(&all);
 }
 
 static void drain(struct session *session)

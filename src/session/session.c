@@ -22,12 +22,8 @@ enum {
 static struct session *new_session(const struct session_options *options, bool is_live,
                                    const struct session *original)
 {
-    struct session *session = xmalloc(sizeof *session);
-    *session = (struct session){.options = *options,
-                                .original = original,
-                                .title = "",
-                                .started = clock_now(),
-                                .exit_status = -1};
+    struct session *session = NEW(struct session, .options = *options, .original = original,
+                                  .title = "", .started = clock_now(), .exit_status = -1);
     session->options.times = (time_range_vec){0};
     vec_each (range, &options->times)
         vec_push(&session->options.times, *range);
@@ -138,7 +134,7 @@ struct error *session_open_files(string_vec paths, const struct session_options 
                                  struct session **out)
 {
     struct session *session = new_session(options, false, NULL);
-    struct buf title = {0};
+    AUTO_FREE struct buf title = {0};
     vec_each (path, &paths)
         vec_push(&session->paths, *path);
     if (paths.count)
@@ -146,7 +142,6 @@ struct error *session_open_files(string_vec paths, const struct session_options 
     if (paths.count > 1)
         buf_printf(&title, " and %zu more", paths.count - 1);
     session->title = intern(buf_text(&title));
-    buf_free(&title);
     return hand_over(session, session_open_next_input(session), out);
 }
 

@@ -24,13 +24,10 @@ struct watch *session_add_watch(struct session *session, probe_vec probes,
             .queue = session->queue,
             .all_hits = session->options.all_hits,
             .wants_stacks = !session->only_hits});
-    struct watch *watch = xmalloc(sizeof *watch);
-    *watch =
-        (struct watch){.probes = probes,
-                       .condition = condition,
-                       .backend = backend,
-                       .event = profile_add_watch_event(session->profile, probes.items[0]->name),
-                       .status.rate = -1};
+    struct watch *watch =
+        NEW(struct watch, .probes = probes, .condition = condition, .backend = backend,
+            .event = profile_add_watch_event(session->profile, probes.items[0]->name),
+            .status.rate = -1);
     prober_adopt(session->prober, watch);
     return *vec_push(&session->watches, watch);
 }
@@ -46,8 +43,7 @@ struct error *session_arm(struct session *session, watch_vec watches)
 static void submit(struct session *session, struct watch *watch, void (*run)(void *),
                    void (*done)(void *))
 {
-    struct watch_job *job = xmalloc(sizeof *job);
-    *job = (struct watch_job){.session = session, .watch = watch};
+    struct watch_job *job = NEW(struct watch_job, .session = session, .watch = watch);
     jobs_submit(session->jobs, run, done, job);
 }
 

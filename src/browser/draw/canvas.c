@@ -198,13 +198,9 @@ void pen_text(struct pen *pen, enum colour_set set, const char *text)
 
 void pen_printf(struct pen *pen, enum colour_set set, const char *format, ...)
 {
-    struct buf text = {0};
-    va_list args;
-    va_start(args, format);
-    buf_vprintf(&text, format, args);
-    va_end(args);
+    AUTO_FREE struct buf text = {0};
+    buf_add_arguments(&text, format);
     pen_text(pen, set, buf_text(&text));
-    buf_free(&text);
 }
 
 void pen_repeat(struct pen *pen, enum colour_set set, const char *text, int count)

@@ -20,7 +20,7 @@ static const char *unqualified(const char *name)
  * part fits, the start of that says more than its end. */
 static void shorten(struct buf *out, const char *name, int width)
 {
-    struct buf cut = {0};
+    AUTO_FREE struct buf cut = {0};
     shorten_name(&cut, name, width, "…");
     const char *text = buf_text(&cut), *scope = strstr(text, "::"), *own = unqualified(name);
     if (!text_starts_with(text, "…"))
@@ -31,14 +31,12 @@ static void shorten(struct buf *out, const char *name, int width)
         shorten_name(out, own, width, "…");
     else
         buf_puts(out, own);
-    buf_free(&cut);
 }
 
 void pen_name(struct pen *pen, enum colour_set set, int width, const char *name, const char *search)
 {
-    struct buf shortened = {0};
+    AUTO_FREE struct buf shortened = {0};
     if (width > 0)
         shorten(&shortened, name, width);
     pen_fitted(pen, set, width, buf_text(&shortened), search);
-    buf_free(&shortened);
 }

@@ -121,9 +121,9 @@ void probe_list_add(struct browser *browser, struct object *object, const char *
         browser_complain(browser, error_new("%s", refusal));
         return;
     }
-    struct probe_request *request = xmalloc(sizeof *request);
-    *request = (struct probe_request){browser, shown_probe_new(object, definition, condition), old,
-                                      &browser->code_style->options.source, NULL};
+    struct probe_request *request =
+        NEW(struct probe_request, browser, shown_probe_new(object, definition, condition), old,
+            &browser->code_style->options.source, NULL);
     jobs_submit(browser->session->jobs, resolve, resolved, request);
 }
 

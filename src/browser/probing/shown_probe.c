@@ -72,7 +72,7 @@ struct error *shown_probe_resolve(struct shown_probe *shown, const struct source
 
 static void summarise(struct shown_probe *shown)
 {
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     for (size_t i = 0; i < shown->probe->values.count; i++) {
         struct value_display *value = &shown->values[i];
         value->summary = hit_log_summarise(&shown->log, i);
@@ -81,7 +81,6 @@ static void summarise(struct shown_probe *shown)
             value_format(&text, value->summary.last);
         value->width = MAX(value->width, (int)text_width(buf_text(&text)));
     }
-    buf_free(&text);
 }
 
 bool shown_probe_update(struct shown_probe *shown)

@@ -11,10 +11,9 @@ enum { MOST_WARNINGS = 2 };
 
 static void draw_count(struct pen *pen, enum colour_set set, uint64_t count, const char *noun)
 {
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     text_add_grouped(&text, count);
     pen_printf(pen, set, "%s %s%s", text.data, noun, count == 1 ? "" : "s");
-    buf_free(&text);
 }
 
 void shown_probe_draw_status(const struct shown_probe *shown, struct pen *pen)
@@ -62,7 +61,7 @@ static void draw_bound(struct pen *pen, const struct value *value)
 
 static void draw_common(const struct value_summary *summary, bool is_sampled, struct pen *pen)
 {
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     for (size_t i = 0; i < summary->common_count; i++) {
         struct common_value common = summary->common[i];
         buf_truncate(&text, 0);
@@ -73,7 +72,6 @@ static void draw_common(const struct value_summary *summary, bool is_sampled, st
         pen_left(pen, common.value->missing ? SET_WARNING : SET_NORMAL, width, text.data);
         pen_printf(pen, SET_DIM, " %s%.0f%%  ", is_sampled ? "≈" : "", 100 * common.share);
     }
-    buf_free(&text);
 }
 
 static int key_width(const struct probe *probe)

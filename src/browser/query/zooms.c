@@ -42,7 +42,7 @@ static const char *title_of(const struct profile *profile, const struct zoom *zo
                                         [ZOOM_SYMBOL] = "function",
                                         [ZOOM_KERNEL] = "kernel",
                                         [ZOOM_TIME] = "time"};
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     buf_puts(&text, nouns[zoom->kind] ?: label_infos[zoom->kind].noun);
     vec_each (name, &zoom->names)
         buf_printf(&text, "%c%s", name == zoom->names.items ? ' ' : ',', *name);
@@ -58,9 +58,7 @@ static const char *title_of(const struct profile *profile, const struct zoom *zo
         if (comm)
             buf_printf(&text, " (%s)", interned_text(comm));
     }
-    const char *title = intern(buf_text(&text));
-    buf_free(&text);
-    return title;
+    return intern(buf_text(&text));
 }
 
 /* The lists are copied to where they outlive the zoom, since the filter in force borrows them. */

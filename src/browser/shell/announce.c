@@ -56,7 +56,7 @@ static void open_wanted_symbol(struct shell *shell)
     if (!shell->wanted_symbol || shell->pushed.count)
         return;
     struct rows *rows = rows_build(browser->selection, KEY_SYMBOL);
-    function_vec sampled = {0};
+    AUTO_FREE function_vec sampled = {0};
     vec_each (row, &rows->list)
         vec_push(&sampled, row->key.function);
     rows_free(rows);
@@ -69,7 +69,6 @@ static void open_wanted_symbol(struct shell *shell)
         browser_complain(browser, no_samples_in(&sampled, shell->wanted_symbol));
         shell->wanted_symbol = NULL;
     }
-    vec_free(&sampled);
 }
 
 void shell_announce(struct shell *shell)

@@ -40,20 +40,18 @@ static void offer_events(struct shell *shell)
         browser_say(&shell->browser, "There is only one event; sample more with -e EVENT,EVENT");
         return;
     }
-    struct menu_item *items = xcalloc(profile->listed_events, sizeof *items);
+    AUTO_FREE struct menu_item *items = xcalloc(profile->listed_events, sizeof *items);
     struct arena details = {0};
     for (size_t i = 0; i < profile->listed_events; i++) {
-        struct buf text = {0};
+        AUTO_FREE struct buf text = {0};
         text_add_grouped(&text, profile->events.items[i].samples);
         buf_puts(&text, " samples");
         items[i] =
             (struct menu_item){profile->events.items[i].name, arena_strdup(&details, text.data)};
-        buf_free(&text);
     }
     menu_open(shell_top(shell), "Event", items, profile->listed_events, shell->query.event,
               choose_event);
     arena_free(&details);
-    free(items);
 }
 
 static void toggle_baseline(struct shell *shell)

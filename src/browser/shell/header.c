@@ -211,7 +211,7 @@ static void draw_filters(struct shell *shell, struct canvas *canvas)
     if (!can_escape && !shell->query.no_inline && !browser->baseline)
         return;
     struct pen pen = canvas_pen(canvas_take_top(canvas, 1), 0);
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     if (browser->baseline) {
         describe_baseline(shell, &text);
         add_chip(&pen, "baseline ", buf_text(&text));
@@ -232,7 +232,6 @@ static void draw_filters(struct shell *shell, struct canvas *canvas)
     buf_printf(&text, "  %s removes the last", keymap_key_name(&browser->keymap, ACT_ESCAPE));
     if (can_escape && (int)text.length <= pen_room(&pen))
         pen_text(&pen, SET_DIM, text.data);
-    buf_free(&text);
 }
 
 static void draw_progress(const struct shell *shell, const struct session *session,
@@ -287,12 +286,11 @@ void header_draw(struct shell *shell, struct canvas *canvas)
     draw_filters(shell, canvas);
 
     /* What comes and goes by itself stands at the bottom, so that the rows do not jump. */
-    struct buf waiting = {0};
+    AUTO_FREE struct buf waiting = {0};
     if (loading_session(browser)) {
         draw_progress(shell, loading_session(browser), canvas_take_bottom(canvas, 1));
     } else if (shell_describe_waiting(shell, &waiting)) {
         struct pen pen = canvas_pen(canvas_take_bottom(canvas, 1), 0);
         pen_printf(&pen, SET_WARNING, " %s", waiting.data);
     }
-    buf_free(&waiting);
 }

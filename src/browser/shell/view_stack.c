@@ -212,8 +212,7 @@ static void end_job(void *argument)
 void view_submit(struct view *view, void (*run)(void *argument),
                  void (*done)(struct view *view, void *argument), void *argument)
 {
-    struct view_job *job = xmalloc(sizeof *job);
-    *job = (struct view_job){view, run, done, argument};
+    struct view_job *job = NEW(struct view_job, view, run, done, argument);
     vec_push(&view->jobs, job);
     jobs_submit(view->browser->session->jobs, run_job, end_job, job);
 }

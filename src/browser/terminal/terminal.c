@@ -202,7 +202,7 @@ void terminal_copy(struct terminal *terminal, const char *text)
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     if (!terminal->has_mouse) /* older terminals than those would print the sequence */
         return;
-    struct buf sequence = {0};
+    AUTO_FREE struct buf sequence = {0};
     buf_puts(&sequence, "\033]52;c;");
     for (size_t at = 0, length = strlen(text); at < length; at += 3) {
         uint8_t group[3] = {0};
@@ -214,7 +214,6 @@ void terminal_copy(struct terminal *terminal, const char *text)
     }
     buf_putc(&sequence, '\a');
     send_sequence(buf_text(&sequence));
-    buf_free(&sequence);
 }
 
 /* A direct-colour terminal takes its lowest numbers, as many as "CO" says, as palette indexes, and

@@ -106,7 +106,7 @@ static void lay_out(struct flame *flame)
 static double share_that_matches(const struct selection *selection, const char *search)
 {
     enum { UNSEEN, MATCHES, DIFFERS };
-    uint8_t *verdicts = xcalloc(selection->location_count, 1);
+    AUTO_FREE uint8_t *verdicts = xcalloc(selection->location_count, 1);
     struct weight sum = {0};
     for (uint32_t i = 0; *search && i < selection->nodes.count;) {
         location_id location = selection->nodes.items[i].location;
@@ -122,7 +122,6 @@ static double share_that_matches(const struct selection *selection, const char *
             i++;
         }
     }
-    free(verdicts);
     return selection_share(selection, sum);
 }
 
@@ -193,7 +192,7 @@ static void draw_caption(const struct flame *flame, struct pen *pen)
 {
     const struct browser *browser = flame->view.browser;
     const struct branch *branch = flame->boxes.items[flame->current].branch;
-    struct buf aside = {0};
+    AUTO_FREE struct buf aside = {0};
     if (browser->baseline)
         buf_printf(&aside, "  was %s  %s → %s", figure_of_share(branch->total.old_share).text,
                    figure_in_units(browser, browser->baseline, branch->total.old).text,
@@ -216,7 +215,6 @@ static void draw_caption(const struct flame *flame, struct pen *pen)
              MAX(pen_room(pen) - (int)text_width(buf_text(&aside)), pen_room(pen) / 2),
              branch_name(branch), NULL);
     pen_text(pen, SET_DIM, buf_text(&aside));
-    buf_free(&aside);
 }
 
 /* Where the frames that nearly all stacks share would fill the screen, as an interpreter's do, the
@@ -460,9 +458,8 @@ static const struct view_ops flame_ops = {.scopes = IN_FLAME,
 struct view *flame_view_new(struct browser *browser)
 {
     enum { USUAL_WIDTH = 80 }; /* for keys that come before the first paint */
-    struct flame *flame = xmalloc(sizeof *flame);
-    *flame = (struct flame){.view = {.ops = &flame_ops, .browser = browser, .can_search = true},
-                            .shape = {.tree = {.direction = CALLEES, .keys = KEY_SYMBOL}},
-                            .width = USUAL_WIDTH};
+    struct flame *flame =
+        NEW(struct flame, .view = {.ops = &flame_ops, .browser = browser, .can_search = true},
+            .shape = {.tree = {.direction = CALLEES, .keys = KEY_SYMBOL}}, .width = USUAL_WIDTH);
     return &flame->view;
 }

@@ -33,10 +33,9 @@ static void start_entry(struct page *page, double share)
 /* Newlines in outside text must not start lines of the page. */
 static void put_text(struct health_view *health, int x, enum colour_set set, const char *text)
 {
-    struct buf safe = {0};
+    AUTO_FREE struct buf safe = {0};
     text_add_safe(&safe, text);
     page_put_wrapped(&health->page, x, health->right, set, buf_text(&safe));
-    buf_free(&safe);
 }
 
 static void add_fact(struct health_view *health, const char *label, enum colour_set set,
@@ -103,7 +102,7 @@ static void add_sampling(struct health_view *health)
 {
     const struct session *session = health->view.browser->session;
     const struct profile *profile = session->profile;
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     add_heading(&health->page, "Sampling");
     if (session->source && session->source->info.sampler)
         add_fact(health, "sampler", SET_NORMAL, session->source->info.sampler);
@@ -122,7 +121,6 @@ static void add_sampling(struct health_view *health)
         buf_printf(&text, "%s, Linux %s", profile->machine, profile->kernel_release);
         add_fact(health, "machine", SET_NORMAL, text.data);
     }
-    buf_free(&text);
 }
 
 static void refresh(struct view *view)
@@ -152,7 +150,7 @@ static void pump(struct view *view)
     const struct query *query = view->browser->query;
     if (!view_is_shown(view))
         return;
-    note_vec notes = {0};
+    AUTO_FREE note_vec notes = {0};
     vec_each (entry, &query->health.objects) {
         if (!entry->origins.activity && query->was_complete)
             continue;
@@ -162,7 +160,6 @@ static void pump(struct view *view)
             view_invalidate(view);
         }
     }
-    vec_free(&notes);
 }
 
 static bool act(struct view *view, enum action action)
@@ -188,8 +185,8 @@ static const struct view_ops health_ops = {
 
 struct view *health_view_new(struct browser *browser)
 {
-    struct health_view *health = xmalloc(sizeof *health);
-    *health = (struct health_view){
-        .view = {.ops = &health_ops, .browser = browser, .can_search = true}, .right = 79};
+    struct health_view *health =
+        NEW(struct health_view,
+            .view = {.ops = &health_ops, .browser = browser, .can_search = true}, .right = 79);
     return &health->view;
 }

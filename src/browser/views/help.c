@@ -51,7 +51,7 @@ static void put_entry(struct help *help, int x, const struct help_entry *entry)
         page_put(&help->page, x, entry->set, entry->text);
         return;
     }
-    struct buf keys = {0};
+    AUTO_FREE struct buf keys = {0};
     for (const keystroke *key = help->view.browser->keymap.keys[entry->action]; *key; key++) {
         keystroke_add_name(&keys, *key);
         buf_putc(&keys, ' ');
@@ -59,12 +59,11 @@ static void put_entry(struct help *help, int x, const struct help_entry *entry)
     page_put(&help->page, x, SET_HINT_KEY, keys.data);
     page_put(&help->page, x + MAX(KEYS_WIDTH, (int)text_width(keys.data)), SET_DIALOG,
              action_infos[entry->action].help);
-    buf_free(&keys);
 }
 
 static void fill_page(struct help *help)
 {
-    entry_vec entries = {0};
+    AUTO_FREE entry_vec entries = {0};
     page_clear(&help->page);
     add_section(help, &entries, "Here", help->scopes);
     if (help->scopes & IN_ANNOTATION)
@@ -76,7 +75,6 @@ static void fill_page(struct help *help)
         for (size_t i = row; i < entries.count; i += rows)
             put_entry(help, (int)(i / rows) * COLUMN_WIDTH, &entries.items[i]);
     }
-    vec_free(&entries);
 }
 
 static struct dialog_shape shape(struct view *view)
@@ -122,8 +120,8 @@ static const struct view_ops help_ops = {
 
 void help_open(struct view *view)
 {
-    struct help *help = xmalloc(sizeof *help);
-    *help = (struct help){.view = {.ops = &help_ops, .browser = view->browser, .can_search = true},
-                          .scopes = view->ops->scopes & ~IN_ALL};
+    struct help *help =
+        NEW(struct help, .view = {.ops = &help_ops, .browser = view->browser, .can_search = true},
+            .scopes = view->ops->scopes & ~IN_ALL);
     browser_push(view->browser, &help->view);
 }

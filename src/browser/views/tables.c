@@ -165,8 +165,8 @@ static const struct view_ops table_ops = {.scopes = IN_ROWS,
 
 static struct table *table_new(struct browser *browser, const struct outline_options *options)
 {
-    struct table *table = xmalloc(sizeof *table);
-    *table = (struct table){.view = {.ops = &table_ops, .browser = browser, .can_search = true}};
+    struct table *table =
+        NEW(struct table, .view = {.ops = &table_ops, .browser = browser, .can_search = true});
     table->outline = outline_new(&table->view, options);
     return table;
 }

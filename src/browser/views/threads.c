@@ -54,7 +54,7 @@ static int compare_tasks(const void *left, const void *right)
 
 static void weigh_tasks(struct threads *threads, const struct selection *selection)
 {
-    struct index_map index = {0};
+    AUTO_FREE struct index_map index = {0};
     threads->tasks.count = 0;
     vec_each (group, &selection->groups) {
         label_value pid = group->labels.of[LABEL_PID], tid = group->labels.of[LABEL_TID];
@@ -78,7 +78,6 @@ static void weigh_tasks(struct threads *threads, const struct selection *selecti
     }
     vec_each (task, &threads->tasks)
         task->process_period = task_for(threads, &index, task->pid, 0)->weight.period;
-    index_map_free(&index);
     vec_sort(&threads->tasks, compare_tasks);
 }
 
@@ -133,8 +132,8 @@ static void fill_strips(struct threads *threads, size_t count, bool of_threads)
     const struct browser *browser = threads->view.browser;
     const struct task_row *tasks = threads->tasks.items + threads->list.first;
     size_t width = threads->strip_width;
-    struct row_key *keys = xcalloc(count, sizeof *keys);
-    double *periods = xcalloc(count * width, sizeof *periods);
+    AUTO_FREE struct row_key *keys = xcalloc(count, sizeof *keys);
+    AUTO_FREE double *periods = xcalloc(count * width, sizeof *periods);
     for (size_t i = 0; i < count; i++)
         keys[i] =
             (struct row_key){.labels.of = {[LABEL_PID] = tasks[i].pid, [LABEL_TID] = tasks[i].tid}};
@@ -144,8 +143,6 @@ static void fill_strips(struct threads *threads, size_t count, bool of_threads)
     for (size_t i = 0; i < count; i++)
         if ((tasks[i].tid != 0) == of_threads)
             memcpy(threads->strips.items + i * width, periods + i * width, width * sizeof *periods);
-    free(periods);
-    free(keys);
 }
 
 static void update_strips(struct threads *threads, int width)
@@ -264,8 +261,7 @@ void threads_open(struct browser *browser)
         browser_say(browser, "Threads of two recordings do not correspond");
         return;
     }
-    struct threads *threads = xmalloc(sizeof *threads);
-    *threads =
-        (struct threads){.view = {.ops = &threads_ops, .browser = browser, .can_search = true}};
+    struct threads *threads =
+        NEW(struct threads, .view = {.ops = &threads_ops, .browser = browser, .can_search = true});
     browser_push(browser, &threads->view);
 }

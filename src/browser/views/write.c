@@ -67,8 +67,7 @@ static void write_profile(struct view *owner, const struct file_question *answer
     const char *path = answer->path;
     browser_say(browser, "Writing %s…", path);
     if (answer->kind == RECORDING) {
-        struct saving *saving = xmalloc(sizeof *saving);
-        *saving = (struct saving){.browser = browser, .path = path};
+        struct saving *saving = NEW(struct saving, .browser = browser, .path = path);
         jobs_submit(browser->session->jobs, save, saved, saving);
         return;
     }

@@ -59,7 +59,7 @@ static void annotate(struct view *view, const struct forest *forest, const struc
     bool has_line = is_line(forest, branch);
     /* A path through the callers of a watch's hits means nothing among the samples. */
     bool is_ours = forest_selection(forest)->event < view->browser->session->profile->listed_events;
-    row_key_vec keys = {0};
+    AUTO_FREE row_key_vec keys = {0};
     struct code_place place = {
         .function = branch->frame->function,
         .file = has_line ? branch->frame->file : NULL,
@@ -70,7 +70,6 @@ static void annotate(struct view *view, const struct forest *forest, const struc
         .path = is_ours ? path_to(forest, branch, &keys) : (struct tree_path){.length = 0},
     };
     browser_open(view->browser, VIEW_ANNOTATION, &place);
-    vec_free(&keys);
 }
 
 static void probe(struct view *view, const struct forest *forest, const struct branch *branch)
@@ -172,7 +171,7 @@ static void show_details(struct browser *browser, const struct forest *forest,
                          const struct branch *branch)
 {
     const struct function *function = branch->key.function;
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     if (function) {
         text_add_safe(&text, function->full_name);
         buf_puts(&text, branch->inlined ? " (inlined)\n\n" : "\n\n");
@@ -195,7 +194,6 @@ static void show_details(struct browser *browser, const struct forest *forest,
         add_figures(&text, branch->depth == 1 ? "Self" : "This path", &branch->total, forest);
     }
     message_open(browser, "Details", text.data);
-    buf_free(&text);
 }
 
 /* A row that is no code leads to the code in it. */

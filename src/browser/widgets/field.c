@@ -4,11 +4,10 @@
 
 void field_set(struct field *field, const char *text)
 {
-    char *copy = xstrndup(text, FIELD_MAX); /* `text` may be the field's own */
+    AUTO_FREE char *copy = xstrndup(text, FIELD_MAX); /* `text` may be the field's own */
     buf_truncate(&field->text, 0);
     buf_puts(&field->text, copy);
     field->caret = field->text.length;
-    free(copy);
 }
 
 static bool continues_character(char byte)

@@ -3,7 +3,7 @@
 #include "base/arena.h"
 #include "base/map.h"
 
-enum compared_side { NEW, OLD, SIDES };
+enum compared_side { CURRENT, BASELINE, SIDES };
 
 struct forest {
     struct forest_options options;
@@ -17,7 +17,8 @@ struct forest {
 
 static struct change change_of(const struct forest *forest, struct weight new)
 {
-    return (struct change){.new = new, .new_share = selection_share(forest->selections[NEW], new)};
+    return (struct change){.new = new,
+                           .new_share = selection_share(forest->selections[CURRENT], new)};
 }
 
 static struct calltree *tree_of(struct forest *forest, enum compared_side side)
@@ -30,23 +31,23 @@ static struct calltree *tree_of(struct forest *forest, enum compared_side side)
 struct forest *forest_new(const struct selection *selection, const struct selection *baseline,
                           const struct forest_options *options)
 {
-    struct forest *forest = xmalloc(sizeof *forest);
-    *forest = (struct forest){.options = *options, .selections = {selection, baseline}};
+    struct forest *forest =
+        NEW(struct forest, .options = *options, .selections = {selection, baseline});
     unsigned keys = options->keys ? options->keys : options->tree.keys;
     if (options->keys || baseline)
-        forest->rows[NEW] = rows_build(selection, keys);
+        forest->rows[CURRENT] = rows_build(selection, keys);
     forest->top.is_current = true;
     forest->top.total = change_of(forest, selection->total);
     if (baseline) {
-        forest->rows[OLD] = rows_build(baseline, keys);
-        forest->diff = diff_new(forest->rows[OLD], forest->rows[NEW]);
+        forest->rows[BASELINE] = rows_build(baseline, keys);
+        forest->diff = diff_new(forest->rows[BASELINE], forest->rows[CURRENT]);
         forest->top.total = diff_change(forest->diff, baseline->total, selection->total);
     }
     if (options->keys && options->order != ORDER_BY_SELF) {
         if (baseline)
             diff_sort(forest->diff, options->order);
         else
-            rows_sort(forest->rows[NEW], options->order);
+            rows_sort(forest->rows[CURRENT], options->order);
     }
     return forest;
 }
@@ -73,12 +74,12 @@ const struct forest_options *forest_options(const struct forest *forest)
 
 const struct selection *forest_selection(const struct forest *forest)
 {
-    return forest->selections[NEW];
+    return forest->selections[CURRENT];
 }
 
 const struct selection *forest_baseline(const struct forest *forest)
 {
-    return forest->selections[OLD];
+    return forest->selections[BASELINE];
 }
 
 struct branch *forest_top(struct forest *forest)
@@ -120,8 +121,8 @@ static struct branch *add_row(struct branch *top, const struct row *new, const s
 {
     const struct row *row = new ? new : old;
     struct branch *branch = add_child(top, &row->key);
-    branch->rows[NEW] = new;
-    branch->rows[OLD] = old;
+    branch->rows[CURRENT] = new;
+    branch->rows[BASELINE] = old;
     branch->frame = row->frame;
     branch->location = row->hottest;
     branch->is_current = new;
@@ -142,8 +143,8 @@ static void unfold_rows(struct forest *forest)
         }
         return;
     }
-    make_room(forest, top, forest->rows[NEW]->list.count);
-    vec_each (row, &forest->rows[NEW]->list) {
+    make_room(forest, top, forest->rows[CURRENT]->list.count);
+    vec_each (row, &forest->rows[CURRENT]->list) {
         struct branch *branch = add_row(top, row, NULL);
         branch->self = change_of(forest, row->self);
         branch->total = change_of(forest, row->total);
@@ -152,7 +153,7 @@ static void unfold_rows(struct forest *forest)
 
 static void mark_namesakes(struct branches rows)
 {
-    struct index_map firsts = {0};
+    AUTO_FREE struct index_map firsts = {0};
     for (uint32_t i = 0; i < rows.count; i++) {
         struct branch *row = &rows.items[i];
         if (!row->key.function || !row->is_current)
@@ -165,15 +166,14 @@ static void mark_namesakes(struct branches rows)
         else if (rows.items[*first].key.function != row->key.function)
             rows.items[*first].has_namesake = row->has_namesake = true;
     }
-    index_map_free(&firsts);
 }
 
 static void add_node(struct branch *parent, const struct diff_node *pair)
 {
     const struct call_node *node = pair->new ? pair->new : pair->old;
     struct branch *branch = add_child(parent, &node->key);
-    branch->nodes[NEW] = pair->new;
-    branch->nodes[OLD] = pair->old;
+    branch->nodes[CURRENT] = pair->new;
+    branch->nodes[BASELINE] = pair->old;
     branch->self = pair->self;
     branch->total = pair->total;
     branch->frame = node->frame;
@@ -196,10 +196,10 @@ static struct call_nodes nodes_under(struct forest *forest, struct branch *branc
 
 static void unfold_nodes(struct forest *forest, struct branch *branch)
 {
-    struct call_nodes new = nodes_under(forest, branch, NEW);
-    diff_node_vec pairs = {0};
+    struct call_nodes new = nodes_under(forest, branch, CURRENT);
+    AUTO_FREE diff_node_vec pairs = {0};
     if (forest->diff)
-        diff_pair_nodes(forest->diff, nodes_under(forest, branch, OLD), new, &pairs);
+        diff_pair_nodes(forest->diff, nodes_under(forest, branch, BASELINE), new, &pairs);
     for (size_t i = 0; !forest->diff && i < new.count; i++)
         vec_push(&pairs, (struct diff_node){.new = new.items[i],
                                             .self = change_of(forest, new.items[i]->self),
@@ -207,7 +207,6 @@ static void unfold_nodes(struct forest *forest, struct branch *branch)
     make_room(forest, branch, pairs.count);
     vec_each (pair, &pairs)
         add_node(branch, pair);
-    vec_free(&pairs);
 }
 
 struct branches forest_children(struct forest *forest, struct branch *branch)
@@ -232,12 +231,12 @@ bool forest_may_have_children(const struct forest *forest, const struct branch *
     if (!branch->parent)
         return true;
     if (!branch->is_row)
-        return (branch->nodes[NEW] && branch->nodes[NEW]->has_children) ||
-               (branch->nodes[OLD] && branch->nodes[OLD]->has_children);
+        return (branch->nodes[CURRENT] && branch->nodes[CURRENT]->has_children) ||
+               (branch->nodes[BASELINE] && branch->nodes[BASELINE]->has_children);
     if (!(forest->options.keys & ~KEYS_OF_LABELS))
         return false;
     if (forest->options.tree.direction == CALLERS)
-        return selection_event(forest->selections[NEW])->has_stacks || branch->frame->inlined;
+        return selection_event(forest->selections[CURRENT])->has_stacks || branch->frame->inlined;
     return branch->total.new.period > branch->self.new.period ||
            branch->total.old.period > branch->self.old.period ||
            !forest->options.tree.fold_recursion; /* it may call nothing but itself */

@@ -72,9 +72,8 @@ static const struct view_ops menu_ops = {
 void menu_open(struct view *owner, const char *title, const struct menu_item *items, size_t count,
                size_t initial, void (*choose)(struct view *owner, size_t index))
 {
-    struct menu *menu = xmalloc(sizeof *menu);
-    *menu = (struct menu){
-        .view = {.ops = &menu_ops, .browser = owner->browser}, .owner = owner, .choose = choose};
+    struct menu *menu = NEW(struct menu, .view = {.ops = &menu_ops, .browser = owner->browser},
+                            .owner = owner, .choose = choose);
     menu->title = arena_strdup(&menu->strings, title);
     for (size_t i = 0; i < count; i++) {
         struct menu_item item = {

@@ -64,9 +64,7 @@ static const struct view_ops message_ops = {
 
 void message_open(struct browser *browser, const char *title, const char *text)
 {
-    struct message *message = xmalloc(sizeof *message);
-    *message = (struct message){.view = {.ops = &message_ops, .browser = browser},
-                                .title = xstrdup(title),
-                                .text = xstrdup(text)};
+    struct message *message = NEW(struct message, .view = {.ops = &message_ops, .browser = browser},
+                                  .title = xstrdup(title), .text = xstrdup(text));
     browser_push(browser, &message->view);
 }

@@ -37,10 +37,9 @@ static void explain_emptiness(const struct browser *browser, struct buf *out)
 
 void draw_emptiness(const struct browser *browser, struct canvas canvas)
 {
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     explain_emptiness(browser, &text);
     canvas_notice(canvas, SET_DIM, text.data);
-    buf_free(&text);
 }
 
 void add_profile_hints(const struct browser *browser, struct hints *out)

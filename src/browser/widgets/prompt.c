@@ -60,11 +60,9 @@ static const struct view_ops prompt_ops = {
 void prompt_open(struct view *owner, const char *label, const char *initial,
                  void (*accept)(struct view *owner, const char *text))
 {
-    struct prompt *prompt = xmalloc(sizeof *prompt);
-    *prompt = (struct prompt){.view = {.ops = &prompt_ops, .browser = owner->browser},
-                              .owner = owner,
-                              .label = xstrdup(label),
-                              .accept = accept};
+    struct prompt *prompt =
+        NEW(struct prompt, .view = {.ops = &prompt_ops, .browser = owner->browser}, .owner = owner,
+            .label = xstrdup(label), .accept = accept);
     field_set(&prompt->field, initial ? initial : "");
     browser_push(owner->browser, &prompt->view);
 }

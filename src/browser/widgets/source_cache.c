@@ -41,11 +41,9 @@ const char *source_cache_line(struct source_cache *cache, struct view *view,
     cache->folder_count = options->directories.count;
     struct source_request **found = source_cache_files_find(&cache->files, (uintptr_t)frame->file);
     if (!found && frame->file && cache->files.count < FILES_MAX) {
-        struct source_request *request = xmalloc(sizeof *request);
-        *request = (struct source_request){.object = frame->function->object,
-                                           .name = frame->file,
-                                           .options = options,
-                                           .is_wanted = true};
+        struct source_request *request =
+            NEW(struct source_request, .object = frame->function->object, .name = frame->file,
+                .options = options, .is_wanted = true);
         *source_cache_files_insert(&cache->files, (uintptr_t)frame->file, NULL) = request;
         view_submit(view, load, loaded, request);
     }

@@ -64,12 +64,11 @@ static struct error *unknown_event(const char *name, string_vec *known, const ch
 
 static bool is_hybrid_pmu(const char *pmu)
 {
-    string_vec pmus = {0};
+    AUTO_FREE string_vec pmus = {0};
     hybrid_list_pmus(&pmus);
     bool is_listed = false;
     vec_each (each, &pmus)
         is_listed |= *each == pmu;
-    vec_free(&pmus);
     return is_listed;
 }
 
@@ -101,7 +100,7 @@ static struct error *parse_tracepoints(const char *group, const char *pattern,
     struct error *error = tracefs_locate(&root);
     if (error)
         return error_wrap(error, "tracepoint %s:%s", group, pattern);
-    string_vec names = {0};
+    AUTO_FREE string_vec names = {0};
     tracefs_list_events(root, group, pattern, &names);
     for (size_t i = 0; !error && i < names.count; i++) {
         const char *name = names.items[i], *colon = strchr(name, ':');
@@ -112,14 +111,11 @@ static struct error *parse_tracepoints(const char *group, const char *pattern,
             error = add_event((struct parsed_event){.event = event}, modifiers, out);
     }
     if (!names.count) {
-        char *name = xasprintf("%s:%s", group, pattern);
-        char *otherwise = xasprintf("%s/available_events lists the tracepoints", root);
+        AUTO_FREE char *name = xasprintf("%s:%s", group, pattern);
+        AUTO_FREE char *otherwise = xasprintf("%s/available_events lists the tracepoints", root);
         tracefs_list_events(root, "*", "*", &names);
         error = unknown_event(name, &names, otherwise);
-        free(otherwise);
-        free(name);
     }
-    vec_free(&names);
     return error;
 }
 
@@ -128,7 +124,7 @@ static struct error *parse_tracepoints(const char *group, const char *pattern,
 static struct error *parse_bare_alias(const char *name, const char *modifiers,
                                       parsed_event_vec *out)
 {
-    string_vec known = {0};
+    AUTO_FREE string_vec known = {0};
     pmu_list_events(&known);
     char *ending = xasprintf("/%s/", name);
     struct parsed_event event = {.event.name = intern(name)};
@@ -152,18 +148,16 @@ static struct error *parse_bare_alias(const char *name, const char *modifiers,
                               "try cycles, cpu-clock, page-faults, GROUP:TRACEPOINT, rHEX or "
                               "PMU/TERMS/");
     }
-    vec_free(&known);
     return error;
 }
 
 static void spread_over_cores(struct parsed_event *event)
 {
-    string_vec pmus = {0};
+    AUTO_FREE string_vec pmus = {0};
     if (event->event.attr.type != PERF_TYPE_SOFTWARE)
         hybrid_list_pmus(&pmus);
     vec_each (pmu, &pmus)
         variants_add(&event->variants, *pmu, &event->event.attr);
-    vec_free(&pmus);
 }
 
 static struct error *parse_event(char *text, parsed_event_vec *out)
@@ -191,9 +185,8 @@ struct error *events_parse(const char *list, parsed_event_vec *out)
         size_t length = 0;
         for (bool in_terms = false; list[length] && (in_terms || list[length] != ','); length++)
             in_terms ^= list[length] == '/';
-        char *text = xstrndup(list, length);
+        AUTO_FREE char *text = xstrndup(list, length);
         struct error *error = parse_event(text, out);
-        free(text);
         if (error || !list[length])
             return error;
         list += length + 1;
@@ -210,9 +203,8 @@ void events_tell_apart(struct source_event *events, const string_vec *spellings)
             events[i].name = spellings->items[i];
         uint32_t number = ++*name_counts_insert(&chosen, events[i].name, NULL);
         if (number > 1) {
-            char *numbered = xasprintf("%s#%" PRIu32, events[i].name, number);
+            AUTO_FREE char *numbered = xasprintf("%s#%" PRIu32, events[i].name, number);
             events[i].name = intern(numbered);
-            free(numbered);
         }
     }
     name_counts_free(&plain);

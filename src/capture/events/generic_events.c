@@ -41,10 +41,8 @@ static const char *const cache_endings[] = {"loads",        "load-misses", "stor
 
 static const char *cache_event_name(size_t cache, size_t ending)
 {
-    char *text = xasprintf("%s-%s", caches[cache], cache_endings[ending]);
-    const char *name = intern(text);
-    free(text);
-    return name;
+    AUTO_FREE char *text = xasprintf("%s-%s", caches[cache], cache_endings[ending]);
+    return intern(text);
 }
 
 static uint64_t cache_event_config(size_t cache, size_t ending)

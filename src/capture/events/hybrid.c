@@ -23,11 +23,10 @@ void variants_add(struct event_variants *variants, const char *pmu,
         variant.type = attr->type;
         variant.config |= (uint64_t)type << 32;
     }
-    u32_vec cpus = {0};
+    AUTO_FREE u32_vec cpus = {0};
     pmu_list_cpus(pmu, &cpus);
     vec_each (cpu, &cpus)
         CPU_SET(*cpu, &variant.cpus);
-    vec_free(&cpus);
     variants->of_kind[variants->count++] = variant;
 }
 

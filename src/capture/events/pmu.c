@@ -17,37 +17,32 @@ struct encoding {
 /* Interned. */
 static const char *find_root(void)
 {
-    char *path = xasprintf("%s/bus/event_source/devices", getenv("SYSFS_PATH") ?: "/sys");
-    const char *root = intern(path);
-    free(path);
-    return root;
+    AUTO_FREE char *path = xasprintf("%s/bus/event_source/devices", getenv("SYSFS_PATH") ?: "/sys");
+    return intern(path);
 }
 
 /* Appends the paths under the root that match, without the root; interned. */
 static void list_paths(const char *pattern, string_vec *out)
 {
     const char *root = find_root();
-    char *whole = xasprintf("%s/%s", root, pattern);
+    AUTO_FREE char *whole = xasprintf("%s/%s", root, pattern);
     glob_t found;
     if (glob(whole, 0, NULL, &found) == 0) {
         for (size_t i = 0; i < found.gl_pathc; i++)
             vec_push(out, intern(found.gl_pathv[i] + strlen(root) + 1));
         globfree(&found);
     }
-    free(whole);
 }
 
 static struct error *suggest(struct error *error, const char *wanted, const char *pattern)
 {
-    string_vec paths = {0};
+    AUTO_FREE string_vec paths = {0};
     list_paths(pattern, &paths);
     struct nearest nearest = {.wanted = wanted};
     vec_each (path, &paths)
         nearest_offer(&nearest, path_base_name(*path));
-    char *otherwise = xasprintf("see %s/%s", find_root(), pattern);
+    AUTO_FREE char *otherwise = xasprintf("see %s/%s", find_root(), pattern);
     nearest_advise(&nearest, error, otherwise);
-    free(otherwise);
-    vec_free(&paths);
     return error;
 }
 
@@ -64,11 +59,10 @@ static __u64 *config_word(struct perf_event_attr *attr, const char *name)
 static bool place_bits(struct perf_event_attr *attr, char *format, uint64_t value)
 {
     __u64 *word = config_word(attr, strsep(&format, ":"));
-    u32_vec bits = {0};
+    AUTO_FREE u32_vec bits = {0};
     bool fits = word && format && cpus_parse(format, &bits) && vec_last(&bits) < 64;
     for (size_t i = 0; fits && i < bits.count; i++, value >>= 1)
         *word = (*word & ~(1ULL << bits.items[i])) | (value & 1) << bits.items[i];
-    vec_free(&bits);
     return fits && !value;
 }
 
@@ -112,7 +106,7 @@ static struct error *apply_term(const struct encoding *encoding, const char *key
     }
 
     struct error *error = NULL;
-    struct buf file = {0};
+    AUTO_FREE struct buf file = {0};
     const char *root = find_root(), *pmu = encoding->pmu;
     if (procfs_read(&file, "%s/%s/format/%s", root, pmu, key) && file.length) {
         if (!place_bits(attr, file.data, value))
@@ -120,11 +114,9 @@ static struct error *apply_term(const struct encoding *encoding, const char *key
     } else if (!in_alias && !text && procfs_read(&file, "%s/%s/events/%s", root, pmu, key)) {
         error = apply_terms(encoding, buf_text(&file), true);
     } else if (text || !apply_generic_name(encoding, key)) {
-        char *pattern = xasprintf("%s/[ef]*[st]/*", pmu);
+        AUTO_FREE char *pattern = xasprintf("%s/[ef]*[st]/*", pmu);
         error = suggest(error_usage("%s has no event or term '%s'", pmu, key), key, pattern);
-        free(pattern);
     }
-    buf_free(&file);
     return error;
 }
 
@@ -144,10 +136,9 @@ static struct error *apply_terms(const struct encoding *encoding, const char *te
 
 bool pmu_read_type(const char *pmu, uint32_t *type)
 {
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     bool exists = procfs_read(&text, "%s/%s/type", find_root(), pmu);
     *type = (uint32_t)strtoul(buf_text(&text), NULL, 10);
-    buf_free(&text);
     return exists;
 }
 
@@ -161,32 +152,28 @@ struct error *pmu_encode(const char *pmu, const char *terms, struct perf_event_a
 
 void pmu_list_cpus(const char *pmu, u32_vec *out)
 {
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     if (procfs_read(&text, "%s/%s/cpus", find_root(), pmu))
         cpus_parse(buf_text(&text), out);
-    buf_free(&text);
 }
 
 void pmu_list_cores(string_vec *out)
 {
-    string_vec paths = {0};
+    AUTO_FREE string_vec paths = {0};
     list_paths("*/cpus", &paths);
     vec_each (path, &paths)
         vec_push(out, intern_n(*path, strcspn(*path, "/")));
-    vec_free(&paths);
 }
 
 void pmu_list_events(string_vec *out)
 {
-    string_vec paths = {0};
+    AUTO_FREE string_vec paths = {0};
     list_paths("*/events/*", &paths);
     vec_each (path, &paths) {
         const char *event = path_base_name(*path);
         if (strchr(event, '.')) /* its unit or scale */
             continue;
-        char *name = xasprintf("%.*s/%s/", (int)strcspn(*path, "/"), *path, event);
+        AUTO_FREE char *name = xasprintf("%.*s/%s/", (int)strcspn(*path, "/"), *path, event);
         vec_push(out, intern(name));
-        free(name);
     }
-    vec_free(&paths);
 }

@@ -12,7 +12,6 @@
 
 #include "base/file.h"
 #include "base/intern.h"
-#include "base/text.h"
 
 #define USUAL_ROOT "/sys/kernel/tracing"
 
@@ -49,9 +48,8 @@ struct error *tracefs_locate(const char **root)
         }
         *root = intern(USUAL_ROOT);
     }
-    char *events = xasprintf("%s/events", *root);
+    AUTO_FREE char *events = xasprintf("%s/events", *root);
     int code = faccessat(AT_FDCWD, events, R_OK | X_OK, AT_EACCESS) ? errno : 0;
-    free(events);
     return code ? error_advise(error_errno(code, "cannot read %s", *root), "run with sudo") : NULL;
 }
 
@@ -60,7 +58,7 @@ void tracefs_list_events(const char *root, const char *group_glob, const char *n
 {
     if (strchr(group_glob, '/') || strchr(name_glob, '/'))
         return;
-    char *pattern = xasprintf("%s/events/%s/%s/id", root, group_glob, name_glob);
+    AUTO_FREE char *pattern = xasprintf("%s/events/%s/%s/id", root, group_glob, name_glob);
     glob_t found;
     if (glob(pattern, 0, NULL, &found) == 0) {
         for (size_t i = 0; i < found.gl_pathc; i++) {
@@ -71,19 +69,16 @@ void tracefs_list_events(const char *root, const char *group_glob, const char *n
         }
         globfree(&found);
     }
-    free(pattern);
 }
 
 struct error *tracefs_event_id(const char *root, const char *group, const char *name, uint64_t *id)
 {
-    char *path = xasprintf("%s/events/%s/%s/id", root, group, name);
-    struct buf text = {0};
+    AUTO_FREE char *path = xasprintf("%s/events/%s/%s/id", root, group, name);
+    AUTO_FREE struct buf text = {0};
     struct error *error = file_read(path, 64, &text);
     if (!error)
         *id = strtoull(buf_text(&text), NULL, 10);
     else
         error_wrap(error, "tracepoint %s:%s", group, name);
-    buf_free(&text);
-    free(path);
     return error;
 }

@@ -96,8 +96,8 @@ static int open_thread(const struct opening *opening, pid_t pid, pid_t tid)
  * again until there is no one new. */
 static int open_threads(const struct opening *opening)
 {
-    struct index_map reached = {0};
-    pid_vec pids = {0}, tids = {0};
+    AUTO_FREE struct index_map reached = {0};
+    AUTO_FREE pid_vec pids = {0}, tids = {0};
     int code = 0;
     for (int pass = 0; !code && pass < ATTACH_PASSES; pass++) {
         size_t before = reached.count;
@@ -117,9 +117,6 @@ static int open_threads(const struct opening *opening)
             break;
         opening->counter->may_repeat = pass > 0;
     }
-    vec_free(&pids);
-    vec_free(&tids);
-    index_map_free(&reached);
     return code;
 }
 

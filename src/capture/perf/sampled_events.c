@@ -250,14 +250,13 @@ static struct error *open_events(const struct setup *setup, parsed_event_vec *ev
     }
     plan_gears(setup, events);
     struct error *error = open_rings(setup, events);
-    string_vec spellings = {0};
+    AUTO_FREE string_vec spellings = {0};
     for (size_t i = 0; !error && i < events->count; i++) {
         error = open_event(setup, &events->items[i]);
         vec_push(&spellings, events->items[i].spelling);
     }
     if (!error)
         events_tell_apart(setup->source->info.events.items, &spellings);
-    vec_free(&spellings);
     return error;
 }
 
@@ -273,12 +272,11 @@ struct error *sampled_events_open(struct sampled_events *sampled, struct target 
         vec_push(&setup.cpus, *cpu);
     if (!setup.cpus.count)
         cpus_list_online(&setup.cpus);
-    parsed_event_vec events = {0};
+    AUTO_FREE parsed_event_vec events = {0};
     struct error *error = options->events.count ? NULL : events_parse("cycles", &events);
     for (size_t i = 0; !error && i < options->events.count; i++)
         error = events_parse(options->events.items[i], &events);
     error = error ?: open_events(&setup, &events);
-    vec_free(&events);
     vec_free(&setup.cpus);
     return error;
 }

@@ -7,8 +7,8 @@ enum { FAULT_REACH = 256 << 10 };
 
 struct block *block_new_buffer(size_t size, size_t *tally)
 {
-    struct block *block = xmalloc(sizeof *block);
-    *block = (struct block){.data = xmalloc(size), .size = size, .holders = 1, .tally = tally};
+    struct block *block =
+        NEW(struct block, .data = xmalloc(size), .size = size, .holders = 1, .tally = tally);
     *tally += size;
     return block;
 }

@@ -47,7 +47,7 @@ static const char *name_of_attr(const struct header *header, const struct perf_e
 /* They are written "cycles:u", "sched:sched_switch:k", "cpu/cycles/u" and "cpu_core/cycles:u/". */
 static const char *without_modifiers(const char *name, bool is_tracepoint)
 {
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     buf_puts(&text, name);
     const char *slash = strrchr(name, '/');
     bool has_terms = slash && slash != strchr(name, '/');
@@ -59,14 +59,12 @@ static const char *without_modifiers(const char *name, bool is_tracepoint)
         if (!*rest || (has_terms && !strcmp(rest, "/")))
             memmove(colon, rest, strlen(rest) + 1);
     }
-    const char *plain = intern(text.data);
-    buf_free(&text);
-    return plain;
+    return intern(text.data);
 }
 
 void event_names_choose(const struct header *header, struct source_event *events)
 {
-    string_vec spellings = {0};
+    AUTO_FREE string_vec spellings = {0};
     for (size_t i = 0; i < header->events.count; i++) {
         const struct header_event *event = &header->events.items[i];
         events[i].name =
@@ -75,5 +73,4 @@ void event_names_choose(const struct header *header, struct source_event *events
         vec_push(&spellings, event->name);
     }
     events_tell_apart(events, &spellings);
-    vec_free(&spellings);
 }

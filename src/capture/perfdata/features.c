@@ -32,17 +32,13 @@ static void describe(struct header *header, const char *label, const char *forma
 
 static void describe(struct header *header, const char *label, const char *format, ...)
 {
-    struct buf value = {0};
-    va_list args;
-    va_start(args, format);
-    buf_vprintf(&value, format, args);
-    va_end(args);
+    AUTO_FREE struct buf value = {0};
+    buf_add_arguments(&value, format);
     if (value.length) {
         buf_printf(&header->description, "# %s : ", label);
         text_add_safe(&header->description, value.data);
         buf_putc(&header->description, '\n');
     }
-    buf_free(&value);
 }
 
 static const char *read_string(struct header *header, const char *label, struct cursor *body)
@@ -64,14 +60,13 @@ static void read_cpu_count(struct header *header, struct cursor *body)
 
 static void read_command_line(struct header *header, struct cursor *body)
 {
-    struct buf line = {0};
+    AUTO_FREE struct buf line = {0};
     for (uint32_t left = take_count(body); left && !body->failed; left--) {
         const char *word = take_string(body);
         if (word)
             buf_printf(&line, "%s%s", line.length ? " " : "", word);
     }
     describe(header, "cmdline", "%s", buf_text(&line));
-    buf_free(&line);
 }
 
 /* A pipe can have these before its attrs, so they are matched up only when all has been read. */
@@ -94,7 +89,7 @@ static void read_event_names(struct header *header, struct cursor *body)
 
 static void read_pmus(struct header *header, struct cursor *body)
 {
-    struct buf line = {0};
+    AUTO_FREE struct buf line = {0};
     for (uint32_t left = take_count(body); left && !body->failed; left--) {
         struct pmu pmu = {.type = cursor_u32(body)};
         pmu.name = take_string(body);
@@ -104,7 +99,6 @@ static void read_pmus(struct header *header, struct cursor *body)
         buf_printf(&line, "%s%s = %" PRIu32, line.length ? ", " : "", pmu.name, pmu.type);
     }
     describe(header, "pmu mappings", "%s", buf_text(&line));
-    buf_free(&line);
 }
 
 static void read_groups(struct header *header, struct cursor *body)

@@ -26,11 +26,10 @@ static void put_with_nul(struct buf *out, const char *text)
 /* Takes over `path`. */
 static struct error *put_tracefs_file(struct buf *out, char *path)
 {
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     struct error *error = file_read(path, FORMAT_SIZE_MAX, &text);
     put_u64(out, text.length);
     buf_add(out, buf_text(&text), text.length);
-    buf_free(&text);
     free(path);
     return error;
 }

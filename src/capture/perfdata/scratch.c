@@ -11,12 +11,11 @@ static int open_in(const char *directory)
     if (fd >= 0)
         return fd;
     /* Not every file system can do that. */
-    char *path = xasprintf("%s/hotline-XXXXXX", directory);
+    AUTO_FREE char *path = xasprintf("%s/hotline-XXXXXX", directory);
     fd = mkostemp(path, O_CLOEXEC);
     int code = errno;
     if (fd >= 0)
         unlink(path);
-    free(path);
     errno = code;
     return fd;
 }
@@ -45,10 +44,9 @@ struct error *scratch_open(int *fd)
 
 struct error *scratch_name(char **path)
 {
-    char *folder = xasprintf("%s/hotline-XXXXXX", scratch_directory());
+    AUTO_FREE char *folder = xasprintf("%s/hotline-XXXXXX", scratch_directory());
     struct error *error = mkdtemp(folder) ? NULL : cannot_make(errno);
     *path = error ? NULL : xasprintf("%s/scratch", folder);
-    free(folder);
     return error;
 }
 

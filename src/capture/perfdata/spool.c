@@ -69,9 +69,8 @@ static struct error *begin_segment(struct spool *spool)
 
 struct spool *spool_new(const struct source_info *info, uint64_t cap_bytes)
 {
-    struct spool *spool = xmalloc(sizeof *spool);
-    *spool = (struct spool){
-        .info = *info, .log_cap = cap_bytes / (SEGMENTS + 1), .lock = PTHREAD_MUTEX_INITIALIZER};
+    struct spool *spool = NEW(struct spool, .info = *info, .log_cap = cap_bytes / (SEGMENTS + 1),
+                              .lock = PTHREAD_MUTEX_INITIALIZER);
     memset(&spool->info.events, 0, sizeof spool->info.events);
     vec_each (event, &info->events)
         vec_push(&spool->info.events, *event);

@@ -72,14 +72,13 @@ static struct error *start_compressing(struct writer *writer, int level)
 
 static struct error *write_preamble(struct writer *writer)
 {
-    struct buf preamble = {0};
+    AUTO_FREE struct buf preamble = {0};
     if (writer->destination.is_stream)
         preamble_of_pipe(&writer->encoder, &writer->features, &preamble);
     else
         preamble_of_file(&writer->encoder, &writer->features, 0, &preamble);
     writer->failure = file_write_all(writer->destination.fd, preamble.data, preamble.length);
     writer->data_start = writer->offset = preamble.length;
-    buf_free(&preamble);
     return writer->failure ? describe_failure(writer) : NULL;
 }
 
@@ -189,7 +188,7 @@ static int write_at(int fd, uint64_t offset, const struct buf *bytes)
 static int seal_file(struct writer *writer, uint64_t end)
 {
     int fd = writer->destination.fd;
-    struct buf sections = {0}, preamble = {0};
+    AUTO_FREE struct buf sections = {0}, preamble = {0};
     feature_sections(&writer->features, end, &sections);
     preamble_of_file(&writer->encoder, &writer->features, end - writer->data_start, &preamble);
     writer->offset = end + sections.length;
@@ -198,8 +197,6 @@ static int seal_file(struct writer *writer, uint64_t end)
         code = errno;
     if (!code)
         code = write_at(fd, 0, &preamble);
-    buf_free(&sections);
-    buf_free(&preamble);
     return code;
 }
 

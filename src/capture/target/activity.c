@@ -75,7 +75,7 @@ static const struct {
 
 static uint64_t system_cpu_time(const struct scope *scope)
 {
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     char *rest = procfs_read(&text, "/proc/stat") ? text.data : NULL;
     uint64_t ticks = 0;
     for (char *line; (line = strsep(&rest, "\n"));) {
@@ -88,7 +88,6 @@ static uint64_t system_cpu_time(const struct scope *scope)
             isdigit((unsigned char)line[3]) && scope_has_cpu(scope, cpu))
             ticks += user + nice + system + irq + softirq;
     }
-    buf_free(&text);
     return ticks * (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
@@ -111,7 +110,7 @@ static uint64_t tasks_cpu_time(const pid_vec *pids, const pid_vec *tids)
 /* Interned; NULL if the kernel does not say. */
 static const char *waiting_place(pid_t tid)
 {
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     const char *place = NULL;
     if (procfs_read(&text, "/proc/%d/syscall", tid) && isdigit((unsigned char)*buf_text(&text)))
         for (size_t i = 0; i < COUNT_OF(waiting_calls); i++)
@@ -120,7 +119,6 @@ static const char *waiting_place(pid_t tid)
     if (!place && procfs_read(&text, "/proc/%d/wchan", tid) && text.length > 1)
         place = text.data;
     place = place ? intern(place) : NULL;
-    buf_free(&text);
     return place;
 }
 
@@ -143,7 +141,7 @@ MAP_DEFINE(vote_map, const char *, unsigned);
 /* NULL if no thread waits. */
 static const char *commonest_wait(const pid_vec *pids, const pid_vec *own_tids, bool *any_runs)
 {
-    pid_vec tids = {0};
+    AUTO_FREE pid_vec tids = {0};
     vec_each (tid, own_tids)
         vec_push(&tids, *tid);
     for (size_t i = 0; i < pids->count; i++)
@@ -169,7 +167,6 @@ static const char *commonest_wait(const pid_vec *pids, const pid_vec *own_tids, 
         }
     }
     vote_map_free(&votes);
-    vec_free(&tids);
     return best;
 }
 
@@ -200,7 +197,7 @@ struct target_activity activity_measure(struct activity_meter *meter)
     if (scope_is_system_wide(scope)) {
         add_reading(meter, system_cpu_time(scope));
     } else {
-        pid_vec pids = {0};
+        AUTO_FREE pid_vec pids = {0};
         vec_each (pid, &scope->pids)
             vec_push(&pids, *pid);
         procfs_add_descendants(&pids, meter->since);
@@ -214,7 +211,6 @@ struct target_activity activity_measure(struct activity_meter *meter)
             state = NULL;
         meter->had_runnable = any_runs;
         snprintf(meter->last.wait_state, sizeof meter->last.wait_state, "%s", state ? state : "");
-        vec_free(&pids);
     }
     uint64_t work = clock_thread_time() - began;
     meter->rest_until =

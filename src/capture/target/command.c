@@ -56,10 +56,9 @@ static struct error *find_program(const char *name, const char **out)
     const char *folders = getenv("PATH") ? getenv("PATH") : "/usr/local/bin:/usr/bin:/bin";
     for (*out = NULL; !*out; folders++) {
         int length = (int)strcspn(folders, ":");
-        char *path = xasprintf("%.*s/%s", MAX(length, 1), length ? folders : ".", name);
+        AUTO_FREE char *path = xasprintf("%.*s/%s", MAX(length, 1), length ? folders : ".", name);
         if (!check_runnable(path))
             *out = intern(path);
-        free(path);
         folders += length;
         if (!*folders)
             break;
@@ -265,7 +264,7 @@ void command_terminate(struct command_process *command)
     close_once(&command->gate);
     if (!command->pid)
         return;
-    pid_vec members = {0};
+    AUTO_FREE pid_vec members = {0};
     vec_push(&members, command->pid);
     update_members(command, &members);
     signal_members(command, &members, SIGTERM);
@@ -273,7 +272,6 @@ void command_terminate(struct command_process *command)
     wait_for_members(command, &members);
     signal_members(command, &members, SIGKILL);
     wait_for_members(command, &members);
-    vec_free(&members);
 }
 
 void command_close(struct command_process *command)

@@ -76,23 +76,19 @@ static bool parse_status(const char *text, struct task_status *out)
 
 bool procfs_status(pid_t pid, pid_t tid, struct task_status *out)
 {
-    struct buf text = {0};
-    bool found =
-        procfs_read(&text, "/proc/%d/task/%d/stat", pid, tid) && parse_status(buf_text(&text), out);
-    buf_free(&text);
-    return found;
+    AUTO_FREE struct buf text = {0};
+    return procfs_read(&text, "/proc/%d/task/%d/stat", pid, tid) &&
+           parse_status(buf_text(&text), out);
 }
 
 long procfs_status_field(pid_t tid, const char *field)
 {
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     char label[32];
     snprintf(label, sizeof label, "\n%s:", field);
     const char *line =
         procfs_read(&text, "/proc/%d/status", tid) ? strstr(buf_text(&text), label) : NULL;
-    long value = line ? strtol(line + strlen(label), NULL, 10) : -1;
-    buf_free(&text);
-    return value;
+    return line ? strtol(line + strlen(label), NULL, 10) : -1;
 }
 
 pid_t procfs_process_of(pid_t tid)
@@ -103,13 +99,12 @@ pid_t procfs_process_of(pid_t tid)
 struct thread_usage procfs_thread_usage(pid_t tid)
 {
     struct thread_usage usage = {0};
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     struct task_status status;
     if (procfs_read(&text, "/proc/%d/schedstat", tid))
         sscanf(buf_text(&text), "%" SCNu64 " %*u %" SCNu64, &usage.time, &usage.turns);
     if (!usage.turns && procfs_status(tid, tid, &status))
         usage.time = status.own_time;
-    buf_free(&text);
     return usage;
 }
 
@@ -138,8 +133,8 @@ void procfs_list_threads(pid_t pid, pid_vec *out)
 
 static void list_children(pid_t pid, pid_vec *out)
 {
-    pid_vec threads = {0};
-    struct buf text = {0};
+    AUTO_FREE pid_vec threads = {0};
+    AUTO_FREE struct buf text = {0};
     procfs_list_threads(pid, &threads);
     vec_each (tid, &threads) {
         if (!procfs_read(&text, "/proc/%d/task/%d/children", pid, *tid))
@@ -148,16 +143,14 @@ static void list_children(pid_t pid, pid_vec *out)
         for (long child; (child = strtol(at, &at, 10)) > 0;)
             vec_push(out, (pid_t)child);
     }
-    buf_free(&text);
-    vec_free(&threads);
 }
 
 void procfs_add_descendants(pid_vec *pids, uint64_t since)
 {
     /* Not every kernel lists children. Without that, any process is a candidate. */
     bool lists_children = access("/proc/thread-self/children", R_OK) == 0;
-    struct index_map known = {0};
-    pid_vec candidates = {0};
+    AUTO_FREE struct index_map known = {0};
+    AUTO_FREE pid_vec candidates = {0};
     vec_each (pid, pids)
         index_map_insert(&known, *pid, NULL);
     for (size_t asked = 0; asked < pids->count;) {
@@ -177,8 +170,6 @@ void procfs_add_descendants(pid_vec *pids, uint64_t since)
             }
         }
     }
-    vec_free(&candidates);
-    index_map_free(&known);
 }
 
 static bool take_cpu(const char **text, unsigned long *out)
@@ -217,9 +208,8 @@ bool cpus_parse(const char *text, u32_vec *out)
 
 void cpus_list_online(u32_vec *out)
 {
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     if (!procfs_read(&text, "/sys/devices/system/cpu/online") || !cpus_parse(buf_text(&text), out))
         for (long cpu = 0, count = sysconf(_SC_NPROCESSORS_ONLN); cpu < count; cpu++)
             vec_push(out, (uint32_t)cpu);
-    buf_free(&text);
 }

@@ -31,7 +31,7 @@ static void add_mapping(struct snapshot *snapshot, pid_t pid, struct mmap_record
 static struct build_id read_build_id(const char *path)
 {
     struct build_id id = {0};
-    struct buf notes = {0};
+    AUTO_FREE struct buf notes = {0};
     procfs_read(&notes, "%s", path);
     struct cursor cursor = cursor_over(notes.data, notes.length, false);
     while (!cursor.failed && !id.size) {
@@ -44,7 +44,6 @@ static struct build_id read_build_id(const char *path)
             memcpy(id.bytes, bytes, id.size);
         }
     }
-    buf_free(&notes);
     return id;
 }
 
@@ -159,8 +158,8 @@ static void add_thread(struct snapshot *snapshot, pid_t pid, pid_t tid)
 
 static void add_process(struct snapshot *snapshot, pid_t pid)
 {
-    pid_vec threads = {0};
-    struct buf maps = {0};
+    AUTO_FREE pid_vec threads = {0};
+    AUTO_FREE struct buf maps = {0};
     procfs_list_threads(pid, &threads);
     vec_each (tid, &threads) {
         add_thread(snapshot, pid, *tid);
@@ -169,19 +168,16 @@ static void add_process(struct snapshot *snapshot, pid_t pid)
             procfs_read(&maps, "/proc/%d/task/%d/maps", pid, *tid);
     }
     snapshot_add_mappings(snapshot, pid, buf_text(&maps));
-    buf_free(&maps);
-    vec_free(&threads);
 }
 
 void snapshot_add_scope(struct snapshot *snapshot, const struct scope *scope)
 {
-    pid_vec pids = {0};
+    AUTO_FREE pid_vec pids = {0};
     scope_list_processes(scope, &pids);
     if (scope_is_system_wide(scope))
         snapshot_add(snapshot, (struct record){.kind = RECORD_COMM, .comm.name = "swapper"});
     vec_each (pid, &pids)
         add_process(snapshot, *pid);
-    vec_free(&pids);
 }
 
 bool snapshot_next(struct snapshot *snapshot, struct record *out)

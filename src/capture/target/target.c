@@ -35,17 +35,14 @@ static bool is_named(pid_t pid, const char *comm, const char *name)
 {
     if (strlen(name) <= COMM_LENGTH_MAX)
         return !strcmp(comm, name);
-    struct buf words = {0};
-    bool matches = !strncmp(comm, name, COMM_LENGTH_MAX) &&
-                   procfs_read(&words, "/proc/%d/cmdline", pid) &&
-                   memmem(buf_text(&words), words.length + 1, name, strlen(name) + 1);
-    buf_free(&words);
-    return matches;
+    AUTO_FREE struct buf words = {0};
+    return !strncmp(comm, name, COMM_LENGTH_MAX) && procfs_read(&words, "/proc/%d/cmdline", pid) &&
+           memmem(buf_text(&words), words.length + 1, name, strlen(name) + 1);
 }
 
 static struct error *add_named(pid_vec *pids, const char *name)
 {
-    pid_vec all = {0};
+    AUTO_FREE pid_vec all = {0};
     procfs_list_processes(&all);
     struct nearest nearest = {.wanted = name};
     bool found = false;
@@ -60,7 +57,6 @@ static struct error *add_named(pid_vec *pids, const char *name)
             found = true;
         }
     }
-    vec_free(&all);
     return found ? NULL
                  : nearest_advise(&nearest, error_new("no process is named '%s'", name),
                                   "'ps -e' lists those that run");
@@ -131,7 +127,7 @@ static pid_t first_task(const struct scope *scope)
 static const char *make_title(const struct target *target, const char *cpus)
 {
     const struct scope *scope = &target->scope;
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     if (scope->is_command) {
         buf_printf(&text, "%s (%d)", path_base_name(target->command.path), target->command.pid);
     } else if (!scope_is_system_wide(scope)) {
@@ -146,9 +142,7 @@ static const char *make_title(const struct target *target, const char *cpus)
     if (cpus)
         buf_printf(&text, "%sCPU%s %s", text.length ? " on " : "", scope->cpus.count > 1 ? "s" : "",
                    cpus);
-    const char *title = intern(text.length ? text.data : "all CPUs");
-    buf_free(&text);
-    return title;
+    return intern(text.length ? text.data : "all CPUs");
 }
 
 static rlim_t raise_limit(int resource)

@@ -65,9 +65,9 @@ static bool writes_to_stdout(const struct record_settings *settings)
 
 static struct error *start_sampling(struct recorder *recorder)
 {
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     error_free(file_read("/proc/self/cmdline", COMMAND_LINE_BYTES_MAX, &text));
-    VEC(char *) words = {0};
+    AUTO_FREE VEC(char *) words = {0};
     for (size_t at = 0; at < text.length; at += strlen(text.data + at) + 1)
         vec_push(&words, text.data + at);
     vec_push(&words, NULL);
@@ -81,8 +81,6 @@ static struct error *start_sampling(struct recorder *recorder)
         session_sample(recorder->session, &recorder->settings->sampling, &recording);
     if (may_wait)
         cli_catch_stop_signals();
-    vec_free(&words);
-    buf_free(&text);
     return error;
 }
 
@@ -125,14 +123,13 @@ static void print_summary(const struct recorder *recorder, const struct writer_t
             "%.0f%% of the stacks are cut short because they are larger than the copy that was "
             "taken; record with --call-graph dwarf,65528",
             100.0 * (double)recorder->outgrown / (double)totals->samples);
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     text_add_grouped(&text, totals->samples);
     buf_printf(&text, " sample%s to %s", totals->samples == 1 ? "" : "s",
                writes_to_stdout(settings) ? "standard output" : settings->recording.path);
     bool is_large = totals->bytes >= 1000000;
     cli_warn("wrote %s (%.1f %s)", buf_text(&text), (double)totals->bytes / (is_large ? 1e6 : 1e3),
              is_large ? "MB" : "kB");
-    buf_free(&text);
 }
 
 static void keep_binaries(struct recorder *recorder)

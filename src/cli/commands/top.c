@@ -47,14 +47,13 @@ static struct error *browse(struct top_settings *settings)
     struct error *error = open_session(settings, &session);
     if (error)
         return error;
-    struct buf output = {0};
+    AUTO_FREE struct buf output = {0};
     struct browser_options options = view_browser_options(&settings->view);
     options.symbol = settings->symbol;
     error = browser_run(session, &options);
     command_output_add(&session->output, &output);
     session_close(session);
     file_write_all(STDOUT_FILENO, output.data, output.length);
-    buf_free(&output);
     return error;
 }
 

@@ -100,7 +100,7 @@ static void add_zsh_option(struct buf *out, const struct listed_option *listed, 
         [ARGUMENT_PROCESS] = "_pids",
     };
     bool has_argument = listed->kind != ARGUMENT_NONE;
-    struct buf spec = {0};
+    AUTO_FREE struct buf spec = {0};
     if (is_short)
         buf_printf(&spec, "*-%c%s[", listed->letter, has_argument ? "+" : "");
     else
@@ -119,7 +119,6 @@ static void add_zsh_option(struct buf *out, const struct listed_option *listed, 
     }
     buf_puts(out, " \\\n        ");
     text_add_shell_word(out, spec.data);
-    buf_free(&spec);
 }
 
 static void add_zsh_command(struct buf *out, const struct command *command)
@@ -144,10 +143,9 @@ void manual_add_zsh(struct buf *out)
                "local -a subcommands=(",
                commands[0]->name);
     for (const struct command *const *command = commands; *command; command++) {
-        char *entry = xasprintf("%s:%s", (*command)->name, (*command)->summary);
+        AUTO_FREE char *entry = xasprintf("%s:%s", (*command)->name, (*command)->summary);
         buf_puts(out, "\n    ");
         text_add_shell_word(out, entry);
-        free(entry);
     }
     buf_puts(out, ")\n"
                   "if ((dashes < CURRENT)); then\n"

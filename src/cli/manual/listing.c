@@ -16,11 +16,10 @@ static void add_word(struct buf *words, const char *word, size_t length)
 static void add_choices(struct buf *words, const char *argument)
 {
     if (!strcmp(argument, "EVENT")) {
-        string_vec events = {0};
+        AUTO_FREE string_vec events = {0};
         generic_events_list(&events);
         vec_each (event, &events)
             add_word(words, *event, strlen(*event));
-        vec_free(&events);
     } else if (!strcmp(argument, "FORMAT")) {
         for (enum format format = FORMAT_TEXT; format <= FORMAT_SVG; format++)
             add_word(words, format_name(format), strlen(format_name(format)));
@@ -58,7 +57,7 @@ static void classify(struct listed_option *listed)
     const char *argument = listed->option->argument;
     if (!argument || listed->option->accepts)
         return;
-    struct buf words = {0};
+    AUTO_FREE struct buf words = {0};
     add_choices(&words, argument);
     listed->choices = intern(buf_text(&words));
     enum completion_kind choice = names_file(argument) ? ARGUMENT_CHOICE_OR_FILE : ARGUMENT_CHOICE;
@@ -67,7 +66,6 @@ static void classify(struct listed_option *listed)
                    : !strcmp(argument, "DIR") ? ARGUMENT_FOLDER
                    : strstr(argument, "PID")  ? ARGUMENT_PROCESS
                                               : ARGUMENT_FREE;
-    buf_free(&words);
 }
 
 listed_option_vec manual_list_options(const struct command *command)

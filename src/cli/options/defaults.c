@@ -15,14 +15,13 @@ static struct error *check(const struct config_option *entry)
             for (const struct option *option = group->table->options; option->name; option++)
                 if (option->type != OPTION_ABSENT)
                     nearest_offer(&nearest, option->name);
-        void *scratch = xcalloc(1, (*each)->settings_size);
+        AUTO_FREE void *scratch = xcalloc(1, (*each)->settings_size);
         bool is_known = options_have(groups, scratch, entry->name);
         if (is_known) {
             error_free(error);
             error = options_set(groups, scratch, entry->name, entry->value);
         }
         options_free(groups, scratch);
-        free(scratch);
         if (is_known && !error)
             return NULL;
     }

@@ -106,7 +106,7 @@ static bool add_id_range(u32_vec *ids, const char *text)
 
 static bool add_labels(u32_vec *values, const char *text, enum option_type type)
 {
-    string_vec parts = {0};
+    AUTO_FREE string_vec parts = {0};
     options_split(text, &parts);
     bool is_good = parts.count > 0 || type == OPTION_TEXT_LABELS;
     vec_each (part, &parts) {
@@ -115,7 +115,6 @@ static bool add_labels(u32_vec *values, const char *text, enum option_type type)
         else
             is_good &= add_id_range(values, *part);
     }
-    vec_free(&parts);
     return is_good;
 }
 
@@ -280,9 +279,8 @@ struct error *options_set(const struct option_group *groups, void *settings, con
     match.is_negated ^= !is_on;
     if (is_on || is_flag(match.option))
         return store(match, NULL);
-    char *opposite = xasprintf("no-%s", name);
+    AUTO_FREE char *opposite = xasprintf("no-%s", name);
     match = find(groups, settings, opposite, 0);
-    free(opposite);
     return match.option ? store(match, NULL) : NULL;
 }
 

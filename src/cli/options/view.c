@@ -58,7 +58,7 @@ static struct error *find_field(const char *name, unsigned *out)
 /* Sets `out` to `fields` and then those that `text` names. */
 static struct error *read_fields(const char *text, struct fields fields, struct fields *out)
 {
-    string_vec names = {0};
+    AUTO_FREE string_vec names = {0};
     options_split(text, &names);
     struct error *error =
         names.count ? NULL : error_usage("no key is given; name some, as in sym,dso");
@@ -69,7 +69,6 @@ static struct error *read_fields(const char *text, struct fields fields, struct 
     }
     if (!error)
         *out = fields;
-    vec_free(&names);
     return error;
 }
 
@@ -149,7 +148,7 @@ static bool take_graph_word(struct graph_options *graph, const char *word)
 static struct error *parse_graph(void *field, const char *text)
 {
     struct graph_options graph = *(struct graph_options *)field;
-    string_vec words = {0};
+    AUTO_FREE string_vec words = {0};
     options_split(text ? text : "graph", &words);
     struct error *error = NULL;
     for (size_t i = 0, numbers = 0; !error && i < words.count; i++)
@@ -163,17 +162,14 @@ static struct error *parse_graph(void *field, const char *text)
                                 words.items[i]);
     if (!error)
         *(struct graph_options *)field = graph;
-    vec_free(&words);
     return error;
 }
 
 /* Only the first part decides, so that a mistake further on is not taken for a file's name. */
 static bool is_graph_mode(const char *word)
 {
-    char *first = xstrndup(word, strcspn(word, ","));
-    bool is_mode = take_graph_word(&(struct graph_options){0}, first);
-    free(first);
-    return is_mode;
+    AUTO_FREE char *first = xstrndup(word, strcspn(word, ","));
+    return take_graph_word(&(struct graph_options){0}, first);
 }
 
 const struct option_table input_option_table = {

@@ -33,10 +33,9 @@ static const char *glyph(const struct entry_painter *painter, const char *fine, 
 
 static void put_name(const struct entry_painter *painter, enum colour_set set, const char *name)
 {
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     shorten_name(&text, name, painter->name_width, glyph(painter, "…", "..."));
     put(painter, set, buf_text(&text));
-    buf_free(&text);
 }
 
 static uint64_t shown_address(const struct entry_painter *painter,
@@ -216,7 +215,7 @@ static void paint_source(const struct entry_painter *painter, struct listing_lin
     const struct listing_file *file = &painter->listing->files.items[line.file];
     struct highlighter highlighter = {file->language, text,
                                       file->starts_in_comment[line.number - 1]};
-    struct buf piece = {0};
+    AUTO_FREE struct buf piece = {0};
     enum token_kind kind = TOKEN_PLAIN;
     for (struct token token; highlighter_next(&highlighter, &token); kind = token.kind) {
         if (token.kind != kind && piece.length) {
@@ -226,15 +225,13 @@ static void paint_source(const struct entry_painter *painter, struct listing_lin
         buf_add(&piece, token.text, token.length);
     }
     put(painter, sets[kind], buf_text(&piece));
-    buf_free(&piece);
 }
 
 static void paint_place(const struct entry_painter *painter, struct listing_line line)
 {
-    struct buf place = {0};
+    AUTO_FREE struct buf place = {0};
     listing_add_place(&place, painter->listing, line, painter->options->full_paths);
     put(painter, SET_DIM, buf_text(&place));
-    buf_free(&place);
 }
 
 static void paint_line(const struct entry_painter *painter, const struct listing_entry *entry)

@@ -84,7 +84,7 @@ static int compare_lines(const void *left, const void *right, void *all)
 static void add_lines(struct output *output, struct json *json, const struct annotation *annotation)
 {
     const struct listing *listing = annotation->listing;
-    u32_vec order = {0};
+    AUTO_FREE u32_vec order = {0};
     for (uint32_t i = 0; i < listing->lines.count; i++)
         vec_push(&order, i);
     qsort_r(order.items, order.count, sizeof *order.items, compare_lines, listing->lines.items);
@@ -101,7 +101,6 @@ static void add_lines(struct output *output, struct json *json, const struct ann
         output_flush(output);
     }
     json_end_array(json);
-    vec_free(&order);
 }
 
 static void add_loops(struct json *json, const struct annotation *annotation)
@@ -124,7 +123,7 @@ static void add_loops(struct json *json, const struct annotation *annotation)
 
 static void add_health(struct json *json, const struct annotation *annotation)
 {
-    note_vec notes = {0};
+    AUTO_FREE note_vec notes = {0};
     annotation_notes(annotation, &notes);
     json_begin_array(json, "health");
     vec_each (note, &notes) {
@@ -133,7 +132,6 @@ static void add_health(struct json *json, const struct annotation *annotation)
         json_end_object(json);
     }
     json_end_array(json);
-    vec_free(&notes);
 }
 
 void annotation_write_json(struct output *output, struct json *json,

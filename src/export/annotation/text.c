@@ -46,7 +46,7 @@ static void end_row(struct annotation_writer *writer)
 static void write_title(struct annotation_writer *writer)
 {
     const struct listing *listing = writer->listing;
-    struct buf title = {0};
+    AUTO_FREE struct buf title = {0};
     buf_puts(&title, listing->function->name);
     for (size_t i = 0; i < MIN(listing->hosts.count, HOSTS_NAMED); i++)
         buf_printf(&title, "%s%s", i ? ", " : " (inlined in ", listing->hosts.items[i]->name);
@@ -59,7 +59,6 @@ static void write_title(struct annotation_writer *writer)
     }
     put(writer, SET_ROOT, buf_text(&title));
     end_row(writer);
-    buf_free(&title);
 }
 
 static void write_event(struct annotation_writer *writer, const struct annotated_event *event)
@@ -87,15 +86,13 @@ static void write_notes(struct annotation_writer *writer)
         put(writer, SET_FILTER, writer->annotation->scope);
         end_row(writer);
     }
-    note_vec notes = {0};
+    AUTO_FREE note_vec notes = {0};
     annotation_notes(writer->annotation, &notes);
     vec_each (note, &notes) {
-        char *text = xasprintf("Note: %s; %s", note->cause, note->advice);
+        AUTO_FREE char *text = xasprintf("Note: %s; %s", note->cause, note->advice);
         put(writer, SET_WARNING, text);
         end_row(writer);
-        free(text);
     }
-    vec_free(&notes);
 }
 
 static void write_share(struct annotation_writer *writer, const struct costs *costs,
@@ -127,7 +124,7 @@ static void write_figures(struct annotation_writer *writer, struct cost_key key)
 static void write_headings(struct annotation_writer *writer, const char *last)
 {
     const struct annotation *annotation = writer->annotation;
-    struct buf each = {0}, row = {0};
+    AUTO_FREE struct buf each = {0}, row = {0};
     buf_printf(&each, "%*s", FIGURE_WIDTH, "Self");
     if (writer->has_totals)
         buf_printf(&each, "%*s", FIGURE_WIDTH, "Total");
@@ -147,8 +144,6 @@ static void write_headings(struct annotation_writer *writer, const char *last)
     buf_printf(&row, "  %s", last);
     put(writer, SET_COLUMNS, buf_text(&row));
     end_row(writer);
-    buf_free(&each);
-    buf_free(&row);
 }
 
 struct ranked_line {
@@ -166,7 +161,7 @@ static int compare_ranked(const void *left, const void *right)
 static void write_summary(struct annotation_writer *writer)
 {
     const struct listing *listing = writer->listing;
-    VEC(struct ranked_line) ranked = {0};
+    AUTO_FREE VEC(struct ranked_line) ranked = {0};
     for (uint32_t i = 0; i < listing->lines.count; i++) {
         struct cost cost = costs_at(writer->costs, (struct cost_key){COST_LINE, i});
         cost.own = cost.self;
@@ -182,15 +177,13 @@ static void write_summary(struct annotation_writer *writer)
         struct listing_line line = listing->lines.items[each->index];
         const struct source_file *source = listing_source(listing, line);
         const char *text = source ? source_file_line(source, line.number) : NULL;
-        struct buf row = {0};
+        AUTO_FREE struct buf row = {0};
         listing_add_place(&row, listing, line, writer->options->full_paths);
         buf_printf(&row, "  %s", text ? text + strspn(text, " ") : "");
         write_figures(writer, (struct cost_key){COST_LINE, each->index});
         put(writer, SET_NORMAL, buf_text(&row));
         end_row(writer);
-        buf_free(&row);
     }
-    vec_free(&ranked);
 }
 
 static void write_entry(struct annotation_writer *writer, const struct listing_entry *entry)
@@ -204,11 +197,10 @@ static void write_entry(struct annotation_writer *writer, const struct listing_e
     entry_paint_body(&writer->painter, entry);
     if (writer->options->print_lines && entry->kind == ENTRY_INSTRUCTION && entry->line.number &&
         (!writer->costs || costs_at(writer->costs, entry->cost).total.samples > 0)) {
-        struct buf place = {0};
+        AUTO_FREE struct buf place = {0};
         buf_puts(&place, "  // ");
         listing_add_place(&place, writer->listing, entry->line, writer->options->full_paths);
         put(writer, SET_DIM, buf_text(&place));
-        buf_free(&place);
     }
     end_row(writer);
 }
@@ -259,8 +251,8 @@ static void write_entries(struct annotation_writer *writer, const entry_vec *ent
 static void write_source(struct annotation_writer *writer, uint32_t scope, const char *heading)
 {
     const struct listing *listing = writer->listing;
-    entry_vec entries = {0};
-    u32_vec callees = {0};
+    AUTO_FREE entry_vec entries = {0};
+    AUTO_FREE u32_vec callees = {0};
     layout_source(listing, scope, NULL, &entries);
     write_headings(writer, heading);
     write_entries(writer, &entries);
@@ -271,15 +263,12 @@ static void write_source(struct annotation_writer *writer, uint32_t scope, const
         if (!passes_limit(writer, (struct cost_key){COST_CALLEE, *callee}))
             continue;
         const struct listing_origin *origin = &listing->origins.items[*callee];
-        struct buf title = {0};
+        AUTO_FREE struct buf title = {0};
         buf_printf(&title, "%s, inlined at ", origin->function->name);
         listing_add_place(&title, listing, listing_origin_line(listing, origin->parent),
                           writer->options->full_paths);
         write_source(writer, *callee, buf_text(&title));
-        buf_free(&title);
     }
-    vec_free(&entries);
-    vec_free(&callees);
 }
 
 void annotation_write_text(struct output *output, const struct annotation *annotation,
@@ -309,9 +298,8 @@ void annotation_write_text(struct output *output, const struct annotation *annot
         write_source(&writer, 0, "Source");
         return;
     }
-    entry_vec entries = {0};
+    AUTO_FREE entry_vec entries = {0};
     layout_addresses(listing, has_source, &entries);
     write_headings(&writer, has_source ? "Source and assembly" : "Assembly");
     write_entries(&writer, &entries);
-    vec_free(&entries);
 }

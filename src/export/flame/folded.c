@@ -12,8 +12,8 @@ static void add_line(struct output *output, const struct buf *stack, double peri
 void export_folded(struct output *output, const struct selection *selection)
 {
     name_tree tree = name_tree_build(selection);
-    struct buf stack = {0};
-    u64_vec lengths = {0}; /* of `stack`, at each depth */
+    AUTO_FREE struct buf stack = {0};
+    AUTO_FREE u64_vec lengths = {0}; /* of `stack`, at each depth */
     vec_each (node, &tree) {
         if (output->failure)
             break;
@@ -26,7 +26,5 @@ void export_folded(struct output *output, const struct selection *selection)
         if (node->self.samples > 0)
             add_line(output, &stack, node->self.period);
     }
-    vec_free(&lengths);
-    buf_free(&stack);
     vec_free(&tree);
 }

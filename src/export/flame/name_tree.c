@@ -27,15 +27,13 @@ struct name_tree_builder {
 
 static const char *fold_name(const char *name, bool inlined, bool in_kernel)
 {
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     text_add_safe(&text, *name ? name : "[unknown]");
     for (char *at = text.data; (at = strchr(at, ';'));)
         *at = ':';
     buf_puts(&text, inlined ? "_[i]" : "");
     buf_puts(&text, in_kernel ? "_[k]" : "");
-    const char *folded = intern(text.data);
-    buf_free(&text);
-    return folded;
+    return intern(text.data);
 }
 
 static const char *name_of(struct name_tree_builder *builder, const struct frame *frame)
@@ -60,7 +58,7 @@ static uint32_t child_of(struct name_tree_builder *builder, uint32_t parent, con
 
 static void add_stacks(struct name_tree_builder *builder, const struct selection *selection)
 {
-    uint32_t *draft_of_node = xcalloc(selection->nodes.count, sizeof *draft_of_node);
+    AUTO_FREE uint32_t *draft_of_node = xcalloc(selection->nodes.count, sizeof *draft_of_node);
     vec_each (group, &selection->groups) {
         const char *comm = interned_text(group->labels.of[LABEL_COMM]);
         uint32_t root = comm ? child_of(builder, 0, fold_name(comm, false, false)) : 0;
@@ -74,7 +72,6 @@ static void add_stacks(struct name_tree_builder *builder, const struct selection
             weight_add(&builder->drafts.items[draft].self, selection_self(selection, i));
         }
     }
-    free(draft_of_node);
 }
 
 static int compare_drafts(const void *left, const void *right, void *drafts)
@@ -95,7 +92,7 @@ static name_tree in_preorder(struct draft_name *drafts, uint32_t count)
         drafts[drafts[order[place]].parent].first_child = place;
 
     name_tree tree = {0};
-    u32_vec path = {0}; /* the place to visit next at each depth */
+    AUTO_FREE u32_vec path = {0}; /* the place to visit next at each depth */
     vec_reserve(&tree, count);
     vec_push(&path, drafts[0].first_child);
     while (path.count) {
@@ -110,7 +107,6 @@ static name_tree in_preorder(struct draft_name *drafts, uint32_t count)
         vec_push(&tree, (struct name_node){draft->name, (uint32_t)path.count - 1, draft->self});
         vec_push(&path, draft->first_child);
     }
-    vec_free(&path);
     free(order);
     return tree;
 }

@@ -65,7 +65,7 @@ static struct svg_flame lay_out(const struct selection *selection)
 {
     name_tree tree = name_tree_build(selection);
     struct svg_flame flame = {0};
-    u32_vec open = {0};
+    AUTO_FREE u32_vec open = {0};
     vec_push(&flame.boxes, (struct svg_box){.name = "all"});
     vec_push(&open, 0);
     double start = 0;
@@ -76,7 +76,6 @@ static struct svg_flame lay_out(const struct selection *selection)
         start += node->self.period;
     }
     close_boxes(&flame.boxes, &open, 1);
-    vec_free(&open);
     vec_free(&tree);
     return flame;
 }
@@ -136,11 +135,10 @@ static void add_box(struct buf *out, const struct svg_box *box, double whole)
                ")</title><rect width=\"100%%\" height=\"100%%\" fill=\"#%06x\"/>"
                "<text x=\"4\" y=\"13\">",
                colour_of(box));
-    struct buf label = {0};
+    AUTO_FREE struct buf label = {0};
     if (columns >= LABEL_COLUMNS_MIN)
         shorten_name(&label, box->name, columns, "…");
     add_xml(out, buf_text(&label));
-    buf_free(&label);
     buf_puts(out, "</text></svg>\n");
 }
 

@@ -16,7 +16,7 @@ static void add_place(struct json *json, const char *file, uint32_t line)
 
 void json_row_key(struct json *json, const struct row_key *key, unsigned keys)
 {
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     if (keys & KEY_SYMBOL)
         json_string(json, "symbol", key->function->name);
     if (keys & KEY_DSO)
@@ -44,7 +44,6 @@ void json_row_key(struct json *json, const struct row_key *key, unsigned keys)
         json_string(json, "file", key->file);
     else if (keys & KEY_SYMBOL)
         add_place(json, key->function->file, key->function->line);
-    buf_free(&text);
 }
 
 static void add_events(struct json *json, struct profile *profile, struct filter filter)

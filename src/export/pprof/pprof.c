@@ -142,12 +142,10 @@ static void add_value_type(struct pprof *pprof, unsigned field, const char *type
 static uint64_t build_id_string(struct pprof *pprof, struct object *object)
 {
     struct build_id build_id = object_build_id(object);
-    struct buf hex = {0};
+    AUTO_FREE struct buf hex = {0};
     for (size_t i = 0; i < build_id.size; i++)
         buf_printf(&hex, "%02x", build_id.bytes[i]);
-    uint64_t id = string_id(pprof, buf_text(&hex));
-    buf_free(&hex);
-    return id;
+    return string_id(pprof, buf_text(&hex));
 }
 
 /* 0 for a location that has no code. */
@@ -227,13 +225,12 @@ static void add_locations(struct pprof *pprof)
             mapping_id(pprof, place))
             break;
     }
-    bool *is_added = xcalloc(selection->location_count, sizeof *is_added);
+    AUTO_FREE bool *is_added = xcalloc(selection->location_count, sizeof *is_added);
     vec_each (node, &selection->nodes) {
         if (!is_added[node->location])
             add_location(pprof, node->location);
         is_added[node->location] = true;
     }
-    free(is_added);
 }
 
 static void put_label(struct pprof *pprof, struct buf *out, const char *key, unsigned field,
@@ -269,7 +266,7 @@ static void add_sample(struct pprof *pprof, uint32_t leaf, const struct buf *lab
 
 static void add_samples(struct pprof *pprof, const struct selection_group *group)
 {
-    struct buf labels = {0};
+    AUTO_FREE struct buf labels = {0};
     for (enum label label = 0; label < LABEL_COUNT; label++) {
         const struct label_info *info = &label_infos[label];
         label_value value = group->labels.of[label];
@@ -281,7 +278,6 @@ static void add_samples(struct pprof *pprof, const struct selection_group *group
     }
     for (uint32_t node = group->first; node < group->end && !pprof->output->failure; node++)
         add_sample(pprof, node, &labels);
-    buf_free(&labels);
 }
 
 static void add_summary(struct pprof *pprof)

@@ -45,9 +45,8 @@ static void write_integer(struct json *json, const char *key, const struct value
         json_int(json, key, (int64_t)number);
         return;
     }
-    char *digits = xasprintf("%.0Lf", number);
+    AUTO_FREE char *digits = xasprintf("%.0Lf", number);
     json_string(json, key, digits);
-    free(digits);
 }
 
 static void write_value(struct json *json, const char *key, const struct value *value)

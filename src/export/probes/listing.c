@@ -171,7 +171,7 @@ void export_probe_functions(const string_vec *names, bool as_json, struct buf *o
 static struct error *add_definitions(const struct probe *probe, const char *path, struct json *json,
                                      struct buf *out)
 {
-    struct buf line = {0};
+    AUTO_FREE struct buf line = {0};
     struct error *error = NULL;
     vec_each (site, &probe->sites) {
         buf_truncate(&line, 0);
@@ -190,7 +190,6 @@ static struct error *add_definitions(const struct probe *probe, const char *path
         json_string(json, "definition", line.data);
         json_end_object(json);
     }
-    buf_free(&line);
     return error;
 }
 

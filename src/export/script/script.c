@@ -66,13 +66,12 @@ static const char *lines_of(struct script *script, struct script_location *place
     const struct location *location = &place->location;
     const struct frames *frames = frames_of(place);
     uint64_t shown = object_is_kernel(location->object) ? location->address.v : location->offset.v;
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     for (uint32_t i = script->filter->no_inline ? frames->count - 1 : 0; i < frames->count; i++) {
         buf_printf(&text, "\t%16" PRIx64 " ", shown);
         add_frame(&text, location, &frames->items[i]);
     }
     place->lines = arena_strdup(&script->arena, buf_text(&text));
-    buf_free(&text);
     return place->lines;
 }
 

@@ -33,12 +33,10 @@ struct text_graph *text_graph_new(const struct rows *rows, const struct report_o
                                      .keys = KEY_SYMBOL,
                                      .self_only = options->children == CHILDREN_OFF,
                                      .outermost_first = wanted->caller_first};
-    struct text_graph *graph = xmalloc(sizeof *graph);
-    *graph = (struct text_graph){
-        .rows = rows,
-        .options = options,
+    struct text_graph *graph = NEW(
+        struct text_graph, .rows = rows, .options = options,
         .tree = calltree_new(rows->selection, &shape),
-        .threshold = (wanted->has_threshold ? wanted->threshold : DEFAULT_THRESHOLD_PERCENT) / 100};
+        .threshold = (wanted->has_threshold ? wanted->threshold : DEFAULT_THRESHOLD_PERCENT) / 100);
     return graph;
 }
 
@@ -58,10 +56,9 @@ static void add_name(struct text_graph *graph, const struct call_node *node)
 {
     const char **label = label_map_insert(&graph->labels, node->frame->function, NULL);
     if (!*label) {
-        struct buf text = {0};
+        AUTO_FREE struct buf text = {0};
         column_add_function(&text, node->frame->function, false);
         *label = arena_strdup(&graph->arena, buf_text(&text));
-        buf_free(&text);
     }
     buf_puts(graph->out, *label);
     if (node->inlined)
@@ -148,7 +145,7 @@ static int compare_chains(const void *left, const void *right)
 static void add_chain(struct text_graph *graph, struct call_node *end)
 {
     bool is_folded = graph->options->graph.mode == GRAPH_FOLDED;
-    node_vec chain = {0};
+    AUTO_FREE node_vec chain = {0};
     for (struct call_node *node = end; node && node->frame; node = node->parent)
         vec_push(&chain, node);
     double share = share_of(graph, end->self);
@@ -164,12 +161,11 @@ static void add_chain(struct text_graph *graph, struct call_node *end)
             add_frame_line(graph, chain.items[chain.count]);
         }
     }
-    vec_free(&chain);
 }
 
 static void add_chains(struct text_graph *graph, struct call_node *top)
 {
-    node_vec waiting = {0}, ends = {0};
+    AUTO_FREE node_vec waiting = {0}, ends = {0};
     vec_push(&waiting, top);
     while (waiting.count) {
         struct call_node *node = waiting.items[--waiting.count];
@@ -182,8 +178,6 @@ static void add_chains(struct text_graph *graph, struct call_node *top)
     vec_sort(&ends, compare_chains);
     vec_each (end, &ends)
         add_chain(graph, *end);
-    vec_free(&ends);
-    vec_free(&waiting);
 }
 
 void text_graph_add(struct text_graph *graph, struct buf *out, const struct row *row)

@@ -37,7 +37,7 @@ static bool open_if_same(const struct probe *probe, const char *path, int *fd)
 
 static bool open_mapped(const struct probe *probe, pid_t pid, int *fd)
 {
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     struct snapshot snapshot = {0};
     procfs_read(&text, "/proc/%d/maps", pid);
     snapshot_add_mappings(&snapshot, pid, buf_text(&text));
@@ -52,7 +52,6 @@ static bool open_mapped(const struct probe *probe, pid_t pid, int *fd)
         found = open_if_same(probe, text.data, fd);
     }
     snapshot_free(&snapshot);
-    buf_free(&text);
     return found;
 }
 

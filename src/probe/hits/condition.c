@@ -123,7 +123,7 @@ static void parse_quoted(struct condition_parser *parser, const struct condition
 {
     char quote = *parser->at;
     const char *at = parser->at + 1;
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     while (*at && *at != quote)
         buf_putc(&text, take_escaped(&at));
     bool wants_string = other->type && other->type->kind == VALUE_STRING;
@@ -135,7 +135,6 @@ static void parse_quoted(struct condition_parser *parser, const struct condition
     else
         out->text = arena_strdup(&parser->condition->arena, buf_text(&text));
     parser->at = at + (*at != '\0');
-    buf_free(&text);
 }
 
 static bool find_constant(const char *word, const struct value_type *type, struct nearest *nearest,

@@ -44,14 +44,12 @@ struct prober {
 
 struct prober *prober_new(const struct prober_options *options)
 {
-    struct prober *prober = xmalloc(sizeof *prober);
-    *prober =
-        (struct prober){.options = *options,
-                        .lock = PTHREAD_MUTEX_INITIALIZER,
-                        .news_lock = PTHREAD_MUTEX_INITIALIZER,
-                        .host.attr = {.sample_period = 1,
-                                      .disabled = 1,
-                                      .wakeup_events = options->all_hits ? 0 : HITS_PER_WAKEUP}};
+    struct prober *prober =
+        NEW(struct prober, .options = *options, .lock = PTHREAD_MUTEX_INITIALIZER,
+            .news_lock = PTHREAD_MUTEX_INITIALIZER,
+            .host.attr = {.sample_period = 1,
+                          .disabled = 1,
+                          .wakeup_events = options->all_hits ? 0 : HITS_PER_WAKEUP});
     if (options->wants_stacks)
         sampling_request_stacks(&(struct sampling_options){.stack_bytes = HIT_STACK_BYTES},
                                 &prober->host.attr);
@@ -124,7 +122,7 @@ static void catch_up(struct prober *prober)
 {
     /* The clock is read first, so that who asked for a stop before that time finds it done. */
     uint64_t now = clock_now(), lost = 0;
-    VEC(struct trap_group *) stopping = {0};
+    AUTO_FREE VEC(struct trap_group *) stopping = {0};
     vec_each (group, &prober->groups)
         if ((*group)->should_stop)
             vec_push(&stopping, *group);
@@ -144,7 +142,6 @@ static void catch_up(struct prober *prober)
     publish(prober);
     vec_each (stopped, &stopping)
         vec_keep_if(group, &prober->groups, *group != *stopped);
-    vec_free(&stopping);
     record_queue_advance(prober->options.queue, prober->groups.count ? now : UINT64_MAX);
 }
 

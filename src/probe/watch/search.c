@@ -26,7 +26,7 @@ void search_list_objects(const struct scope *scope, struct object_store *store, 
     struct source_info info = {.arch = ARCH_HOST, .is_live = true};
     struct processes *processes = processes_new(&info, store);
     struct snapshot snapshot = {0};
-    object_vec libraries = {0};
+    AUTO_FREE object_vec libraries = {0};
     snapshot_add_scope(&snapshot, scope);
     for (struct record record; snapshot_next(&snapshot, &record);) {
         const struct mapping *mapping = processes_apply(processes, &record);
@@ -36,7 +36,6 @@ void search_list_objects(const struct scope *scope, struct object_store *store, 
     }
     vec_each (library, &libraries)
         add_once(out, *library);
-    vec_free(&libraries);
     processes_free(processes);
 }
 

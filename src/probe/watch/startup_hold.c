@@ -39,13 +39,12 @@ static bool run_until(pid_t pid, int wanted)
 
 static uint64_t entry_point(pid_t pid)
 {
-    struct buf vector = {0};
+    AUTO_FREE struct buf vector = {0};
     uint64_t entry = 0;
     procfs_read(&vector, "/proc/%d/auxv", pid);
     for (size_t i = 0; i + 1 < vector.length / 8; i += 2)
         if (word_at((const uint8_t *)vector.data, i) == AT_ENTRY)
             entry = word_at((const uint8_t *)vector.data, i + 1);
-    buf_free(&vector);
     return entry;
 }
 

@@ -26,7 +26,7 @@ static void probe(struct annotate_view *self)
     const struct costs *costs = main_costs(self);
     struct pane_position position = cursor_position(self);
     const struct source_file *source = listing_source(listing, position.line);
-    VEC(struct weighted_address) weights = {0};
+    AUTO_FREE VEC(struct weighted_address) weights = {0};
     for (uint32_t i = 0; i < listing->instructions.count; i++) {
         double heat = costs_heat(costs, costs->by_kind[COST_INSTRUCTION][i]);
         if (heat > 0)
@@ -45,7 +45,6 @@ static void probe(struct annotate_view *self)
     if (picked.has_address)
         picked.address = listing->instructions.items[position.instruction].address;
     browser_open(self->view.browser, VIEW_PICKER, &picked);
-    vec_free(&weights);
 }
 
 static void remove_probe(struct annotate_view *self)
@@ -80,7 +79,7 @@ static void show_callers(struct annotate_view *self)
     struct code_place place = {.function = function_at(self, position),
                                .file = source ? source->name : NULL,
                                .line = position.line.number};
-    struct buf title = {0};
+    AUTO_FREE struct buf title = {0};
     buf_puts(&title, "Callers of ");
     if (source) {
         listing_add_place(&title, self->listing, position.line, false);
@@ -89,7 +88,6 @@ static void show_callers(struct annotate_view *self)
     buf_puts(&title, place.function->name);
     place.title = buf_text(&title);
     browser_open(browser, VIEW_CALLERS, &place);
-    buf_free(&title);
 }
 
 /* The editor's words are split at spaces and meet no shell. */
@@ -105,20 +103,17 @@ static void edit(struct annotate_view *self)
     const char *editor = getenv("VISUAL");
     editor = editor && *editor ? editor : getenv("EDITOR");
     char *words = xstrdup(editor && editor[strspn(editor, " \t")] ? editor : "vi"), *rest = words;
-    VEC(char *) arguments = {0};
+    AUTO_FREE VEC(char *) arguments = {0};
     for (char *word; (word = strtok_r(rest, " \t", &rest));)
         vec_push(&arguments, word);
-    char *line_option = xasprintf("+%u", MAX(line.number, 1));
-    char *path = xasprintf("%s%s", source->path[0] == '/' ? "" : "./", source->path);
+    AUTO_FREE char *line_option = xasprintf("+%u", MAX(line.number, 1));
+    AUTO_FREE char *path = xasprintf("%s%s", source->path[0] == '/' ? "" : "./", source->path);
     vec_push(&arguments, line_option);
     vec_push(&arguments, path);
     vec_push(&arguments, NULL);
     struct error *error = browser_run_program(self->view.browser, arguments.items);
     if (error)
         browser_complain(self->view.browser, error_advise(error, "set $EDITOR to your editor"));
-    vec_free(&arguments);
-    free(path);
-    free(line_option);
     free(words);
 }
 
@@ -195,24 +190,21 @@ static void ask_where_file_is(struct annotate_view *self)
         browser_say(self->view.browser, "No source file is missing or stale");
         return;
     }
-    char *label = xasprintf("Path of %s, or its folder:", path_base_name(source->name));
+    AUTO_FREE char *label = xasprintf("Path of %s, or its folder:", path_base_name(source->name));
     prompt_open(&self->view, label, "", locate);
-    free(label);
 }
 
 static void explain(struct annotate_view *self)
 {
     const struct function *function = self->listing->function;
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     buf_printf(&text, "%s\n%s\n\n", function->full_name, function->object->path);
-    note_vec notes = {0};
+    AUTO_FREE note_vec notes = {0};
     annotation_notes(&self->annotation, &notes);
     vec_each (note, &notes)
         buf_printf(&text, "Warning: %s; %s.\n\n", note->cause, note->advice);
-    vec_free(&notes);
     buf_puts(&text, ANNOTATION_GUIDE);
     message_open(self->view.browser, "This annotation", buf_text(&text));
-    buf_free(&text);
 }
 
 static void next_mode(struct annotate_view *self)

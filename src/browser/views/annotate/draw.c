@@ -181,7 +181,8 @@ static void draw_strip(const struct painting *painting, struct canvas strip)
     const struct annotate_pane *pane = painting->pane;
     const struct costs *costs = main_costs(painting->self);
     size_t count = pane->entries.count, height = (size_t)strip.height;
-    double *heats = xcalloc(height, sizeof *heats), most = 0;
+    AUTO_FREE double *heats = xcalloc(height, sizeof *heats);
+    double most = 0;
     for (size_t y = 0; y < height; y++) {
         heats[y] = heat_of_rows(pane, costs, y * count / height, (y + 1) * count / height);
         most = MAX(most, heats[y]);
@@ -193,7 +194,6 @@ static void draw_strip(const struct painting *painting, struct canvas strip)
         pen_text(&pen, SET_DIM, is_seen ? "│" : " ");
         pen_bar(&pen, SET_BAR, 1, most > 0 ? heats[y] / most : 0);
     }
-    free(heats);
 }
 
 static void draw_columns(const struct painting *painting, struct canvas canvas)
@@ -277,7 +277,7 @@ static void draw_title(const struct annotate_view *self, struct canvas canvas)
     static const char *const modes[] = {"source", "source + asm", "assembly"};
     const char *name = self->listing->function->name, *mode = modes[self->mode];
     int room = canvas.width - (int)strlen(mode) - 4;
-    struct buf rest = {0}, share = {0};
+    AUTO_FREE struct buf rest = {0}, share = {0};
     describe_share(&share, main_costs(self));
     if ((int)share.length > room / 2) /* a figure is shown whole or not at all */
         buf_truncate(&share, 0);
@@ -297,8 +297,6 @@ static void draw_title(const struct annotate_view *self, struct canvas canvas)
     pen_text(&left, SET_ROOT, buf_text(&share));
     pen.x += 2;
     pen_text(&pen, SET_ROOT, mode);
-    buf_free(&rest);
-    buf_free(&share);
 }
 
 static void add_crumbs(struct buf *out, const struct listing *listing, uint32_t origin)
@@ -317,14 +315,13 @@ static void draw_breadcrumb(const struct annotate_view *self, struct canvas canv
     const struct listing *listing = self->listing;
     const struct source_file *source =
         listing_source(listing, listing_origin_line(listing, self->scope));
-    struct buf trail = {0};
+    AUTO_FREE struct buf trail = {0};
     add_crumbs(&trail, listing, self->scope);
     if (source)
         buf_printf(&trail, "  %s", path_base_name(source->name));
     struct pen pen = canvas_pen(canvas, 0);
     pen.x = MIN(1, canvas.width - 1 - (int)text_width(buf_text(&trail)));
     pen_text(&pen, SET_INLINED, buf_text(&trail));
-    buf_free(&trail);
 }
 
 /* What is wrong with the file under the cursor comes before the other notes. */
@@ -338,8 +335,8 @@ static void draw_warning(struct annotate_view *self, const note_vec *notes, stru
     char *cure =
         xasprintf("  %s %s", keymap_key_name(keymap, is_of_source ? ACT_LOCATE : ACT_EXPLAIN),
                   is_of_source ? "locates it" : "says more");
-    char *text = xasprintf("%s%s%s", problem ? problem : note->cause, is_of_source ? "" : "; ",
-                           is_of_source ? "" : note->advice);
+    AUTO_FREE char *text = xasprintf("%s%s%s", problem ? problem : note->cause,
+                                     is_of_source ? "" : "; ", is_of_source ? "" : note->advice);
     int room = canvas.width - 1 - (int)text_width(cure);
     /* A path's folders are the first to go. */
     const char *shown = text;
@@ -350,7 +347,6 @@ static void draw_warning(struct annotate_view *self, const note_vec *notes, stru
     pen_text(&pen, SET_WARNING, shown == text ? "" : "…");
     pen_fitted(&pen, SET_WARNING, room - (shown != text), shown, NULL);
     pen_text(&pen, SET_DIM, cure);
-    free(text);
     free(cure);
 }
 
@@ -361,11 +357,10 @@ static void draw_heading(struct annotate_view *self, struct canvas *canvas)
         struct pen pen = canvas_pen(canvas_take_top(canvas, 1), 0);
         pen_printf(&pen, SET_FILTER, " only %s ", self->annotation.scope);
     }
-    note_vec notes = {0};
+    AUTO_FREE note_vec notes = {0};
     annotation_notes(&self->annotation, &notes);
     if (notes.count)
         draw_warning(self, &notes, canvas_take_top(canvas, 1));
-    vec_free(&notes);
     if (self->source.entries.count && self->listing->origins.items[self->scope].parent != NO_INDEX)
         draw_breadcrumb(self, canvas_take_top(canvas, 1));
 }

@@ -59,14 +59,13 @@ static uint32_t heaviest_origin(const struct annotate_view *self, uint32_t calle
 
 static void step_in(struct annotate_view *self, uint32_t origin)
 {
-    u32_vec callees = {0};
+    AUTO_FREE u32_vec callees = {0};
     origin_callees(self->listing, origin, &callees);
     uint32_t best = callees.items[0];
     vec_each (callee, &callees)
         if (costs_at(main_costs(self), (struct cost_key){COST_CALLEE, *callee}).total.period >
             costs_at(main_costs(self), (struct cost_key){COST_CALLEE, best}).total.period)
             best = *callee;
-    vec_free(&callees);
     enter_scope(self, heaviest_origin(self, best));
 }
 

@@ -163,7 +163,7 @@ static bool go_to_line(struct annotate_view *self, const char *text)
     uint32_t origin = find_origin(self, file, number);
     free(file);
 
-    entry_vec entries = {0};
+    AUTO_FREE entry_vec entries = {0};
     const struct listing_entry *plain = NULL;
     layout_source(self->listing, self->scope, NULL, &entries);
     vec_each (entry, &entries)
@@ -175,7 +175,6 @@ static bool go_to_line(struct annotate_view *self, const char *text)
         panes_go(self, (struct pane_position){plain->line, plain->origin, NO_INDEX, false});
     else if (origin != NO_INDEX)
         show_origin(self, origin, NO_INDEX);
-    vec_free(&entries);
     return plain || origin != NO_INDEX;
 }
 
@@ -204,15 +203,13 @@ static void collect(void *sink, enum colour_set set, const char *text)
 
 static bool pane_row_matches(const struct annotate_pane *pane, size_t row, const char *search)
 {
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     struct entry_painter painter = pane->painter;
     painter.name_width = SIZE_MAX;
     painter.put = collect;
     painter.sink = &text;
     entry_paint_body(&painter, &pane->entries.items[row]);
-    bool matches = search_find(buf_text(&text), search);
-    buf_free(&text);
-    return matches;
+    return search_find(buf_text(&text), search);
 }
 
 static bool row_matches(struct view *view, size_t row)

@@ -171,8 +171,8 @@ static void submit_build(struct annotate_view *self)
 {
     if (!self->listing)
         self->view.keys_wait_until = clock_now() + NS_PER_SECOND;
-    struct build *build = xmalloc(sizeof *build);
-    *build = (struct build){self->start, &self->style->options, ++self->builds, NULL, NULL};
+    struct build *build =
+        NEW(struct build, self->start, &self->style->options, ++self->builds, NULL, NULL);
     self->generation = object_generation(self->start.object);
     view_submit(&self->view, run_build, finish_build, build);
 }

@@ -91,14 +91,13 @@ static void completion_done(struct view *view, void *argument)
         while (strncmp(*candidate, candidates->items[0], common) != 0)
             common--;
     if (picker && common > completion->word_length) {
-        struct buf text = {0};
+        AUTO_FREE struct buf text = {0};
         buf_printf(&text, "%s%.*s", completion->text, (int)(common - completion->word_length),
                    candidates->items[0] + completion->word_length);
         size_t caret = text.length;
         buf_puts(&text, text_of(picker) + picker->field.caret);
         field_set(&picker->field, text.data);
         picker->field.caret = MIN(caret, picker->field.text.length);
-        buf_free(&text);
     }
     if (picker) {
         for (size_t i = 0;
@@ -174,7 +173,7 @@ static void toggle_tick(struct picker *picker)
     for (size_t i = definition.arguments.count; i-- > 0;)
         if (!strcmp(definition.arguments.items[i].expression, variable->expression))
             vec_remove(&definition.arguments, i);
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     probe_definition_print(&definition, &text);
     probe_definition_free(&definition);
     if (!was_ticked && !variable->is_value) {
@@ -187,7 +186,6 @@ static void toggle_tick(struct picker *picker)
         field_set(&picker->field, text.data);
         check_definition(picker, false);
     }
-    buf_free(&text);
 }
 
 static void survey_point(struct picker *picker, const char *point)
@@ -213,13 +211,11 @@ static void add_command(const struct picker *picker, struct buf *out)
 
 static void copy_command(struct picker *picker)
 {
-    struct buf command = {0}, safe = {0};
+    AUTO_FREE struct buf command = {0}, safe = {0};
     add_command(picker, &command);
     text_add_safe(&safe, command.data); /* a pasted control character would act on the shell */
     browser_copy(picker->view.browser, safe.data);
     buf_printf(&picker->notice, "Copied: %s", safe.data);
-    buf_free(&command);
-    buf_free(&safe);
 }
 
 static void accept(struct picker *picker)

@@ -82,12 +82,11 @@ static void open_current(struct search_view *self)
     if (!self->found.count)
         return;
     const struct found *found = &self->found.items[self->list.cursor];
-    struct buf range = {0};
+    AUTO_FREE struct buf range = {0};
     probe_point_print(&(struct probe_point){.function = found->is_file ? NULL : found->name,
                                             .file = found->is_file ? found->name : NULL},
                       &range);
     source_view_open(self->view.browser, self->search, intern(range.data));
-    buf_free(&range);
 }
 
 static void catalogue_load(void *argument)

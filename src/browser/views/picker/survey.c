@@ -63,7 +63,7 @@ static bool is_unfolded(const struct survey *survey, const char *expression)
 static void add_choices(struct survey *survey, const struct variable_listing *listing,
                         unsigned depth)
 {
-    choice_vec merged = {0};
+    AUTO_FREE choice_vec merged = {0};
     vec_each (site, &listing->sites)
         vec_each (variable, &site->variables)
             merge_variable(&merged, variable, depth);
@@ -78,7 +78,6 @@ static void add_choices(struct survey *survey, const struct variable_listing *li
         add_choices(survey, &parts, depth + 1);
         variable_listing_free(&parts);
     }
-    vec_free(&merged);
 }
 
 static const char *make_title(const struct variable_listing *listing)
@@ -242,7 +241,7 @@ static void offer_all(struct completion *completion, const char *word,
 
 static const char *complete_point(struct completion *completion, const char *word)
 {
-    string_vec names = {0};
+    AUTO_FREE string_vec names = {0};
     if (strchr(word, '%')) {
         offer(completion, strchr(word, '%'), "%return");
         return strchr(word, '%');
@@ -257,7 +256,6 @@ static const char *complete_point(struct completion *completion, const char *wor
     probe_list_files(completion->object, &names);
     vec_each (name, &names)
         offer(completion, word, path_base_name(*name));
-    vec_free(&names);
     return word;
 }
 

@@ -73,14 +73,13 @@ static void draw_hit(void *owner, size_t row, struct pen *pen)
     if (row >= hits->count)
         return;
     const struct hit *hit = hits->items[hits->count - 1 - row];
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     probes_format_hit(&text, hit);
     if (self->focus != PANE_HITS) /* only the pane in focus shows its cursor */
         *pen = canvas_pen(canvas_fill(pen->row, SET_NORMAL), 0);
     pen_printf(pen, SET_DIM, "%11.6f", hit_seconds(hit, probes_current(self)->watch->armed_at));
     pen_text(pen, SET_WARNING, hit->is_sampled ? " ≈" : "  ");
     pen_matched(pen, SET_NORMAL, text.data, self->view.search);
-    buf_free(&text);
 }
 
 static void draw_title(const struct probes_view *self, struct canvas *canvas, enum probes_pane pane,
@@ -114,7 +113,7 @@ static void draw_callers(struct probes_view *self, struct canvas canvas)
 
 static void draw_invitation(const struct browser *browser, struct canvas canvas)
 {
-    char *text = xasprintf(
+    AUTO_FREE char *text = xasprintf(
         browser->session->target
             ? "No probes yet. Press %s on a function or a source line to watch its variables "
               "while the program runs."
@@ -122,7 +121,6 @@ static void draw_invitation(const struct browser *browser, struct canvas canvas)
               "command that watches its variables.",
         keymap_key_name(&browser->keymap, ACT_PROBE));
     canvas_notice(canvas, SET_DIM, text);
-    free(text);
 }
 
 void probes_view_draw(struct view *view, struct canvas canvas)

@@ -81,18 +81,16 @@ static const struct hit *hit_at(const struct probes_view *self, size_t row)
 static bool hit_matches(struct view *view, size_t row)
 {
     const struct hit *hit = hit_at((struct probes_view *)view, row);
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     if (hit)
         probes_format_hit(&text, hit);
-    bool matches = search_find(buf_text(&text), view->search);
-    buf_free(&text);
-    return matches;
+    return search_find(buf_text(&text), view->search);
 }
 
 /* Every value in full, for those that the log's one line cuts short. */
 static void show_hit(struct probes_view *self, const struct hit *hit)
 {
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     buf_printf(&text, "%s %d/%d at %s+0x%llx", hit->comm, hit->pid, hit->tid, hit->site->symbol,
                (unsigned long long)hit->site->symbol_offset);
     for (size_t i = 0; i < hit->probe->values.count; i++) {
@@ -100,7 +98,6 @@ static void show_hit(struct probes_view *self, const struct hit *hit)
         value_format(&text, &hit->values[i]);
     }
     message_open(self->view.browser, hit->site->event, text.data);
-    buf_free(&text);
 }
 
 static bool act_in_pane(struct probes_view *self, struct shown_probe *shown, enum action action)

@@ -118,12 +118,11 @@ static void draw_name(const struct layout *layout, struct pen *pen, const struct
 /* The file's name gives way, and the number stays. */
 static void draw_file_and_line(struct pen *pen, const struct row_key *key, const char *search)
 {
-    struct buf number = {0};
+    AUTO_FREE struct buf number = {0};
     buf_printf(&number, ":%u", key->line);
     pen_fitted(pen, SET_NORMAL, pen_room(pen) - (int)number.length, path_base_name(key->file),
                search);
     pen_matched(pen, SET_NORMAL, number.data, search);
-    buf_free(&number);
 }
 
 static void draw_cells(struct layout *layout, struct pen *pen, const struct branch *row)

@@ -37,13 +37,12 @@ bool outline_matches(const struct outline *outline, const struct branch *branch,
 {
     if (!branch->is_row)
         return search_find(branch_name(branch), search);
-    struct buf scratch = {0};
+    AUTO_FREE struct buf scratch = {0};
     bool matches = false;
     /* Every function of a program would match its object's name. */
     for (const enum key *column = outline->columns; *column && !matches; column++)
         if (*column != KEY_DSO || !(outline->shape.keys & KEY_SYMBOL))
             matches = search_find(outline_cell(branch, *column, &scratch), search);
-    buf_free(&scratch);
     return matches;
 }
 
@@ -54,7 +53,7 @@ bool outline_search_filters(const struct outline *outline)
 
 static void find_ways_to_matches(struct outline *outline, struct index_map *ways)
 {
-    VEC(struct branch *) queue = {0};
+    AUTO_FREE VEC(struct branch *) queue = {0};
     vec_push(&queue, forest_top(outline->forest));
     for (size_t next = 0; next < queue.count && next < SEARCHED_MAX; next++) {
         struct branches children = forest_children(outline->forest, queue.items[next]);
@@ -69,7 +68,6 @@ static void find_ways_to_matches(struct outline *outline, struct index_map *ways
                 vec_push(&queue, child);
         }
     }
-    vec_free(&queue);
 }
 
 static bool is_listed(const struct outline *outline, const struct branch *branch)
@@ -113,7 +111,7 @@ static void list_lines(struct outline *outline, const struct index_map *leads_to
         struct branches left;
         uint32_t parent;
     };
-    VEC(struct level) levels = {0};
+    AUTO_FREE VEC(struct level) levels = {0};
     outline->lines.count = 0;
     vec_push(&levels, (struct level){forest_children(outline->forest, forest_top(outline->forest)),
                                      NO_LINE});
@@ -134,7 +132,6 @@ static void list_lines(struct outline *outline, const struct index_map *leads_to
             vec_push(&levels, (struct level){branch->children, outline->lines.count});
         vec_push(&outline->lines, line);
     }
-    vec_free(&levels);
 }
 
 struct branch *outline_open_hottest_path(struct outline *outline, struct branch *branch)
@@ -175,13 +172,12 @@ static void find_cursor(struct outline *outline)
 
 void outline_relist(struct outline *outline)
 {
-    struct index_map leads_to_match = {0};
+    AUTO_FREE struct index_map leads_to_match = {0};
     if (outline->options.opens_hottest && !outline->list.has_moved)
         open_first_path(outline);
     if (*outline->owner->search && !outline_search_filters(outline))
         find_ways_to_matches(outline, &leads_to_match);
     list_lines(outline, &leads_to_match);
-    index_map_free(&leads_to_match);
     find_cursor(outline);
     list_set_count(&outline->list, outline->lines.count);
 }

@@ -6,16 +6,13 @@ enum { CHAIN_MAX = 64 }; /* lines of a single chain that one key unfolds */
 struct outline *outline_new(struct view *owner, const struct outline_options *options)
 {
     const struct report_options *report = &owner->browser->options->report;
-    struct outline *outline = xmalloc(sizeof *outline);
-    *outline = (struct outline){
-        .owner = owner,
-        .options = *options,
-        .shape = {.order = report->children == CHILDREN_FIRST ? ORDER_BY_TOTAL : ORDER_BY_SELF,
-                  .tree = {.direction = options->direction,
-                           .keys = KEY_SYMBOL,
-                           .self_only = report->children == CHILDREN_OFF && options->keys &&
-                                        !options->only_row}},
-    };
+    struct outline *outline =
+        NEW(struct outline, .owner = owner, .options = *options,
+            .shape = {.order = report->children == CHILDREN_FIRST ? ORDER_BY_TOTAL : ORDER_BY_SELF,
+                      .tree = {.direction = options->direction,
+                               .keys = KEY_SYMBOL,
+                               .self_only = report->children == CHILDREN_OFF && options->keys &&
+                                            !options->only_row}});
     if (options->only_row) {
         outline->only_row = *options->only_row;
         outline->options.only_row = &outline->only_row;

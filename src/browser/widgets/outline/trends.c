@@ -24,8 +24,8 @@ void outline_update_trends(struct outline *outline, int width)
         y++;
     if (!line || browser_is_hurried(outline->owner->browser))
         return;
-    VEC(struct row_key) keys = {0};
-    u64_vec ids = {0};
+    AUTO_FREE VEC(struct row_key) keys = {0};
+    AUTO_FREE u64_vec ids = {0};
     size_t first = outline->list.first - MIN(outline->list.first, TRENDS_AT_ONCE);
     size_t end =
         MIN(outline->list.first + outline->list.page + TRENDS_AT_ONCE, outline->lines.count);
@@ -35,7 +35,7 @@ void outline_update_trends(struct outline *outline, int width)
             vec_push(&ids, line->branch->id.exact);
         }
     }
-    double *periods = xcalloc(keys.count * width, sizeof *periods);
+    AUTO_FREE double *periods = xcalloc(keys.count * width, sizeof *periods);
     timeline_of_rows(browser->session->profile, &browser->filter, outline->shape.keys, keys.items,
                      keys.count, query_trend_range(browser, width), periods, width);
     for (size_t i = 0; i < ids.count; i++)
@@ -43,9 +43,6 @@ void outline_update_trends(struct outline *outline, int width)
                width * sizeof *periods);
     for (size_t i = 0; i < ids.count * width; i++)
         outline->trend_peak = MAX(outline->trend_peak, periods[i]);
-    free(periods);
-    vec_free(&keys);
-    vec_free(&ids);
 }
 
 /* Each has its own scale, but a few stray samples do not get to look like a peak. */

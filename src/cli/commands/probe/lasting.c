@@ -15,11 +15,9 @@ enum { NAME_COLUMNS = 20 };
 /* "GROUP/EVENT" as -e takes it. Interned. */
 static const char *shown_name(const char *name)
 {
-    char *text = xstrdup(name);
+    AUTO_FREE char *text = xstrdup(name);
     *strchr(text, '/') = ':';
-    const char *kept = intern(text);
-    free(text);
-    return kept;
+    return intern(text);
 }
 
 static bool is_among(const string_vec *names, const char *name)
@@ -54,7 +52,7 @@ static struct listed_place look_up(struct object_store *store, const struct last
 static void add_site_text(struct buf *out, const struct lasting_site *site,
                           struct listed_place place)
 {
-    struct buf line = {0};
+    AUTO_FREE struct buf line = {0};
     buf_printf(&line, "  %-*s (on ", NAME_COLUMNS, shown_name(site->name));
     if (place.frame)
         buf_puts(&line, place.frame->function->name);
@@ -74,7 +72,6 @@ static void add_site_text(struct buf *out, const struct lasting_site *site,
     }
     text_add_safe(out, line.data);
     buf_puts(out, ")\n");
-    buf_free(&line);
 }
 
 static void add_site_json(struct json *json, const struct lasting_site *site,
@@ -96,7 +93,7 @@ static void add_site_json(struct json *json, const struct lasting_site *site,
 static struct error *add_listing(struct buf *out, const struct probe_settings *settings,
                                  struct object_store *store, const string_vec *names)
 {
-    lasting_site_vec sites = {0};
+    AUTO_FREE lasting_site_vec sites = {0};
     struct error *error = lasting_list(&sites);
     struct json json = {.out = out, .line_depth = 2};
     if (settings->json) {
@@ -117,7 +114,6 @@ static struct error *add_listing(struct buf *out, const struct probe_settings *s
         json_end_array(&json);
         json_end_object(&json);
     }
-    vec_free(&sites);
     return error;
 }
 
@@ -137,11 +133,10 @@ struct error *probe_run_list(const struct probe_settings *settings)
 static const char *taken_name(const struct probe *probe, const string_vec *taken)
 {
     const char *found = NULL;
-    string_vec names = {0};
+    AUTO_FREE string_vec names = {0};
     probe_add_events(probe, &names);
     vec_each (name, &names)
         found = is_among(taken, *name) ? shown_name(*name) : found;
-    vec_free(&names);
     return found;
 }
 
@@ -162,9 +157,8 @@ static struct error *resolve_unused(const struct probe_settings *settings, struc
             return error_new("the event %s already exists; remove it with --del, choose another "
                              "name, or give -f to add a numbered one",
                              clash);
-        char *numbered = xasprintf("%s_%zu", wanted, number);
+        AUTO_FREE char *numbered = xasprintf("%s_%zu", wanted, number);
         definition->event = intern(numbered);
-        free(numbered);
     }
 }
 
@@ -187,8 +181,8 @@ static struct error *add_one(const struct probe_settings *settings, struct objec
     struct error *error = probe_definition_parse(text, &definition);
     if (error)
         return error;
-    lasting_site_vec existing = {0};
-    string_vec taken = {0};
+    AUTO_FREE lasting_site_vec existing = {0};
+    AUTO_FREE string_vec taken = {0};
     struct probe *probe = NULL;
     error = lasting_list(&existing);
     vec_each (site, &existing)
@@ -200,8 +194,6 @@ static struct error *add_one(const struct probe_settings *settings, struct objec
         error = lasting_add(probe, added);
         probe_free(probe);
     }
-    vec_free(&taken);
-    vec_free(&existing);
     probe_definition_free(&definition);
     return error;
 }
@@ -226,7 +218,7 @@ struct error *probe_run_add(const struct probe_settings *settings)
         return error;
     struct object_store *store = object_store_new(&settings->symbols);
     struct object *object = NULL;
-    string_vec added = {0};
+    AUTO_FREE string_vec added = {0};
     error = probe_open_object(settings, store, &object);
     vec_each (text, &settings->adds)
         error = error ?: add_one(settings, object, *text, &added);
@@ -234,7 +226,6 @@ struct error *probe_run_add(const struct probe_settings *settings)
     for (size_t i = 0; error && i < added.count; i++)
         error_free(
             lasting_remove(object_is_kernel(object) ? SPACE_KERNEL : SPACE_USER, added.items[i]));
-    vec_free(&added);
     object_store_free(store);
     return view_end_output(&output, error);
 }
@@ -268,13 +259,11 @@ struct error *probe_run_delete(const struct probe_settings *settings)
     struct error *error = output_open(&output, settings->output);
     if (error)
         return error;
-    lasting_site_vec sites = {0};
-    string_vec removed = {0};
+    AUTO_FREE lasting_site_vec sites = {0};
+    AUTO_FREE string_vec removed = {0};
     error = lasting_list(&sites);
     vec_each (glob, &settings->deletes)
         error = error ?: delete_matching(*glob, &sites, &removed, &output.text);
     output_sync(&output); /* what was removed is told, even if the rest could not be */
-    vec_free(&removed);
-    vec_free(&sites);
     return view_end_output(&output, error);
 }

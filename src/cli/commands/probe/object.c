@@ -84,11 +84,10 @@ struct error *probe_open_object(const struct probe_settings *settings, struct ob
         return open_kernel_file(store, module, OBJECT_MODULE, out);
     if (!module && settings->vmlinux)
         return open_kernel_file(store, settings->vmlinux, OBJECT_KERNEL, out);
-    char *path = xasprintf("[%s]", module ? module : "kernel.kallsyms");
+    AUTO_FREE char *path = xasprintf("[%s]", module ? module : "kernel.kallsyms");
     *out =
         object_store_get(store, &(struct object_key){.kind = module ? OBJECT_MODULE : OBJECT_KERNEL,
                                                      .path = intern(path),
                                                      .is_live = true});
-    free(path);
     return NULL;
 }

@@ -139,7 +139,7 @@ static struct error *list_variables(const struct probe_settings *settings, struc
 static struct error *list_functions(const struct probe_settings *settings, struct object *object,
                                     struct buf *out)
 {
-    string_vec names = {0};
+    AUTO_FREE string_vec names = {0};
     struct error *error = NULL;
     probe_list_functions(object, settings->function_glob, &names);
     if (names.count)
@@ -148,7 +148,6 @@ static struct error *list_functions(const struct probe_settings *settings, struc
         error = error_new(
             "no function of %s matches '%s'; a glob must match a whole name, as in '*alloc*'",
             object->name, settings->function_glob);
-    vec_free(&names);
     return error;
 }
 
@@ -177,14 +176,13 @@ static struct error *list_definitions(const struct probe_settings *settings, str
                                       struct buf *out)
 {
     probe_vec probes = {0};
-    string_vec taken = {0};
+    AUTO_FREE string_vec taken = {0};
     struct error *error = NULL;
     for (size_t i = 0; !error && i < settings->definitions.count; i++)
         error = resolve_one(settings, object, settings->definitions.items[i], &taken, &probes);
     if (!error)
         error = export_probe_definitions(&probes, object->path, settings->json, out);
     probes_free(&probes);
-    vec_free(&taken);
     return error;
 }
 
@@ -248,12 +246,11 @@ static struct error *run_picker(const struct probe_settings *settings)
 /* As in perf, the words that are no options make up one definition to add. */
 static void take_words(struct probe_settings *settings, const string_vec *words)
 {
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     vec_each (word, words)
         buf_printf(&text, "%s%s", word == words->items ? "" : " ", *word);
     if (words->count)
         vec_push(&settings->adds, intern(buf_text(&text)));
-    buf_free(&text);
 }
 
 /* A malformed definition is wrong usage even where there is nothing to resolve it against. */

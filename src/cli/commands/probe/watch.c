@@ -180,7 +180,7 @@ static void print_summary(const struct watch_command *command)
         return;
     vec_each (watch, &command->session->watches) {
         struct watch_status status = (*watch)->status;
-        struct buf text = {0};
+        AUTO_FREE struct buf text = {0};
         buf_printf(&text, "%" PRIu64 " hit%s", status.hits, status.hits == 1 ? "" : "s");
         if (status.bursts)
             buf_printf(&text, ", sampled in %" PRIu64 " burst%s", status.bursts,
@@ -188,7 +188,6 @@ static void print_summary(const struct watch_command *command)
         if ((*watch)->condition)
             buf_printf(&text, ", of which %" PRIu64 " passed the condition", status.passed);
         cli_warn("%s: %s", (*watch)->probes.items[0]->name, text.data);
-        buf_free(&text);
     }
 }
 

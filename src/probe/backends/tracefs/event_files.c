@@ -16,7 +16,6 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "base/thread.h"
-#include "base/vec.h"
 #include "capture/events/tracefs.h"
 
 #define GROUP_FORMAT "hotline_%u_%08x"
@@ -92,7 +91,7 @@ static struct flock lock_on(unsigned token)
 
 static void remove_orphans(enum probe_space space)
 {
-    struct buf listing = {0};
+    AUTO_FREE struct buf listing = {0};
     error_free(event_file_read(space, &listing));
     for (char *rest = listing.data, *line; (line = strsep(&rest, "\n"));) {
         const char *event = event_file_name_in(line);
@@ -103,7 +102,6 @@ static void remove_orphans(enum probe_space space)
         if (fcntl(files.fds[space], F_OFD_GETLK, &lock) == 0 && lock.l_type == F_UNLCK)
             event_file_remove(space, event);
     }
-    buf_free(&listing);
 }
 
 static struct error *open_locked(enum probe_space space)
@@ -117,7 +115,7 @@ static struct error *open_locked(enum probe_space space)
         files.token = hash_mix(clock_now(), getpid()) & INT32_MAX;
         snprintf(files.group, sizeof files.group, GROUP_FORMAT, getpid(), files.token);
     }
-    char *path = xasprintf("%s/%s", files.root, file_names[space]);
+    AUTO_FREE char *path = xasprintf("%s/%s", files.root, file_names[space]);
     /* Never O_TRUNC, which would remove everybody's probes. */
     int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
     struct flock lock = lock_on(files.token);
@@ -134,7 +132,6 @@ static struct error *open_locked(enum probe_space space)
         crash_add_cleanup(remove_ours_in_crash);
         remove_orphans(space);
     }
-    free(path);
     return error;
 }
 
@@ -155,10 +152,8 @@ const char *event_file_root(void)
 
 static struct error *read_in_root(const char *name, struct buf *out)
 {
-    char *path = xasprintf("%s/%s", files.root, name);
-    struct error *error = file_read(path, LONGEST_LISTING, out);
-    free(path);
-    return error;
+    AUTO_FREE char *path = xasprintf("%s/%s", files.root, name);
+    return file_read(path, LONGEST_LISTING, out);
 }
 
 /* The kernel hands the list out a page at a time and keeps its place by a count of lines. So when
@@ -166,7 +161,7 @@ static struct error *read_in_root(const char *name, struct buf *out)
 struct error *event_file_read(enum probe_space space, struct buf *out)
 {
     enum { MOST_TRIES = 20 };
-    struct buf again = {0};
+    AUTO_FREE struct buf again = {0};
     struct error *error = read_in_root(file_names[space], out);
     for (int i = 0; !error && i < MOST_TRIES; i++) {
         buf_truncate(&again, 0);
@@ -176,7 +171,6 @@ struct error *event_file_read(enum probe_space space, struct buf *out)
         buf_truncate(out, 0);
         buf_puts(out, buf_text(&again));
     }
-    buf_free(&again);
     return error;
 }
 
@@ -185,10 +179,8 @@ static int write_line(enum probe_space space, const char *prefix, const char *te
     /* A newline would start another command, and a '#' a comment. */
     if (strpbrk(text, "\n#"))
         return EINVAL;
-    char *line = xasprintf("%s%s\n", prefix, text);
-    int code = file_write_all(files.fds[space], line, strlen(line));
-    free(line);
-    return code;
+    AUTO_FREE char *line = xasprintf("%s%s\n", prefix, text);
+    return file_write_all(files.fds[space], line, strlen(line));
 }
 
 int event_file_remove(enum probe_space space, const char *event)
@@ -200,14 +192,13 @@ int event_file_remove(enum probe_space space, const char *event)
 static const char *logged_complaint(const char *line)
 {
     const char *event = event_file_name_in(line), *complaint = NULL, *before = "";
-    struct buf log = {0};
+    AUTO_FREE struct buf log = {0};
     error_free(read_in_root("error_log", &log));
     for (char *rest = log.data, *entry; (entry = strsep(&rest, "\n")); before = entry) {
         const char *why = strstr(before, "error: ");
         if (why && event && strstr(entry, event))
             complaint = intern(why + strlen("error: "));
     }
-    buf_free(&log);
     return complaint;
 }
 

@@ -19,10 +19,9 @@ static void parse_field(const char *line, payload_layout *layout)
 bool payload_layout_parse(const char *format, size_t count, payload_layout *out)
 {
     vec_resize(out, count);
-    char *text = xstrdup(format);
+    AUTO_FREE char *text = xstrdup(format);
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
         parse_field(line, out);
-    free(text);
     vec_each (field, out)
         if (!field->size)
             return false;

@@ -67,7 +67,7 @@ static struct error *define_site(struct tracepoints *tracepoints, size_t index, 
     payload_plan_make(plan, probe, index);
     const struct tracepoint *event = event_for_site(tracepoints, index);
 
-    struct buf line = {0};
+    AUTO_FREE struct buf line = {0};
     /* By default the kernel follows only about ten calls at once, those of other processes too, and
      * drops the returns of the rest. */
     const char *kind = site->kind == SITE_RETURN_PROBE ? "r4096" : "p";
@@ -75,7 +75,6 @@ static struct error *define_site(struct tracepoints *tracepoints, size_t index, 
     struct error *error = tracefs_add_place(site, path, &line);
     payload_plan_print(plan, &line);
     error = error ?: event_file_define(probe_space_of(probe->is_kernel), line.data);
-    buf_free(&line);
     return error ? error_wrap(error, "%s+%" PRIu64, site->symbol, site->symbol_offset) : NULL;
 }
 
@@ -101,16 +100,14 @@ static void keep_registered(struct tracepoint *event)
 
 static struct error *describe_event(const struct tracepoints *tracepoints, struct tracepoint *event)
 {
-    struct buf format = {0};
-    char *path = xasprintf("%s/events/%s/format", event_file_root(), event->name);
+    AUTO_FREE struct buf format = {0};
+    AUTO_FREE char *path = xasprintf("%s/events/%s/format", event_file_root(), event->name);
     size_t count = tracepoints->plans.items[event->first_site].arguments.count;
     struct error *error =
         tracefs_event_id(event_file_root(), group_of(event), event_of(event), &event->id);
     error = error ?: file_read(path, LONGEST_FORMAT, &format);
     if (!error && !payload_layout_parse(buf_text(&format), count, &event->layout))
         error = error_new("%s lacks a field that was defined; please report this", path);
-    free(path);
-    buf_free(&format);
     if (!error && !tracepoints->probe->is_kernel)
         keep_registered(event);
     return error;
