@@ -1,9 +1,9 @@
 #include "annotate/lookup.h"
 #include "browser/places.h"
 #include "cli/command.h"
+#include "cli/display.h"
 #include "cli/options/perf.h"
 #include "cli/options/source.h"
-#include "cli/present.h"
 #include "export/annotation/annotation.h"
 
 struct annotate_settings {

@@ -1,7 +1,7 @@
 /* hotline config: the settings in force, printed as a config file. */
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/present.h"
+#include "cli/display.h"
 #include "config/ini.h"
 #include "theme/colour.h"
 

@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/display.h"
 #include "cli/options/perf.h"
 #include "cli/options/source.h"
-#include "cli/present.h"
 #include "export/diff/report.h"
 
 struct fail_over {

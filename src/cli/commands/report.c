@@ -1,9 +1,9 @@
 #include "base/file.h"
 #include "capture/perfdata/reader.h"
 #include "cli/command.h"
+#include "cli/display.h"
 #include "cli/options/perf.h"
 #include "cli/options/source.h"
-#include "cli/present.h"
 #include "session/text_input.h"
 
 struct report_settings {

@@ -3,10 +3,10 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/display.h"
 #include "cli/options/perf.h"
 #include "cli/options/source.h"
 #include "cli/options/target.h"
-#include "cli/present.h"
 
 struct top_settings {
     struct view_settings view;

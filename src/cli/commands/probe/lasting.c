@@ -5,7 +5,7 @@
 #include "base/nearest.h"
 #include "base/text.h"
 #include "cli/commands/probe/probe.h"
-#include "cli/present.h"
+#include "cli/display.h"
 #include "export/json/json.h"
 #include "probe/backends/tracefs/kernel_version.h"
 #include "probe/backends/tracefs/lasting.h"

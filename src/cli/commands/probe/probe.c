@@ -5,8 +5,8 @@
 #include "base/intern.h"
 #include "base/text.h"
 #include "browser/views/picker/search.h"
+#include "cli/display.h"
 #include "cli/options/source.h"
-#include "cli/present.h"
 #include "export/output.h"
 #include "export/probes/listing.h"
 

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "cli/commands/probe/probe.h"
-#include "cli/present.h"
+#include "cli/display.h"
 #include "export/output.h"
 #include "export/probes/hits.h"
 #include "probe/watch/search.h"

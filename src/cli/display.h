@@ -2,7 +2,7 @@
 #pragma once
 
 #include "browser/browser.h"
-#include "cli/options/view.h"
+#include "cli/options/display.h"
 
 /* Call first. Applies the theme, decides between browsing and printing, and checks the terminal. */
 MUST_CHECK struct error *view_prepare(struct view_settings *view);

@@ -1,4 +1,4 @@
-#include "cli/options/view.h"
+#include "cli/options/display.h"
 
 #include <ctype.h>
 

@@ -1,4 +1,4 @@
-#include "cli/present.h"
+#include "cli/display.h"
 
 #include <errno.h>
 #include <unistd.h>
