@@ -9,10 +9,11 @@
 #include "export/annotation/annotation.h"
 #include "profile/health.h"
 
-static bool is_colour_refused(const struct view_settings *view)
+static bool is_colour_refused(const struct display_settings *display)
 {
     const char *no_colour = getenv("NO_COLOR");
-    return view->colour == COLOUR_NEVER || (view->colour == COLOUR_AUTO && no_colour && *no_colour);
+    return display->colour == COLOUR_NEVER ||
+           (display->colour == COLOUR_AUTO && no_colour && *no_colour);
 }
 
 static struct error *check_path(const char *option, const char *path)
@@ -22,50 +23,52 @@ static struct error *check_path(const char *option, const char *path)
     return error_advise(error_errno(errno, "cannot use %s %s", option, path), "check the path");
 }
 
-struct error *view_prepare(struct view_settings *view)
+struct error *display_prepare(struct display_settings *display)
 {
     struct config *config = cli_config();
-    const struct symbol_options *symbols = &view->symbols;
+    const struct symbol_options *symbols = &display->symbols;
     struct error *error = check_path("--symfs", symbols->symfs);
     if (!error)
         error = check_path("-k", symbols->vmlinux);
     if (!error)
         error = check_path("--kallsyms", symbols->kallsyms);
-    if (!error && view->theme)
-        error = config_apply_theme(config, view->theme);
+    if (!error && display->theme)
+        error = config_apply_theme(config, display->theme);
     if (error)
         return error;
     browser_check_bindings(config);
     cli_warn_of_mistakes();
     vec_each (directory, &config->source_directories)
-        vec_push(&view->annotate.source.directories, *directory);
+        vec_push(&display->annotate.source.directories, *directory);
 
     bool to_terminal =
-        (!view->output_path || !strcmp(view->output_path, "-")) && isatty(STDOUT_FILENO);
+        (!display->output_path || !strcmp(display->output_path, "-")) && isatty(STDOUT_FILENO);
     const char *term = getenv("TERM");
     bool shows_colour = to_terminal && term && strcmp(term, "dumb");
-    view->browses = to_terminal && !view->choice.is_given && !view->output_path;
-    view->filter.max_stack = (uint32_t)MIN(view->max_stack, UINT32_MAX);
-    view->symbols.download_in_background = view->browses;
-    view->report.quiet = view->quiet;
-    if (view->report.sort.items[0] == FIELD_TOTAL && view->report.children == CHILDREN_DEFAULT)
-        view->report.children = CHILDREN_FIRST;
-    if (!view->browses && !is_colour_refused(view) &&
-        (shows_colour || view->colour == COLOUR_ALWAYS))
-        view->report.colours = &config->theme;
-    if (to_terminal && view->choice.format == FORMAT_PPROF)
+    display->browses = to_terminal && !display->choice.is_given && !display->output_path;
+    display->filter.max_stack = (uint32_t)MIN(display->max_stack, UINT32_MAX);
+    display->symbols.download_in_background = display->browses;
+    display->report.quiet = display->quiet;
+    if (display->report.sort.items[0] == FIELD_TOTAL &&
+        display->report.children == CHILDREN_DEFAULT)
+        display->report.children = CHILDREN_FIRST;
+    if (!display->browses && !is_colour_refused(display) &&
+        (shows_colour || display->colour == COLOUR_ALWAYS))
+        display->report.colours = &config->theme;
+    if (to_terminal && display->choice.format == FORMAT_PPROF)
         return error_usage("pprof is a binary format; write it to a file with -o FILE");
-    return view->browses ? browser_check_terminal() : NULL;
+    return display->browses ? browser_check_terminal() : NULL;
 }
 
-struct session_options view_session_options(const struct view_settings *view)
+struct session_options display_session_options(const struct display_settings *display)
 {
-    unsigned used = export_labels(view->choice.format, &view->report) | filter_keys(&view->filter);
-    return (struct session_options){.symbols = view->symbols,
-                                    .interactive = view->browses,
-                                    .unused_keys = view->browses ? 0 : ~used,
-                                    .spool = view->choice.format == FORMAT_SCRIPT,
-                                    .only_symbol = view->only_symbol};
+    unsigned used =
+        export_labels(display->choice.format, &display->report) | filter_keys(&display->filter);
+    return (struct session_options){.symbols = display->symbols,
+                                    .interactive = display->browses,
+                                    .unused_keys = display->browses ? 0 : ~used,
+                                    .spool = display->choice.format == FORMAT_SCRIPT,
+                                    .only_symbol = display->only_symbol};
 }
 
 /* Events are named without their modifiers, but people may type them. */
@@ -94,19 +97,19 @@ static struct error *choose_event(const struct session *session, const char *typ
     return error;
 }
 
-struct error *view_open_recordings(struct view_settings *view, string_vec paths,
-                                   struct session **out)
+struct error *display_open_recordings(struct display_settings *display, string_vec paths,
+                                      struct session **out)
 {
     const char *default_path = "perf.data";
     if (!paths.count)
         paths = (string_vec){.items = &default_path, .count = 1};
-    struct session_options options = view_session_options(view);
-    struct error *error =
-        view->time ? time_option_parse(view->time, paths, view->symbols.force, &options.times)
-                   : NULL;
+    struct session_options options = display_session_options(display);
+    struct error *error = display->time ? time_option_parse(display->time, paths,
+                                                            display->symbols.force, &options.times)
+                                        : NULL;
     /* The browser shows a single range as its own, which the user can then move. */
-    if (view->browses && !view->fixes_time && options.times.count == 1)
-        view->filter.range = options.times.items[--options.times.count];
+    if (display->browses && !display->fixes_time && options.times.count == 1)
+        display->filter.range = options.times.items[--options.times.count];
     *out = NULL;
     if (!error)
         error = session_open_files(paths, &options, out);
@@ -115,12 +118,12 @@ struct error *view_open_recordings(struct view_settings *view, string_vec paths,
         return error;
 
     struct session *session = *out;
-    if (!view->browses)
+    if (!display->browses)
         session_finish(session, -1);
-    view->filter.event = profile_default_event(session->profile);
+    display->filter.event = profile_default_event(session->profile);
     error = session_take_error(session);
-    if (!error && view->event)
-        error = choose_event(session, view->event, &view->filter.event);
+    if (!error && display->event)
+        error = choose_event(session, display->event, &display->filter.event);
     if (error) {
         session_close(session);
         *out = NULL;
@@ -128,18 +131,18 @@ struct error *view_open_recordings(struct view_settings *view, string_vec paths,
     return error;
 }
 
-struct browser_options view_browser_options(struct view_settings *view)
+struct browser_options display_browser_options(struct display_settings *display)
 {
     return (struct browser_options){.config = cli_config(),
-                                    .filter = view->filter,
-                                    .report = view->report,
-                                    .annotate = &view->annotate,
-                                    .has_chosen_event = view->event != NULL,
-                                    .no_mouse = view->no_mouse,
-                                    .no_colour = is_colour_refused(view)};
+                                    .filter = display->filter,
+                                    .report = display->report,
+                                    .annotate = &display->annotate,
+                                    .has_chosen_event = display->event != NULL,
+                                    .no_mouse = display->no_mouse,
+                                    .no_colour = is_colour_refused(display)};
 }
 
-struct error *view_end_output(struct output *output, struct error *error)
+struct error *display_end_output(struct output *output, struct error *error)
 {
     if (!error)
         return output_close(output);
@@ -147,12 +150,12 @@ struct error *view_end_output(struct output *output, struct error *error)
     return error;
 }
 
-void view_warn_of_lost_names(const struct view_settings *view, const struct selection *selection,
-                             const char *title)
+void display_warn_of_lost_names(const struct display_settings *display,
+                                const struct selection *selection, const char *title)
 {
     static const char *const problems[] = {"missing-file", "file-changed", "damaged-file",
                                            "no-kernel-symbols", "no-jit-map"};
-    if (view->quiet)
+    if (display->quiet)
         return;
     struct health health;
     health_assess(selection, &health);
@@ -164,17 +167,17 @@ void view_warn_of_lost_names(const struct view_settings *view, const struct sele
     health_free(&health);
 }
 
-void view_warn_of_notes(const struct view_settings *view, const struct session *session)
+void display_warn_of_notes(const struct display_settings *display, const struct session *session)
 {
     const struct profile *profile = session->profile;
-    if (view->quiet)
+    if (display->quiet)
         return;
     vec_each (note, &profile->notes)
         cli_warn_of_note(note);
     /* Text and JSON say the rest themselves; other formats have no place for it. */
-    if (view->choice.format == FORMAT_TEXT || view->choice.format == FORMAT_JSON)
+    if (display->choice.format == FORMAT_TEXT || display->choice.format == FORMAT_JSON)
         return;
-    struct selection *selection = profile_select(session->profile, &view->filter);
+    struct selection *selection = profile_select(session->profile, &display->filter);
     struct health health;
     health_assess(selection, &health);
     vec_each (finding, &health.findings)
@@ -184,17 +187,17 @@ void view_warn_of_notes(const struct view_settings *view, const struct session *
     selection_free(selection);
 }
 
-struct error *view_print(struct view_settings *view, struct session *session, struct output *output,
-                         const char *symbol)
+struct error *display_print(struct display_settings *display, struct session *session,
+                            struct output *output, const char *symbol)
 {
-    enum format format = view->choice.format;
+    enum format format = display->choice.format;
     struct error *error =
-        symbol ? export_annotation(output, format, session, &view->filter, symbol, &view->annotate,
-                                   &view->report)
-               : export_profile(output, format, session, &view->filter, &view->report);
+        symbol ? export_annotation(output, format, session, &display->filter, symbol,
+                                   &display->annotate, &display->report)
+               : export_profile(output, format, session, &display->filter, &display->report);
     bool footer_is_seen = format == FORMAT_TEXT && !symbol && isatty(output->fd);
-    error = view_end_output(output, error);
+    error = display_end_output(output, error);
     if (!error && !footer_is_seen)
-        view_warn_of_notes(view, session);
+        display_warn_of_notes(display, session);
     return error;
 }

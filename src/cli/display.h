@@ -5,28 +5,28 @@
 #include "cli/options/display.h"
 
 /* Call first. Applies the theme, decides between browsing and printing, and checks the terminal. */
-MUST_CHECK struct error *view_prepare(struct view_settings *view);
+MUST_CHECK struct error *display_prepare(struct display_settings *display);
 
-struct session_options view_session_options(const struct view_settings *view);
+struct session_options display_session_options(const struct display_settings *display);
 
 /* Opens `paths`, or perf.data if there are none, under --time. Unless browsing, reads them to the
  * end. Sets the filter's event. Close the session with session_close(). */
-MUST_CHECK struct error *view_open_recordings(struct view_settings *view, string_vec paths,
-                                              struct session **out);
+MUST_CHECK struct error *display_open_recordings(struct display_settings *display, string_vec paths,
+                                                 struct session **out);
 
-/* Options for browser_run(), which borrow from `view`. */
-struct browser_options view_browser_options(struct view_settings *view);
+/* Options for browser_run(), which borrow from `display`. */
+struct browser_options display_browser_options(struct display_settings *display);
 
 /* Prints a finished session in the chosen format: the annotation of `symbol`, or else all of it.
  * Closes `output`, which the caller opened early so that a bad path is found before the work. */
-MUST_CHECK struct error *view_print(struct view_settings *view, struct session *session,
-                                    struct output *output, const char *symbol);
+MUST_CHECK struct error *display_print(struct display_settings *display, struct session *session,
+                                       struct output *output, const char *symbol);
 
 /* Says on stderr what is wrong with the input, since a script's user never reads the printout. */
-void view_warn_of_notes(const struct view_settings *view, const struct session *session);
+void display_warn_of_notes(const struct display_settings *display, const struct session *session);
 
 /* Closes `output` if `error` is NULL, and else discards it. Returns the first error. */
-MUST_CHECK struct error *view_end_output(struct output *output, struct error *error);
+MUST_CHECK struct error *display_end_output(struct output *output, struct error *error);
 /* Warns of objects with a notable share whose functions have no names, and so match none. */
-void view_warn_of_lost_names(const struct view_settings *view, const struct selection *selection,
-                             const char *title);
+void display_warn_of_lost_names(const struct display_settings *display,
+                                const struct selection *selection, const char *title);

@@ -64,7 +64,7 @@ struct exit_monitor *exit_monitor_start(const pid_vec *processes, const pid_vec 
     monitor->quit_fd = wakeup_open();
     add_tasks(monitor, processes, false);
     add_tasks(monitor, threads, true);
-    monitor->thread = thread_start("exit monitor", await_exits, monitor);
+    monitor->thread = thread_start("hotline-exits", await_exits, monitor);
     return monitor;
 }
 

@@ -7,7 +7,7 @@
 #include "export/annotation/annotation.h"
 
 struct annotate_settings {
-    struct view_settings view;
+    struct display_settings display;
     const char *symbol, *elf;
     bool no_children;
 };
@@ -19,7 +19,7 @@ static const struct option_table function_option_table = {
     (const struct option[]){
         {"symbol", 's', OPTION_STRING, AT(symbol), "SYMBOL",
          .help = "a name, NAME@FILE[:LINE] or NAME@0xADDRESS (default: the hottest functions)"},
-        {"dsos", 'd', OPTION_LIST, AT(view.filter.dsos), "NAME,...",
+        {"dsos", 'd', OPTION_LIST, AT(display.filter.dsos), "NAME,...",
          .help = "look for it only in these objects"},
         {"exec", 'x', OPTION_STRING, AT(elf), "ELF",
          .help = "show a function of this file, without a recording"},
@@ -29,15 +29,15 @@ static const struct option_table function_option_table = {
 static const struct option_table text_option_table = {
     "Annotation",
     (const struct option[]){
-        {"percent-limit", 0, OPTION_NUMBER, AT(view.report.percent_limit), "PERCENT",
+        {"percent-limit", 0, OPTION_NUMBER, AT(display.report.percent_limit), "PERCENT",
          .help = "print only the rows with this share of the function, and some around them"},
-        {"show-nr-samples", 'n', OPTION_FLAG, AT(view.report.show_samples),
+        {"show-nr-samples", 'n', OPTION_FLAG, AT(display.report.show_samples),
          .help = "print the number of samples"},
         {"no-children", 0, OPTION_FLAG, AT(no_children),
          .help = "leave the cost of calls out, so that Self adds up to 100%"},
-        {"print-line", 'l', OPTION_FLAG, AT(view.annotate.print_lines),
+        {"print-line", 'l', OPTION_FLAG, AT(display.annotate.print_lines),
          .help = "print FILE:LINE beside each instruction that has samples"},
-        {"full-paths", 'P', OPTION_FLAG, AT(view.annotate.full_paths),
+        {"full-paths", 'P', OPTION_FLAG, AT(display.annotate.full_paths),
          .help = "do not shorten the paths of source files"},
         {0},
     }};
@@ -48,10 +48,10 @@ static struct error *open_view(struct browser *browser, void *function)
     return NULL;
 }
 
-static struct error *browse(struct view_settings *view, struct session *session,
+static struct error *browse(struct display_settings *display, struct session *session,
                             const struct function *function, bool is_standalone)
 {
-    struct browser_options options = view_browser_options(view);
+    struct browser_options options = display_browser_options(display);
     options.filter.dsos = (string_vec){0};
     options.has_chosen_event = true;
     options.start = open_view;
@@ -60,17 +60,18 @@ static struct error *browse(struct view_settings *view, struct session *session,
     return browser_run(session, &options);
 }
 
-static struct error *print_bare(const struct view_settings *view, const struct function *function)
+static struct error *print_bare(const struct display_settings *display,
+                                const struct function *function)
 {
     struct listing *listing;
     struct output output;
-    struct error *error = listing_build(function, &view->annotate, &listing);
+    struct error *error = listing_build(function, &display->annotate, &listing);
     if (error)
         return error;
-    error = output_open(&output, view->output_path);
+    error = output_open(&output, display->output_path);
     if (!error) {
-        annotation_write(&output, view->choice.format, &(struct annotation){.listing = listing},
-                         &view->annotate, &view->report);
+        annotation_write(&output, display->choice.format, &(struct annotation){.listing = listing},
+                         &display->annotate, &display->report);
         error = output_close(&output);
     }
     listing_free(listing);
@@ -79,8 +80,8 @@ static struct error *print_bare(const struct view_settings *view, const struct f
 
 static struct error *annotate_elf(struct annotate_settings *settings)
 {
-    struct view_settings *view = &settings->view;
-    struct session_options options = view_session_options(view);
+    struct display_settings *display = &settings->display;
+    struct session_options options = display_session_options(display);
     struct session *session;
     struct error *error = session_open_files((string_vec){0}, &options, &session);
     if (error)
@@ -91,7 +92,8 @@ static struct error *annotate_elf(struct annotate_settings *settings)
     if (!error)
         error = lookup_in_object(object, settings->symbol, &function);
     if (!error)
-        error = view->browses ? browse(view, session, function, true) : print_bare(view, function);
+        error = display->browses ? browse(display, session, function, true)
+                                 : print_bare(display, function);
     session_close(session);
     return error;
 }
@@ -107,27 +109,27 @@ static struct error *find_hottest(const struct selection *selection, const struc
 /* The name is looked up before the screen opens, so that a list of candidates stays readable. */
 static struct error *browse_recording(struct annotate_settings *settings)
 {
-    struct view_settings *view = &settings->view;
+    struct display_settings *display = &settings->display;
     struct session *session;
-    struct error *error = view_open_recordings(view, view->inputs, &session);
+    struct error *error = display_open_recordings(display, display->inputs, &session);
     if (error)
         return error;
     session_finish(session, -1);
-    if (!view->event)
-        view->filter.event = profile_default_event(session->profile);
-    struct filter filter = view->filter;
+    if (!display->event)
+        display->filter.event = profile_default_event(session->profile);
+    struct filter filter = display->filter;
     if (settings->symbol)
         filter.dsos = (string_vec){0};
     struct selection *selection = profile_select(session->profile, &filter);
     const struct function *function = NULL;
     error = session_take_error(session);
     if (!error && settings->symbol)
-        error = lookup_in_profile(selection, view->filter.dsos, settings->symbol, &function);
+        error = lookup_in_profile(selection, display->filter.dsos, settings->symbol, &function);
     else if (!error)
         error = find_hottest(selection, &function);
     selection_free(selection);
     if (!error)
-        error = browse(view, session, function, false);
+        error = browse(display, session, function, false);
     session_close(session);
     return error;
 }
@@ -144,12 +146,12 @@ static bool has_sampled(const struct locations *locations, const char *symbol)
 }
 
 /* Costs go by address, so most of the time is saved if only the symbol's own object needs names. */
-static struct error *open_for_symbol(struct view_settings *view, const char *symbol,
+static struct error *open_for_symbol(struct display_settings *display, const char *symbol,
                                      struct session **out)
 {
-    view->only_symbol = view->filter.dsos.count ? NULL : symbol;
-    struct error *error = view_open_recordings(view, view->inputs, out);
-    if (!error && view->only_symbol && !has_sampled((*out)->profile->locations, symbol)) {
+    display->only_symbol = display->filter.dsos.count ? NULL : symbol;
+    struct error *error = display_open_recordings(display, display->inputs, out);
+    if (!error && display->only_symbol && !has_sampled((*out)->profile->locations, symbol)) {
         locations_name_all((*out)->profile->locations);
         session_finish(*out, -1);
     }
@@ -158,26 +160,26 @@ static struct error *open_for_symbol(struct view_settings *view, const char *sym
 
 static struct error *print_recording(struct annotate_settings *settings)
 {
-    struct view_settings *view = &settings->view;
+    struct display_settings *display = &settings->display;
     struct output output;
     struct session *session;
-    struct error *error = output_open(&output, view->output_path);
+    struct error *error = output_open(&output, display->output_path);
     if (error)
         return error;
-    error = open_for_symbol(view, settings->symbol, &session);
+    error = open_for_symbol(display, settings->symbol, &session);
     if (error)
-        return view_end_output(&output, error);
-    view_warn_of_notes(view, session);
-    error = export_annotation(&output, view->choice.format, session, &view->filter,
-                              settings->symbol, &view->annotate, &view->report);
+        return display_end_output(&output, error);
+    display_warn_of_notes(display, session);
+    error = export_annotation(&output, display->choice.format, session, &display->filter,
+                              settings->symbol, &display->annotate, &display->report);
     session_close(session);
-    return view_end_output(&output, error);
+    return display_end_output(&output, error);
 }
 
 static struct error *check_usage(struct annotate_settings *settings,
                                  const struct operands *operands)
 {
-    const struct view_settings *view = &settings->view;
+    const struct display_settings *display = &settings->display;
     size_t symbols = operands->words.count + (settings->symbol != NULL);
     if (operands->words.count)
         settings->symbol = operands->words.items[0];
@@ -188,31 +190,31 @@ static struct error *check_usage(struct annotate_settings *settings,
                            "`hotline top --sym-annotate SYMBOL -- CMD` runs a command");
     if (settings->symbol && !*settings->symbol)
         return error_usage("the symbol is empty; name a function, or leave it out");
-    if (settings->elf && view->inputs.count)
+    if (settings->elf && display->inputs.count)
         return error_usage("-x shows a file without samples and -i a recording; give only one");
     if (settings->elf && !settings->symbol)
         return error_usage("-x needs a symbol; `hotline probe -x %s -F` lists them", settings->elf);
-    if (view->annotate.hide_source && view->annotate.hide_assembly)
+    if (display->annotate.hide_source && display->annotate.hide_assembly)
         return error_usage("--no-source and --no-asm leave nothing to show; give only one");
-    if (view->report.percent_limit > 100)
+    if (display->report.percent_limit > 100)
         return error_usage("--percent-limit runs from 0 to 100");
-    return format_check_plain(view->choice.format, "an annotation");
+    return format_check_plain(display->choice.format, "an annotation");
 }
 
 static struct error *run_annotate(void *untyped, const struct operands *operands, int *status)
 {
     struct annotate_settings *settings = untyped;
-    struct view_settings *view = &settings->view;
+    struct display_settings *display = &settings->display;
     (void)status;
     struct error *error = check_usage(settings, operands);
     if (!error)
-        error = view_prepare(view);
+        error = display_prepare(display);
     if (error)
         return error;
-    view->report.children = settings->no_children ? CHILDREN_OFF : CHILDREN_DEFAULT;
+    display->report.children = settings->no_children ? CHILDREN_OFF : CHILDREN_DEFAULT;
     if (settings->elf)
         return annotate_elf(settings);
-    return view->browses ? browse_recording(settings) : print_recording(settings);
+    return display->browses ? browse_recording(settings) : print_recording(settings);
 }
 
 const struct command annotate_command = {
@@ -227,13 +229,13 @@ const struct command annotate_command = {
     .groups =
         (const struct option_group[]){
             {&function_option_table, 0},
-            {&input_option_table, AT(view)},
-            {&recording_option_table, AT(view)},
-            {&filter_option_table, AT(view)},
-            {&plain_format_option_table, AT(view)},
-            {&output_option_table, AT(view)},
-            {&symbol_option_table, AT(view)},
-            ANNOTATE_OPTION_GROUPS(AT(view.annotate)),
+            {&input_option_table, AT(display)},
+            {&recording_option_table, AT(display)},
+            {&filter_option_table, AT(display)},
+            {&plain_format_option_table, AT(display)},
+            {&output_option_table, AT(display)},
+            {&symbol_option_table, AT(display)},
+            ANNOTATE_OPTION_GROUPS(AT(display.annotate)),
             {&text_option_table, 0},
             {&perf_annotate_table, 0},
             {&perf_common_table, 0},

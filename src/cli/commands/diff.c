@@ -13,7 +13,7 @@ struct fail_over {
 };
 
 struct diff_settings {
-    struct view_settings view;
+    struct display_settings display;
     struct fail_over fail_over;
 };
 
@@ -48,19 +48,19 @@ static const struct option_table letters_table = {
     "Filters",
     (const struct option[]){
         {"comms", 'C', OPTION_TEXT_LABELS,
-         offsetof(struct diff_settings, view.filter.labels[LABEL_COMM]), "NAME,...",
+         offsetof(struct diff_settings, display.filter.labels[LABEL_COMM]), "NAME,...",
          .help = "only threads with these names"},
         {"compute", 'c', OPTION_ABSENT,
          .help = "changes are always differences of shares; --format json has the periods"},
         {0},
     }};
 
-static struct error *open_side(struct view_settings *view, const char *path,
+static struct error *open_side(struct display_settings *display, const char *path,
                                struct diff_input *side)
 {
     struct error *error =
-        view_open_recordings(view, (string_vec){.items = &path, .count = 1}, &side->session);
-    side->filter = view->filter;
+        display_open_recordings(display, (string_vec){.items = &path, .count = 1}, &side->session);
+    side->filter = display->filter;
     return error;
 }
 
@@ -108,25 +108,25 @@ static struct error *check_rises(struct diff_input sides[2], double points, int 
 
 static struct error *print(struct diff_settings *settings, struct diff_input sides[2], int *status)
 {
-    struct view_settings *view = &settings->view;
+    struct display_settings *display = &settings->display;
     struct output output;
-    struct error *error = output_open(&output, view->output_path);
+    struct error *error = output_open(&output, display->output_path);
     if (error)
         return error;
-    if (!view->event)
+    if (!display->event)
         sides[0].filter.event = profile_counterpart(
             sides[0].session->profile, sides[1].session->profile, sides[1].filter.event);
-    struct diff *diff = compare(sides, report_keys(&view->report));
-    if (view->choice.format == FORMAT_JSON)
-        diff_report_json(&output, diff, &view->report);
+    struct diff *diff = compare(sides, report_keys(&display->report));
+    if (display->choice.format == FORMAT_JSON)
+        diff_report_json(&output, diff, &display->report);
     else
         diff_report_text(&output, diff, sides[0].session->title, sides[1].session->title,
-                         &view->report);
+                         &display->report);
     diff_free(diff);
     error = output_close(&output);
     for (const struct diff_input *side = sides; side < sides + 2; side++) {
-        view_warn_of_notes(view, side->session);
-        view_warn_of_lost_names(view, side->selection, side->session->title);
+        display_warn_of_notes(display, side->session);
+        display_warn_of_lost_names(display, side->selection, side->session->title);
     }
     /* A reader that has gone away must not hide a regression. */
     if (settings->fail_over.is_given && (!error || error->code == EPIPE)) {
@@ -136,14 +136,14 @@ static struct error *print(struct diff_settings *settings, struct diff_input sid
     return error;
 }
 
-static struct error *browse(struct view_settings *view, struct diff_input sides[2])
+static struct error *browse(struct display_settings *display, struct diff_input sides[2])
 {
     for (const struct diff_input *side = sides; side < sides + 2; side++)
         vec_each (event, &side->session->profile->events)
             if (event->samples_are_assumed)
                 notes_add(&sides[1].session->profile->notes, "unknown-noise", NULL,
                           "compare the recordings themselves", DIFF_UNKNOWN_NOISE);
-    struct browser_options options = view_browser_options(view);
+    struct browser_options options = display_browser_options(display);
     options.baseline = sides[0].session;
     return browser_run(sides[1].session, &options);
 }
@@ -151,22 +151,22 @@ static struct error *browse(struct view_settings *view, struct diff_input sides[
 static struct error *run_diff(void *untyped, const struct operands *operands, int *status)
 {
     struct diff_settings *settings = untyped;
-    struct view_settings *view = &settings->view;
+    struct display_settings *display = &settings->display;
     const char *default_paths[] = {"perf.data.old", "perf.data"};
     if (operands->command || (operands->words.count && operands->words.count != 2))
         return error_usage("diff compares two recordings; run: hotline diff OLD NEW");
     const char **paths = operands->words.count ? operands->words.items : default_paths;
-    view->choice.is_given |= settings->fail_over.is_given;
-    view->fixes_time = true;
+    display->choice.is_given |= settings->fail_over.is_given;
+    display->fixes_time = true;
 
     struct diff_input sides[2] = {0};
-    struct error *error = format_check_plain(view->choice.format, "a diff");
+    struct error *error = format_check_plain(display->choice.format, "a diff");
     if (!error)
-        error = view_prepare(view);
+        error = display_prepare(display);
     for (size_t i = 0; i < 2 && !error; i++)
-        error = open_side(view, paths[i], &sides[i]);
+        error = open_side(display, paths[i], &sides[i]);
     if (!error)
-        error = view->browses ? browse(view, sides) : print(settings, sides, status);
+        error = display->browses ? browse(display, sides) : print(settings, sides, status);
     for (size_t i = 0; i < 2; i++) {
         clear_rows(&sides[i]);
         session_close(sides[i].session);
@@ -183,15 +183,15 @@ const struct command diff_command = {
                 "hotline diff --fail-over 5 main.data branch.data\n",
     .groups =
         (const struct option_group[]){
-            {&recording_option_table, offsetof(struct diff_settings, view)},
+            {&recording_option_table, offsetof(struct diff_settings, display)},
             {&letters_table, 0},
-            {&filter_option_table, offsetof(struct diff_settings, view)},
-            {&rows_option_table, offsetof(struct diff_settings, view)},
-            {&plain_format_option_table, offsetof(struct diff_settings, view)},
-            {&output_option_table, offsetof(struct diff_settings, view)},
+            {&filter_option_table, offsetof(struct diff_settings, display)},
+            {&rows_option_table, offsetof(struct diff_settings, display)},
+            {&plain_format_option_table, offsetof(struct diff_settings, display)},
+            {&output_option_table, offsetof(struct diff_settings, display)},
             {&diff_option_table, 0},
-            {&symbol_option_table, offsetof(struct diff_settings, view)},
-            ANNOTATE_OPTION_GROUPS(offsetof(struct diff_settings, view.annotate)),
+            {&symbol_option_table, offsetof(struct diff_settings, display)},
+            ANNOTATE_OPTION_GROUPS(offsetof(struct diff_settings, display.annotate)),
             {&perf_diff_table, 0},
             {&perf_common_table, 0},
             {0},

@@ -7,7 +7,7 @@
 #include "session/text_input.h"
 
 struct report_settings {
-    struct view_settings view;
+    struct display_settings display;
     bool header, header_only;
 };
 
@@ -20,10 +20,11 @@ static const struct option_table header_option_table = {
                   {0},
               }};
 
-static struct error *describe(const struct view_settings *view, const char *path, struct buf *out)
+static struct error *describe(const struct display_settings *display, const char *path,
+                              struct buf *out)
 {
     struct source *source;
-    struct error *error = perfdata_open(path, view->symbols.force, &source);
+    struct error *error = perfdata_open(path, display->symbols.force, &source);
     if (error)
         return error;
     perfdata_describe(source, out);
@@ -31,16 +32,17 @@ static struct error *describe(const struct view_settings *view, const char *path
     return NULL;
 }
 
-static struct error *print_headers(const struct view_settings *view, struct output *output)
+static struct error *print_headers(const struct display_settings *display, struct output *output)
 {
-    struct error *error = view->inputs.count ? NULL : describe(view, "perf.data", &output->text);
-    for (size_t i = 0; !error && i < view->inputs.count; i++)
-        error = describe(view, view->inputs.items[i], &output->text);
-    return view_end_output(output, error);
+    struct error *error =
+        display->inputs.count ? NULL : describe(display, "perf.data", &output->text);
+    for (size_t i = 0; !error && i < display->inputs.count; i++)
+        error = describe(display, display->inputs.items[i], &output->text);
+    return display_end_output(output, error);
 }
 
 /* A pipe cannot be read again, so it is described only when it is the one input. */
-static struct error *describe_inputs(const struct view_settings *view,
+static struct error *describe_inputs(const struct display_settings *display,
                                      const struct session *session, struct buf *out)
 {
     struct error *error = NULL;
@@ -49,38 +51,39 @@ static struct error *describe_inputs(const struct view_settings *view,
         if (session->paths.count == 1 && session->source)
             perfdata_describe(session->source, out);
         else if (!file_is_stream(path) && !text_input_detect(path))
-            error = describe(view, path, out);
+            error = describe(display, path, out);
     }
     return error;
 }
 
 static struct error *print(struct report_settings *settings)
 {
-    struct view_settings *view = &settings->view;
+    struct display_settings *display = &settings->display;
     struct output output;
-    struct error *error = output_open(&output, view->output_path);
+    struct error *error = output_open(&output, display->output_path);
     if (error)
         return error;
     if (settings->header_only)
-        return print_headers(view, &output);
+        return print_headers(display, &output);
     struct session *session;
-    error = view_open_recordings(view, view->inputs, &session);
+    error = display_open_recordings(display, display->inputs, &session);
     if (error)
-        return view_end_output(&output, error);
-    if (settings->header && view->choice.format == FORMAT_TEXT)
-        error = describe_inputs(view, session, &output.text);
-    error = error ? view_end_output(&output, error) : view_print(view, session, &output, NULL);
+        return display_end_output(&output, error);
+    if (settings->header && display->choice.format == FORMAT_TEXT)
+        error = describe_inputs(display, session, &output.text);
+    error =
+        error ? display_end_output(&output, error) : display_print(display, session, &output, NULL);
     session_close(session);
     return error;
 }
 
-static struct error *browse(struct view_settings *view)
+static struct error *browse(struct display_settings *display)
 {
     struct session *session;
-    struct error *error = view_open_recordings(view, view->inputs, &session);
+    struct error *error = display_open_recordings(display, display->inputs, &session);
     if (error)
         return error;
-    struct browser_options options = view_browser_options(view);
+    struct browser_options options = display_browser_options(display);
     error = browser_run(session, &options);
     session_close(session);
     return error;
@@ -89,15 +92,15 @@ static struct error *browse(struct view_settings *view)
 static struct error *run_report(void *untyped, const struct operands *operands, int *status)
 {
     struct report_settings *settings = untyped;
-    struct view_settings *view = &settings->view;
+    struct display_settings *display = &settings->display;
     (void)status;
     vec_each (word, &operands->words)
-        vec_push(&view->inputs, *word);
+        vec_push(&display->inputs, *word);
     for (char **word = operands->command; word && *word; word++)
-        vec_push(&view->inputs, *word);
-    view->choice.is_given |= settings->header || settings->header_only;
-    struct error *error = view_prepare(view);
-    return error ? error : view->browses ? browse(view) : print(settings);
+        vec_push(&display->inputs, *word);
+    display->choice.is_given |= settings->header || settings->header_only;
+    struct error *error = display_prepare(display);
+    return error ? error : display->browses ? browse(display) : print(settings);
 }
 
 const struct command report_command = {
@@ -110,15 +113,15 @@ const struct command report_command = {
                 "ssh -n host perf record -q -g -o - ./prog | hotline report -i -\n",
     .groups =
         (const struct option_group[]){
-            {&input_option_table, offsetof(struct report_settings, view)},
-            {&recording_option_table, offsetof(struct report_settings, view)},
-            {&filter_option_table, offsetof(struct report_settings, view)},
-            {&rows_option_table, offsetof(struct report_settings, view)},
-            {&report_option_table, offsetof(struct report_settings, view)},
-            {&output_option_table, offsetof(struct report_settings, view)},
+            {&input_option_table, offsetof(struct report_settings, display)},
+            {&recording_option_table, offsetof(struct report_settings, display)},
+            {&filter_option_table, offsetof(struct report_settings, display)},
+            {&rows_option_table, offsetof(struct report_settings, display)},
+            {&report_option_table, offsetof(struct report_settings, display)},
+            {&output_option_table, offsetof(struct report_settings, display)},
             {&header_option_table, 0},
-            {&symbol_option_table, offsetof(struct report_settings, view)},
-            ANNOTATE_OPTION_GROUPS(offsetof(struct report_settings, view.annotate)),
+            {&symbol_option_table, offsetof(struct report_settings, display)},
+            ANNOTATE_OPTION_GROUPS(offsetof(struct report_settings, display.annotate)),
             {&perf_report_table, 0},
             {&perf_common_table, 0},
             {0},

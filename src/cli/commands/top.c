@@ -9,7 +9,7 @@
 #include "cli/options/target.h"
 
 struct top_settings {
-    struct view_settings view;
+    struct display_settings display;
     struct target_settings target;
     struct sampling_options sampling;
     const char *symbol;
@@ -19,7 +19,7 @@ static const struct option_table top_option_table = {
     "Output", (const struct option[]){
                   {"sym-annotate", 0, OPTION_STRING, offsetof(struct top_settings, symbol),
                    "SYMBOL", .help = "open or print this function's annotation"},
-                  {"force", 0, OPTION_FLAG, offsetof(struct top_settings, view.symbols.force),
+                  {"force", 0, OPTION_FLAG, offsetof(struct top_settings, display.symbols.force),
                    .help = "read JIT maps that belong to another user"},
                   {0},
               }};
@@ -29,7 +29,7 @@ static struct error *open_session(struct top_settings *settings, struct session 
     struct target_spec *spec = &settings->target.spec;
     bool is_named = target_spec_is_given(spec);
     spec->all_cpus |= !is_named;
-    struct session_options options = view_session_options(&settings->view);
+    struct session_options options = display_session_options(&settings->display);
     options.duration = settings->target.duration;
     struct error *error = session_open_target(spec, &options, out);
     if (!error &&
@@ -48,7 +48,7 @@ static struct error *browse(struct top_settings *settings)
     if (error)
         return error;
     AUTO_FREE struct buf output = {0};
-    struct browser_options options = view_browser_options(&settings->view);
+    struct browser_options options = display_browser_options(&settings->display);
     options.symbol = settings->symbol;
     error = browser_run(session, &options);
     command_output_add(&session->output, &output);
@@ -59,35 +59,35 @@ static struct error *browse(struct top_settings *settings)
 
 static struct error *print(struct top_settings *settings)
 {
-    struct view_settings *view = &settings->view;
+    struct display_settings *display = &settings->display;
     int stop_fd = cli_catch_stop_signals();
     struct output output;
-    struct error *error = output_open(&output, view->output_path);
+    struct error *error = output_open(&output, display->output_path);
     if (error)
         return error;
     settings->target.spec.output = output.path ? OUTPUT_INHERITED : OUTPUT_TO_STDERR;
     struct session *session;
     error = open_session(settings, &session);
     if (error)
-        return view_end_output(&output, error);
+        return display_end_output(&output, error);
     session_finish(session, stop_fd);
     target_terminate(session->target);
     cli_release_stop_signals();
-    view->filter.event = profile_default_event(session->profile);
+    display->filter.event = profile_default_event(session->profile);
     error = session_take_error(session);
-    error = error ? view_end_output(&output, error)
-                  : view_print(view, session, &output, settings->symbol);
+    error = error ? display_end_output(&output, error)
+                  : display_print(display, session, &output, settings->symbol);
     session_close(session);
     return error;
 }
 
 static struct error *check_usage(const struct top_settings *settings)
 {
-    const string_vec *dsos = &settings->view.filter.dsos;
+    const string_vec *dsos = &settings->display.filter.dsos;
     double delay;
     if (dsos->count == 1 && text_to_double(dsos->items[0], &delay))
         return error_usage("-d names objects here, and is not perf's delay; " PERF_DELAY_ADVICE);
-    return settings->symbol ? format_check_plain(settings->view.choice.format, "an annotation")
+    return settings->symbol ? format_check_plain(settings->display.choice.format, "an annotation")
                             : NULL;
 }
 
@@ -98,8 +98,8 @@ static struct error *run_top(void *untyped, const struct operands *operands, int
     settings->target.spec.command = operands->command;
     struct error *error = check_usage(settings);
     if (!error)
-        error = view_prepare(&settings->view);
-    return error ? error : settings->view.browses ? browse(settings) : print(settings);
+        error = display_prepare(&settings->display);
+    return error ? error : settings->display.browses ? browse(settings) : print(settings);
 }
 
 const struct command top_command = {
@@ -115,13 +115,13 @@ const struct command top_command = {
         (const struct option_group[]){
             {&target_option_table, offsetof(struct top_settings, target)},
             {&sampling_option_table, offsetof(struct top_settings, sampling)},
-            {&filter_option_table, offsetof(struct top_settings, view)},
-            {&rows_option_table, offsetof(struct top_settings, view)},
-            {&report_option_table, offsetof(struct top_settings, view)},
-            {&output_option_table, offsetof(struct top_settings, view)},
+            {&filter_option_table, offsetof(struct top_settings, display)},
+            {&rows_option_table, offsetof(struct top_settings, display)},
+            {&report_option_table, offsetof(struct top_settings, display)},
+            {&output_option_table, offsetof(struct top_settings, display)},
             {&top_option_table, 0},
-            {&symbol_option_table, offsetof(struct top_settings, view)},
-            ANNOTATE_OPTION_GROUPS(offsetof(struct top_settings, view.annotate)),
+            {&symbol_option_table, offsetof(struct top_settings, display)},
+            ANNOTATE_OPTION_GROUPS(offsetof(struct top_settings, display.annotate)),
             {&perf_top_table, 0},
             {&perf_common_table, 0},
             {0},

@@ -5,7 +5,7 @@
 #include "base/nearest.h"
 #include "base/text.h"
 
-#define AT(field) offsetof(struct view_settings, field)
+#define AT(field) offsetof(struct display_settings, field)
 
 static struct error *parse_format(void *field, const char *text)
 {

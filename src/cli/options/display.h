@@ -12,7 +12,7 @@ struct format_choice {
     enum format format;
 };
 
-struct view_settings {
+struct display_settings {
     string_vec inputs;
     const char *event, *time;
     struct symbol_options symbols;
@@ -27,10 +27,10 @@ struct view_settings {
     const char *only_symbol; /* see struct locations */
     bool no_mouse, quiet;
     bool fixes_time; /* --time leaves the other samples out, even of the browser */
-    bool browses;    /* set by view_prepare() */
+    bool browses;    /* set by display_prepare() */
 };
 
-/* All of struct view_settings. */
+/* All of struct display_settings. */
 extern const struct option_table input_option_table;     /* -i */
 extern const struct option_table recording_option_table; /* -f, -e, --time */
 extern const struct option_table filter_option_table;

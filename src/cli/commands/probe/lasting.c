@@ -126,7 +126,7 @@ struct error *probe_run_list(const struct probe_settings *settings)
     struct object_store *store = object_store_new(&settings->symbols);
     error = add_listing(&output.text, settings, store, NULL);
     object_store_free(store);
-    return view_end_output(&output, error);
+    return display_end_output(&output, error);
 }
 
 /* Defining a name again would silently add sites to somebody's event. */
@@ -227,7 +227,7 @@ struct error *probe_run_add(const struct probe_settings *settings)
         error_free(
             lasting_remove(object_is_kernel(object) ? SPACE_KERNEL : SPACE_USER, added.items[i]));
     object_store_free(store);
-    return view_end_output(&output, error);
+    return display_end_output(&output, error);
 }
 
 static struct error *delete_matching(const char *glob, const lasting_site_vec *sites,
@@ -265,5 +265,5 @@ struct error *probe_run_delete(const struct probe_settings *settings)
     vec_each (glob, &settings->deletes)
         error = error ?: delete_matching(*glob, &sites, &removed, &output.text);
     output_sync(&output); /* what was removed is told, even if the rest could not be */
-    return view_end_output(&output, error);
+    return display_end_output(&output, error);
 }

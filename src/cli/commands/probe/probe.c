@@ -204,7 +204,7 @@ static struct error *run_listing(const struct probe_settings *settings)
         !settings->kernel)
         cli_warn("looking in the running kernel; name a program with -x");
     object_store_free(store);
-    return view_end_output(&output, error);
+    return display_end_output(&output, error);
 }
 
 static struct error *print_choice(const struct probe_settings *settings, const struct buf *command)
@@ -220,16 +220,17 @@ static struct error *print_choice(const struct probe_settings *settings, const s
 
 static struct error *run_picker(const struct probe_settings *settings)
 {
-    struct view_settings view = {.symbols = settings->symbols, .annotate.source = settings->source};
-    struct error *error = view_prepare(&view);
-    if (!error && (!view.browses || settings->json))
+    struct display_settings display = {.symbols = settings->symbols,
+                                       .annotate.source = settings->source};
+    struct error *error = display_prepare(&display);
+    if (!error && (!display.browses || settings->json))
         error = error_usage("the picker needs a terminal; to print, give -L, -V, -F or -D");
-    struct session_options session_options = view_session_options(&view);
+    struct session_options session_options = display_session_options(&display);
     struct session *session;
     if (error || (error = session_open_files((string_vec){0}, &session_options, &session)))
         return error;
     struct point_search search = {0};
-    struct browser_options options = view_browser_options(&view);
+    struct browser_options options = display_browser_options(&display);
     options.start = point_search_start;
     options.start_argument = &search;
     options.is_standalone = true;

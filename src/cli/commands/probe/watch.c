@@ -266,5 +266,5 @@ struct error *probe_run_watch(const struct probe_settings *settings)
     if (!error)
         follow(&command, signal_fd);
     finish(&command);
-    return view_end_output(&command.output, error);
+    return display_end_output(&command.output, error);
 }
