@@ -1,6 +1,6 @@
 #include "callchain/cfi_step.h"
 
-#include "symbols/cfi/expression.h"
+#include "code/values/expression.h"
 
 enum {
     /* Hostile rules could make each register depend on many of the frame before. */

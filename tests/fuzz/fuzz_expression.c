@@ -1,6 +1,6 @@
 /* DWARF expressions as the unwinder evaluates them. Each operation is a code and two operands. */
+#include "code/values/expression.h"
 #include "harness.h"
-#include "symbols/cfi/expression.h"
 
 static bool read_register(void *argument, unsigned number, uint64_t *out)
 {

@@ -1,7 +1,7 @@
 #include <dwarf.h>
 
 #include "base/alloc.h"
-#include "symbols/cfi/expression.h"
+#include "code/values/expression.h"
 #include "unit.h"
 
 /* Registers below 17 hold 1000 times their number; memory above 0 holds its address plus one. */

@@ -1,4 +1,4 @@
-#include "symbols/cfi/expression.h"
+#include "code/values/expression.h"
 
 #include <dwarf.h>
 

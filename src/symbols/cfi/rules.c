@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include "symbols/cfi/expression.h"
+#include "code/values/expression.h"
 
 const struct cfi_rule cfi_unknown_rule = {.kind = CFI_UNKNOWN};
 const struct cfi_rule cfi_outermost_rule = {.kind = CFI_OUTERMOST};
