@@ -30,10 +30,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         ops[i].offset = 3 * i; /* the size of a jump, so that jumps can land */
     }
     const uint64_t base = 0x7000;
-    struct expression_machine machine = {.read_register = read_register,
-                                         .read_memory = read_memory,
-                                         .cfa = &base,
-                                         .frame_base = &base};
+    struct expression_machine machine = {
+        .read_register = read_register, .read_memory = read_memory, .cfa = &base};
     uint64_t result;
     expression_evaluate(ops, count, &machine, &result);
     expression_evaluate(ops, count, &(struct expression_machine){0}, &result);

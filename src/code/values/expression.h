@@ -14,8 +14,7 @@ struct expression_machine {
     /* `size` is 1 to 8 bytes, and the value is zero-extended. */
     bool (*read_memory)(void *argument, uint64_t address, unsigned size, uint64_t *out);
     void *argument;
-    const uint64_t *cfa, *frame_base; /* NULL if not known */
-    uint64_t load_bias;               /* added to DW_OP_addr */
+    const uint64_t *cfa; /* NULL if not known */
 };
 
 enum expression_outcome {
@@ -27,7 +26,7 @@ enum expression_outcome {
     EXPRESSION_MALFORMED,   /* or past the limits above */
 };
 
-/* Sets `result` for the first two outcomes. Split a composite at its DW_OP_piece first. */
+/* Sets `result` for the first two outcomes. */
 enum expression_outcome expression_evaluate(const Dwarf_Op *ops, size_t count,
                                             const struct expression_machine *machine,
                                             uint64_t *result);

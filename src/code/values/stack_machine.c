@@ -1,12 +1,15 @@
-/* DWARF's stack machine, run on terms, since the registers are not known yet. Unlike
- * symbols/cfi/expression.h, which runs on numbers, it follows both arms of a branch and keeps
- * types. */
+/* DWARF's stack machine. It runs on terms, since the registers at a place are not known yet, and so
+ * may follow both arms of a branch. Where they are known, as in unwinding, each term folds to a
+ * constant. */
+#include "code/values/expression.h"
 #include "code/values/storage.h"
 
-enum { MAX_STACK = 32, MAX_STEPS = 2000, MAX_NESTING = 3 };
+enum { MAX_NESTING = 3 };
 
-static const char unsupported[] = "described by DWARF that a probe cannot follow";
-static const char in_vector[] = "in a vector register";
+/* A user is told the same of them all, but expression_evaluate() tells them apart by address. */
+#define CANNOT_FOLLOW "described by DWARF that a probe cannot follow"
+static const char unsupported[] = CANNOT_FOLLOW, malformed[] = CANNOT_FOLLOW,
+                  no_register[] = CANNOT_FOLLOW, no_memory[] = CANNOT_FOLLOW;
 
 /* A stack entry of a base type is kept extended to 64 bits. Size 0 is DWARF's generic type. */
 struct stack_entry {
@@ -16,9 +19,10 @@ struct stack_entry {
 };
 
 struct expression_run {
-    const struct code_place *place;
+    const struct code_place *place; /* NULL if there is `known` */
+    const struct expression_machine *known;
     Dwarf_Attribute *attribute;
-    const Dwarf_Op *end;
+    const Dwarf_Op *start, *end;
     unsigned nesting, steps;
 };
 
@@ -26,7 +30,7 @@ struct expression_run {
 struct machine {
     struct expression_run *run;
     struct arena *arena;
-    struct stack_entry stack[MAX_STACK];
+    struct stack_entry stack[EXPRESSION_STACK_MAX];
     size_t depth;
     const char *missing;
 };
@@ -52,8 +56,8 @@ static void push_as(struct machine *machine, const struct term *term, struct sta
         type.size ? term_with(machine->arena, type.is_signed ? TERM_SIGN_EXTEND : TERM_ZERO_EXTEND,
                               term, 8 * type.size)
                   : term;
-    if (machine->depth == MAX_STACK)
-        fail(machine, unsupported);
+    if (machine->depth == EXPRESSION_STACK_MAX)
+        fail(machine, malformed);
     else
         machine->stack[machine->depth++] = type;
 }
@@ -66,7 +70,7 @@ static void push(struct machine *machine, const struct term *term)
 static struct stack_entry peek(struct machine *machine, uint64_t below)
 {
     if (below >= machine->depth)
-        return (struct stack_entry){.term = fail(machine, unsupported)};
+        return (struct stack_entry){.term = fail(machine, malformed)};
     return machine->stack[machine->depth - 1 - below];
 }
 
@@ -79,11 +83,18 @@ static struct stack_entry pop(struct machine *machine)
 
 static const struct term *register_term(struct machine *machine, uint64_t number)
 {
+    const struct expression_machine *known = machine->run->known;
+    uint64_t value;
+    if (known)
+        return number <= UINT16_MAX && known->read_register &&
+                       known->read_register(known->argument, number, &value)
+                   ? constant(machine, value)
+                   : fail(machine, no_register);
     const struct register_set *arch = machine->run->place->reader->registers;
     if (number < arch->register_count && arch->registers[number].name)
         return term_leaf(machine->arena, TERM_REGISTER, number);
-    return fail(machine, number >= arch->first_vector && number <= arch->last_vector ? in_vector
-                                                                                     : unsupported);
+    bool is_vector = number >= arch->first_vector && number <= arch->last_vector;
+    return fail(machine, is_vector ? "in a vector register" : no_register);
 }
 
 static bool names_register(const Dwarf_Op *op, uint64_t *number)
@@ -186,26 +197,25 @@ static const struct term *image_address(struct machine *machine, uint64_t addres
 
 static const struct term *load(struct machine *machine, uint64_t size)
 {
-    if (size != 1 && size != 2 && size != 4 && size != 8)
-        return fail(machine, unsupported);
-    return term_load(machine->arena, pop(machine).term, size, false);
+    const struct expression_machine *known = machine->run->known;
+    const struct term *address = pop(machine).term;
+    uint64_t value;
+    if (machine->missing || (size != 1 && size != 2 && size != 4 && size != 8))
+        return fail(machine, malformed);
+    if (!known)
+        return term_load(machine->arena, address, size, false);
+    return address->op == TERM_CONSTANT && known->read_memory &&
+                   known->read_memory(known->argument, address->number, size, &value)
+               ? constant(machine, value)
+               : fail(machine, no_memory);
 }
 
-/* The operations that make a term from something other than the stack; NULL for the rest. */
-static const struct term *source_term(struct machine *machine, const Dwarf_Op *op)
+/* The operations that make a term from the debug data at the place; NULL for the rest. */
+static const struct term *place_term(struct machine *machine, const Dwarf_Op *op)
 {
     Dwarf_Attribute indexed;
     Dwarf_Addr address;
-    if (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31)
-        return constant(machine, op->atom - DW_OP_lit0);
-    if (op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts)
-        return constant(machine, op->number);
-    if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31)
-        return term_with(machine->arena, TERM_ADD, register_term(machine, op->atom - DW_OP_breg0),
-                         op->number);
     switch (op->atom) {
-    case DW_OP_bregx:
-        return term_with(machine->arena, TERM_ADD, register_term(machine, op->number), op->number2);
     case DW_OP_fbreg:
         return term_with(machine->arena, TERM_ADD, frame_base(machine), op->number);
     case DW_OP_call_frame_cfa:
@@ -218,9 +228,6 @@ static const struct term *source_term(struct machine *machine, const Dwarf_Op *o
             dwarf_formaddr(&indexed, &address))
             return fail(machine, unsupported);
         return image_address(machine, address);
-    case DW_OP_deref:
-    case DW_OP_deref_size:
-        return load(machine, op->atom == DW_OP_deref ? 8 : op->number);
     case DW_OP_entry_value:
     case DW_OP_GNU_entry_value:
         return entry_value(machine, op);
@@ -232,6 +239,34 @@ static const struct term *source_term(struct machine *machine, const Dwarf_Op *o
         return fail(machine, "in thread-local storage");
     default:
         return NULL;
+    }
+}
+
+/* The operations that make a term from something other than the stack; NULL for the rest. */
+static const struct term *source_term(struct machine *machine, const Dwarf_Op *op)
+{
+    const struct expression_machine *known = machine->run->known;
+    switch (op->atom) {
+    case DW_OP_lit0 ... DW_OP_lit31:
+        return constant(machine, op->atom - DW_OP_lit0);
+    case DW_OP_const1u ... DW_OP_consts:
+        return constant(machine, op->number); /* libdw has extended the sign */
+    case DW_OP_breg0 ... DW_OP_breg31:
+        return term_with(machine->arena, TERM_ADD, register_term(machine, op->atom - DW_OP_breg0),
+                         op->number);
+    case DW_OP_bregx:
+        return term_with(machine->arena, TERM_ADD, register_term(machine, op->number), op->number2);
+    case DW_OP_deref:
+    case DW_OP_deref_size:
+        return load(machine, op->atom == DW_OP_deref ? 8 : op->number);
+    default:
+        if (!known)
+            return place_term(machine, op);
+        if (op->atom == DW_OP_call_frame_cfa && known->cfa)
+            return constant(machine, *known->cfa);
+        return op->atom == DW_OP_call_frame_cfa || op->atom == DW_OP_fbreg
+                   ? fail(machine, no_register)
+                   : NULL;
     }
 }
 
@@ -319,8 +354,9 @@ static void run_typed(struct machine *machine, const Dwarf_Op *op)
     } else if (op->atom == DW_OP_deref_type || op->atom == DW_OP_GNU_deref_type) {
         term = load(machine, op->number);
     } else if (op->atom == DW_OP_convert || op->atom == DW_OP_GNU_convert) {
-        term = machine->depth && is_stack_slot(machine, op - 1) ? fail(machine, optimized_out)
-                                                                : pop(machine).term;
+        term = op > machine->run->start && is_stack_slot(machine, op - 1)
+                   ? fail(machine, optimized_out)
+                   : pop(machine).term;
     } else if (dwarf_getlocation_attr(machine->run->attribute, op, &value) ||
                dwarf_formblock(&value, &block)) {
         term = fail(machine, unsupported);
@@ -380,7 +416,10 @@ static void run_op(struct machine *machine, const Dwarf_Op *op)
     case DW_OP_const_type ... DW_OP_deref_type:
     case DW_OP_convert:
     case DW_OP_GNU_const_type ... DW_OP_GNU_convert:
-        run_typed(machine, op);
+        if (machine->run->place)
+            run_typed(machine, op);
+        else
+            fail(machine, unsupported);
         break;
     default:
         if (!run_binary(machine, op->atom))
@@ -388,29 +427,34 @@ static void run_op(struct machine *machine, const Dwarf_Op *op)
     }
 }
 
-/* Only forward jumps are followed, since a loop has no term. */
-static const Dwarf_Op *jump_target(struct machine *machine, const Dwarf_Op *op)
+static const Dwarf_Op *jump_target(struct machine *machine, const Dwarf_Op *jump)
 {
     enum { JUMP_SIZE = 3 };
-    uint64_t offset = op->offset + JUMP_SIZE + (int16_t)op->number;
-    if ((int16_t)op->number < 0)
-        fail(machine, unsupported);
-    for (op++; op < machine->run->end && op->offset < offset;)
+    int64_t offset = (int64_t)(jump->offset + JUMP_SIZE + (uint64_t)(int16_t)jump->number);
+    const Dwarf_Op *op = machine->run->start;
+    while (op < machine->run->end && (int64_t)op->offset < offset)
         op++;
+    if (op < machine->run->end && (int64_t)op->offset != offset)
+        fail(machine, malformed);
     return op;
 }
 
 static struct piece run_from(struct machine machine, const Dwarf_Op *op)
 {
     enum piece_kind kind = PIECE_MEMORY;
+    uint64_t number;
     while (op < machine.run->end && !machine.missing) {
-        if (++machine.run->steps > MAX_STEPS) {
-            fail(&machine, unsupported);
+        if (++machine.run->steps > EXPRESSION_STEPS_MAX) {
+            fail(&machine, malformed);
         } else if (op->atom == DW_OP_skip) {
             op = jump_target(&machine, op);
         } else if (op->atom == DW_OP_bra) {
             const struct term *condition = pop(&machine).term;
             const Dwarf_Op *target = jump_target(&machine, op);
+            if (condition->op == TERM_CONSTANT) {
+                op = condition->number ? target : op + 1;
+                continue;
+            }
             struct piece taken = run_from(machine, target), passed = run_from(machine, op + 1);
             if (!taken.term || !passed.term || taken.kind != passed.kind)
                 return (struct piece){.missing = taken.missing ?: passed.missing ?: unsupported};
@@ -418,6 +462,10 @@ static struct piece run_from(struct machine machine, const Dwarf_Op *op)
             return taken;
         } else if (op->atom == DW_OP_stack_value) {
             kind = PIECE_VALUE;
+            op++;
+        } else if (op + 1 == machine.run->end && names_register(op, &number)) {
+            kind = PIECE_VALUE;
+            push(&machine, register_term(&machine, number));
             op++;
         } else {
             run_op(&machine, op++);
@@ -433,26 +481,40 @@ static struct piece evaluate(const struct code_place *place, Dwarf_Attribute *at
 {
     if (!count || nesting > MAX_NESTING)
         return (struct piece){.missing = count ? unsupported : optimized_out};
-    struct expression_run run = {place, attribute, ops + count, nesting, 0};
-    struct machine machine = {.run = &run, .arena = &place->reader->arena};
+    struct expression_run run = {place, NULL, attribute, ops, ops + count, nesting, 0};
     struct piece piece = {.kind = PIECE_POINTER, .target_offset = ops->number2};
     Dwarf_Block block;
-    uint64_t number;
-    if (count == 1 && names_register(ops, &number)) {
-        piece = (struct piece){.kind = PIECE_VALUE, .term = register_term(&machine, number)};
-        return machine.missing ? (struct piece){.missing = machine.missing} : piece;
-    }
     if (ops->atom == DW_OP_implicit_value &&
         !dwarf_getlocation_implicit_value(attribute, ops, &block))
         return (struct piece){.kind = PIECE_BYTES, .bytes = {block.data, block.length}};
     if ((ops->atom == DW_OP_implicit_pointer || ops->atom == DW_OP_GNU_implicit_pointer) &&
         !dwarf_getlocation_die(attribute, ops, &piece.target))
         return piece;
-    return run_from(machine, ops);
+    return run_from((struct machine){.run = &run, .arena = &place->reader->arena}, ops);
 }
 
 struct piece piece_evaluate(const struct code_place *place, Dwarf_Attribute *attribute,
                             const Dwarf_Op *ops, size_t count)
 {
     return evaluate(place, attribute, ops, count, 0);
+}
+
+enum expression_outcome expression_evaluate(const Dwarf_Op *ops, size_t count,
+                                            const struct expression_machine *machine,
+                                            uint64_t *result)
+{
+    struct term room[32]; /* enough for the rules of unwinding to need no malloc() */
+    struct arena arena = {.next = (char *)room, .left = sizeof room};
+    struct expression_run run = {.known = machine, .start = ops, .end = ops + count};
+    struct piece piece = run_from((struct machine){.run = &run, .arena = &arena}, ops);
+    bool is_number = piece.term && piece.term->op == TERM_CONSTANT; /* not after dividing by 0 */
+    if (is_number)
+        *result = piece.term->number;
+    arena_free(&arena);
+    if (is_number)
+        return piece.kind == PIECE_VALUE ? EXPRESSION_VALUE : EXPRESSION_ADDRESS;
+    return piece.missing == no_register   ? EXPRESSION_NO_REGISTER
+           : piece.missing == no_memory   ? EXPRESSION_NO_MEMORY
+           : piece.missing == unsupported ? EXPRESSION_UNSUPPORTED
+                                          : EXPRESSION_MALFORMED;
 }
