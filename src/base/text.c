@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <iconv.h>
 #include <inttypes.h>
 #include <locale.h>
 #include <math.h>
@@ -10,35 +11,42 @@
 #include <string.h>
 #include <wchar.h>
 
+enum { CHARACTER_SIZE = 4, UNICODE_MAX = 0x10ffff };
+
+/* libc has these two built in, so unlike mbrtowc() they need no locale to be installed. */
+static iconv_t decoder, encoder;
+
+/* Converts at most `size` bytes into at most four. Returns how many it wrote. */
+static size_t convert(const iconv_t *converter, const char **from, size_t size, void *to)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    size_t room = CHARACTER_SIZE;
+    pthread_mutex_lock(&lock);
+    decoder = decoder ?: iconv_open("WCHAR_T", "UTF-8");
+    encoder = encoder ?: iconv_open("UTF-8", "WCHAR_T");
+    iconv(*converter, (char **)from, &size, &(char *){to}, &room);
+    pthread_mutex_unlock(&lock);
+    return CHARACTER_SIZE - room;
+}
+
 uint32_t text_decode(const char **text)
 {
-    static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};
-    const uint8_t *bytes = (const uint8_t *)(*text)++;
-    if (bytes[0] < 0x80)
-        return bytes[0];
-    if (bytes[0] < 0xc0 || bytes[0] > 0xf4)
+    const char *start = (*text)++, *end = start;
+    uint32_t character = (uint8_t)*start;
+    if (character < 0x80)
+        return character;
+    if (!convert(&decoder, &end, strnlen(start, CHARACTER_SIZE), &character) ||
+        character > UNICODE_MAX)
         return TEXT_INVALID;
-    int extra = bytes[0] < 0xe0 ? 1 : bytes[0] < 0xf0 ? 2 : 3;
-    uint32_t character = bytes[0] & (0x3f >> extra);
-    for (int i = 1; i <= extra; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return TEXT_INVALID;
-        character = character << 6 | (bytes[i] & 0x3f);
-    }
-    bool is_surrogate = character >= 0xd800 && character < 0xe000;
-    if (character < least[extra] || character > 0x10ffff || is_surrogate)
-        return TEXT_INVALID;
-    *text += extra;
+    *text = end;
     return character;
 }
 
 void text_encode(struct buf *out, uint32_t character)
 {
-    static const uint8_t lead[] = {0, 0xc0, 0xe0, 0xf0};
-    int extra = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
-    buf_putc(out, (char)(lead[extra] | character >> 6 * extra));
-    while (extra--)
-        buf_putc(out, (char)(0x80 | (character >> 6 * extra & 0x3f)));
+    char bytes[CHARACTER_SIZE] = {(char)character};
+    const char *from = (const char *)&character;
+    buf_add(out, bytes, character < 0x80 ? 1 : convert(&encoder, &from, sizeof character, bytes));
 }
 
 uint32_t text_safe_character(uint32_t character)

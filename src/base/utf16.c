@@ -1,30 +1,36 @@
 #include "base/utf16.h"
 
-#include "base/text.h"
+#include <errno.h>
+#include <iconv.h>
+#include <string.h>
 
-enum { MARK = 0xfeff, SWAPPED_MARK = 0xfffe, HIGH_HALF = 0xd800 >> 10, LOW_HALF = 0xdc00 >> 10 };
+#include "base/text.h"
 
 bool utf16_is_marked(const void *bytes, size_t size)
 {
-    struct cursor units = cursor_over(bytes, size, false);
-    uint16_t first = cursor_u16(&units);
-    return first == MARK || first == SWAPPED_MARK;
+    return size >= 2 && (!memcmp(bytes, "\xff\xfe", 2) || !memcmp(bytes, "\xfe\xff", 2));
 }
 
-void utf16_convert(struct buf *out, const void *bytes, size_t size)
+void utf16_convert(struct buf *text)
 {
-    struct cursor units = cursor_over(bytes, size, false);
-    units.swap = cursor_u16(&units) == SWAPPED_MARK;
-    while (cursor_left(&units) >= 2) {
-        uint32_t character = cursor_u16(&units);
-        struct cursor ahead = units;
-        uint32_t next = cursor_u16(&ahead);
-        if (character >> 10 == HIGH_HALF && next >> 10 == LOW_HALF) {
-            character = 0x10000 + ((character & 0x3ff) << 10 | (next & 0x3ff));
-            units = ahead;
-        } else if (character >> 10 == HIGH_HALF || character >> 10 == LOW_HALF) {
-            character = TEXT_INVALID;
+    iconv_t converter;
+    if (!utf16_is_marked(text->data, text->length) ||
+        (intptr_t)(converter = iconv_open("UTF-8", "UTF-16")) == -1)
+        return;
+    struct buf wide = *text;
+    *text = (struct buf){0};
+    for (char *from = wide.data; wide.length >= 2;) {
+        char chunk[4096], *to = chunk;
+        bool is_stuck =
+            iconv(converter, &from, &wide.length, &to, &(size_t){sizeof chunk}) == SIZE_MAX &&
+            errno != E2BIG;
+        buf_add(text, chunk, to - chunk);
+        if (is_stuck && wide.length >= 2) {
+            text_encode(text, TEXT_INVALID);
+            from += 2;
+            wide.length -= 2;
         }
-        text_encode(out, character);
     }
+    iconv_close(converter);
+    buf_free(&wide);
 }

@@ -36,10 +36,8 @@ static int plain_form(uint32_t character)
 void ini_open(struct ini *ini, const char *bytes, size_t size)
 {
     struct buf utf8 = {0};
-    if (utf16_is_marked(bytes, size))
-        utf16_convert(&utf8, bytes, size);
-    else
-        buf_add(&utf8, bytes, size);
+    buf_add(&utf8, bytes, size);
+    utf16_convert(&utf8);
 
     *ini = (struct ini){0};
     for (const char *at = buf_text(&utf8), *end = at + utf8.length; at < end;) {

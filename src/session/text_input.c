@@ -95,11 +95,7 @@ static struct error *read_input(const char *path, struct buf *text)
 struct error *text_input_read(const char *path, struct buf *text)
 {
     struct error *error = read_input(path, text);
-    if (!error && utf16_is_marked(text->data, text->length)) {
-        struct buf wide = *text;
-        *text = (struct buf){0};
-        utf16_convert(text, wide.data, wide.length);
-        buf_free(&wide);
-    }
+    if (!error)
+        utf16_convert(text);
     return error;
 }

@@ -120,10 +120,39 @@ static void utf16_of_either_order_becomes_utf8(void **state)
                       big[] = "\xfe\xff\0\x61\xd8\x3d\xdd\x25\xd8\x3d\0\x62\x63";
     struct buf out = {0};
     assert_true(utf16_is_marked(little, 2) && utf16_is_marked(big, 2) && !utf16_is_marked(big, 1));
-    utf16_convert(&out, little, sizeof little - 1);
-    utf16_convert(&out, big, sizeof big - 1);
+    struct buf second = {0};
+    buf_add(&out, little, sizeof little - 1);
+    buf_add(&second, big, sizeof big - 1);
+    utf16_convert(&out);
+    utf16_convert(&second);
+    buf_puts(&out, second.data);
+    buf_free(&second);
     assert_string_equal(out.data, "a\U0001f525\ufffdba\U0001f525\ufffdb");
     buf_free(&out);
+}
+
+static void long_utf16_keeps_its_order(void **state)
+{
+    (void)state;
+    struct buf text = {0};
+    buf_add(&text, "\xfe\xff", 2);
+    for (int i = 0; i < 5000; i++)
+        buf_add(&text, "\x65\xe5", 2);
+    utf16_convert(&text);
+    assert_int_equal(text.length, 3 * 5000);
+    assert_string_equal(text.data + text.length - 3, "日");
+    buf_free(&text);
+}
+
+static void only_unicode_is_decoded(void **state)
+{
+    (void)state;
+    /* The last character, one past it, a form of five bytes, and a character that is cut short. */
+    const char *at = "\xf4\x8f\xbf\xbf\xf4\x90\x80\x80\xf8\x88\x80\x80\x80\xe6\x97";
+    assert_int_equal(text_decode(&at), 0x10ffff);
+    for (int i = 0; i < 11; i++)
+        assert_int_equal(text_decode(&at), TEXT_INVALID);
+    assert_string_equal(at, "");
 }
 
 static void assert_shortened(const char *name, size_t width, const char *expected)
@@ -269,6 +298,8 @@ int main(void)
         cmocka_unit_test(equal_text_is_interned_once),
         cmocka_unit_test(outside_text_cannot_act),
         cmocka_unit_test(utf16_of_either_order_becomes_utf8),
+        cmocka_unit_test(long_utf16_keeps_its_order),
+        cmocka_unit_test(only_unicode_is_decoded),
         cmocka_unit_test(template_arguments_give_way_first),
         cmocka_unit_test(the_nearest_names_come_best_first),
         cmocka_unit_test(a_truncated_mapping_reads_as_zeros),

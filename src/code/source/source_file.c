@@ -168,9 +168,7 @@ struct source_file *source_file_load(struct object *object, const char *name,
     find(&search, options);
 
     if (file->path)
-        source_text_split(
-            (struct bytes){(const uint8_t *)buf_text(&search.text), search.text.length},
-            &file->arena, &file->lines);
+        source_text_split(&search.text, &file->arena, &file->lines);
     else
         set_problem(file, SOURCE_MISSING,
                     search.refusal ? xstrdup(search.refusal) : xasprintf("%s was not found", name),

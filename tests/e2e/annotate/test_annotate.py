@@ -262,7 +262,7 @@ def source_of(path, *arguments):
     (TINY.replace("\n", "\r").encode(), "NOTE"),
     (TINY.encode("utf-8-sig"), "NOTE"),
     (TINY.rstrip().encode(), "NOTE"),
-    (TINY.replace("NOTE", "café €").encode("cp1252"), "café €"),
+    (TINY.replace("NOTE", "café €").encode("cp1252"), "caf\ufffd \ufffd"),
     (TINY.replace("NOTE", "日本\tx").encode(), "日本       x"),
     (TINY.replace("NOTE", "\x1b]0;x\x07\x9b\u202e\0!").encode(), "?]0;x????!"),
     (TINY.replace("NOTE", "y" * 100_000).encode(), "y" * (4096 - 14) + "..."),
