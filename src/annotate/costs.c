@@ -2,14 +2,11 @@
 
 #include <inttypes.h>
 
-#include "base/map.h"
-
 /* Besides an instruction's index, or NO_INDEX for another object. */
 #define SAME_OBJECT (NO_INDEX - 1)
 
 struct cost_tables {
     u32_vec places;    /* by location */
-    u32_vec callees;   /* by origin: the first origin of the same inlined call */
     u32_vec main_runs; /* by origin */
     struct cost *costs;
     /* For each cost, the end of the last subtree that was added to its total. Nodes come in
@@ -17,27 +14,6 @@ struct cost_tables {
     uint32_t *counted_until;
     size_t count;
 };
-
-struct callee_key {
-    const struct function *function;
-    uint64_t parent;
-};
-
-MAP_DEFINE(callee_map, struct callee_key, uint32_t);
-
-static void group_callees(const struct listing *listing, u32_vec *out)
-{
-    struct callee_map firsts = {0};
-    vec_each (origin, &listing->origins) {
-        bool is_new;
-        uint32_t *first = callee_map_insert(
-            &firsts, (struct callee_key){origin->function, origin->parent}, &is_new);
-        if (is_new)
-            *first = (uint32_t)out->count;
-        vec_push(out, *first);
-    }
-    callee_map_free(&firsts);
-}
 
 static void choose_main_runs(struct costs *costs)
 {
@@ -67,7 +43,6 @@ struct costs *costs_new(const struct listing *listing)
         tables->count += counts[kind];
     tables->costs = xcalloc(tables->count, sizeof *tables->costs);
     tables->counted_until = xcalloc(tables->count, sizeof *tables->counted_until);
-    group_callees(listing, &tables->callees);
 
     struct costs *costs = xcalloc(1, sizeof *costs);
     costs->listing = listing;
@@ -84,7 +59,6 @@ void costs_free(struct costs *costs)
     if (!costs)
         return;
     vec_free(&costs->tables->places);
-    vec_free(&costs->tables->callees);
     vec_free(&costs->tables->main_runs);
     free(costs->tables->costs);
     free(costs->tables->counted_until);
@@ -158,7 +132,7 @@ static void add_instruction(struct costs *costs, uint32_t index, const struct vi
          origin = listing->origins.items[origin].parent) {
         bool is_innermost = origin == instruction->origin;
         add(costs, COST_ORIGIN, origin, visit, is_innermost);
-        add(costs, COST_CALLEE, costs->tables->callees.items[origin], visit, is_innermost);
+        add(costs, COST_CALLEE, listing->origins.items[origin].scope, visit, is_innermost);
         if (!line_recurs(listing, instruction->origin, origin))
             add(costs, COST_LINE, listing->origins.items[origin].line, visit, is_innermost);
     }
@@ -229,7 +203,7 @@ struct cost costs_at(const struct costs *costs, struct cost_key key)
     if (key.kind == COST_RUN)
         return costs->by_kind[COST_ORIGIN][costs->listing->runs.items[key.index].origin];
     if (key.kind == COST_CALLEE)
-        key.index = costs->tables->callees.items[key.index];
+        key.index = costs->listing->origins.items[key.index].scope;
     return costs->by_kind[key.kind][key.index];
 }
 

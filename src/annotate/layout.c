@@ -68,16 +68,10 @@ void layout_addresses(const struct listing *listing, bool with_source, entry_vec
 
 void origin_callees(const struct listing *listing, uint32_t origin, u32_vec *out)
 {
-    size_t first = out->count;
-    if (!listing->origins.items[origin].has_callees)
-        return;
-    for (uint32_t child = origin + 1; child < listing->origins.count; child++) {
-        bool is_new = listing->origins.items[child].parent == origin;
-        for (size_t i = first; is_new && i < out->count; i++)
-            is_new = !origins_share_scope(listing, child, out->items[i]);
-        if (is_new)
-            vec_push(out, child);
-    }
+    const struct listing_origin *origins = listing->origins.items;
+    for (uint32_t i = origin + 1; origins[origin].has_callees && i < listing->origins.count; i++)
+        if (origins[i].parent == origin && origins[i].scope == i)
+            vec_push(out, i);
 }
 
 static void add_unfolded(const struct listing *listing, uint32_t origin, entry_vec *out)

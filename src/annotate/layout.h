@@ -39,8 +39,7 @@ void layout_source(const struct listing *listing, uint32_t scope, const bool *un
 /* Whether two origins are lines of the same inlined call, or both of the listed function. */
 static inline bool origins_share_scope(const struct listing *listing, uint32_t a, uint32_t b)
 {
-    const struct listing_origin *origins = listing->origins.items;
-    return origins[a].parent == origins[b].parent && origins[a].function == origins[b].function;
+    return listing->origins.items[a].scope == listing->origins.items[b].scope;
 }
 
 /* Appends one origin of each function that is inlined at `origin`. */

@@ -60,6 +60,7 @@ struct listing_line {
 struct listing_origin {
     uint32_t parent; /* the origin of the inlined call */
     uint32_t line;
+    uint32_t scope; /* the first origin of the same inlined call, or 0 in the listed function */
     const struct function *function;
     bool has_callees; /* it is some origin's parent */
 };

@@ -15,7 +15,7 @@ struct linker {
     struct listing *listing;
     const struct source_options *options;
     struct index_map files, lines, hosts;
-    struct origin_map origins;
+    struct origin_map origins, calls;
 };
 
 static bool *find_comments(struct arena *arena, const struct source_file *source,
@@ -71,7 +71,11 @@ static uint32_t add_origin(struct linker *linker, uint32_t parent, const struct 
     uint32_t *index = origin_map_insert(&linker->origins, key, &is_new);
     if (is_new) {
         *index = (uint32_t)listing->origins.count;
-        vec_push(&listing->origins, (struct listing_origin){parent, key.line, key.function, false});
+        struct listing_origin origin = {parent, key.line, *index, key.function, false};
+        key.line = NO_INDEX; /* stands for the call as a whole */
+        uint32_t *first = origin_map_insert(&linker->calls, key, &is_new);
+        origin.scope = *first = is_new ? *index : *first;
+        vec_push(&listing->origins, origin);
         if (parent != NO_INDEX)
             listing->origins.items[parent].has_callees = true;
     }
@@ -87,13 +91,8 @@ static uint32_t add_chain(struct linker *linker, const struct frames *frames)
         depth--;
     if (!depth)
         depth = frames->count;
-    if (depth < frames->count) {
-        const struct function *host = frames_host(frames);
-        bool is_new;
-        index_map_insert(&linker->hosts, (uintptr_t)host, &is_new);
-        if (is_new)
-            vec_push(&listing->hosts, host);
-    }
+    if (depth < frames->count && set_add(&linker->hosts, (uintptr_t)frames_host(frames)))
+        vec_push(&listing->hosts, frames_host(frames));
     uint32_t origin = NO_INDEX;
     while (depth--)
         origin = add_origin(linker, origin, &frames->items[depth]);
@@ -184,4 +183,5 @@ void listing_link_source(struct listing *listing, const struct source_options *o
     index_map_free(&linker.lines);
     index_map_free(&linker.hosts);
     origin_map_free(&linker.origins);
+    origin_map_free(&linker.calls);
 }

@@ -193,13 +193,6 @@ static bool is_allowed(const struct object *object, string_vec dsos)
 
 typedef VEC(struct object *) object_vec;
 
-static bool is_first(struct index_map *seen, const void *pointer)
-{
-    bool is_new;
-    index_map_insert(seen, (uintptr_t)pointer, &is_new);
-    return is_new;
-}
-
 static void gather_sampled(const struct selection *selection, string_vec dsos,
                            function_vec *functions, object_vec *objects)
 {
@@ -210,10 +203,10 @@ static void gather_sampled(const struct selection *selection, string_vec dsos,
         const struct frames *frames = selection->frames[location];
         for (uint32_t i = 0; !is_done[location] && i < frames->count; i++) {
             const struct function *function = frames->items[i].function;
-            if (!is_first(&seen, function) || !is_allowed(function->object, dsos))
+            if (!set_add(&seen, (uintptr_t)function) || !is_allowed(function->object, dsos))
                 continue;
             vec_push(functions, function);
-            if (is_first(&seen, function->object))
+            if (set_add(&seen, (uintptr_t)function->object))
                 vec_push(objects, function->object);
         }
         is_done[location] = true;

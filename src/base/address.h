@@ -1,7 +1,7 @@
 /* The three kinds of code address. They are often equal, so the compiler keeps them apart. */
 #pragma once
 
-#include <stdint.h>
+#include "base/vec.h"
 
 /* In the profiled process. */
 typedef struct {
@@ -22,6 +22,8 @@ typedef struct {
 struct elf_range {
     elf_addr start, end;
 };
+
+typedef VEC(struct elf_range) elf_range_vec;
 
 enum { BUILD_ID_MAX = 20 };
 

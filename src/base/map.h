@@ -126,3 +126,11 @@ static inline uint64_t hash_bytes(const void *bytes, size_t length)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 MAP_DEFINE(index_map, uint64_t, uint32_t);
+
+/* Uses the map as a set. Returns whether `key` is new to it. */
+static inline bool set_add(struct index_map *set, uint64_t key)
+{
+    bool is_new;
+    index_map_insert(set, key, &is_new);
+    return is_new;
+}

@@ -51,6 +51,34 @@ unsigned thread_count_available(void)
     return (unsigned)MIN(MAX(count, 1), THREADS_MAX);
 }
 
+struct shared_work {
+    void (*run)(size_t number, void *context);
+    void *context;
+    size_t count;
+    _Atomic size_t next;
+};
+
+static void *take_share(void *argument)
+{
+    struct shared_work *work = argument;
+    for (size_t number; (number = work->next++) < work->count;)
+        work->run(number, work->context);
+    return NULL;
+}
+
+void thread_share(const char *name, size_t helpers, size_t count,
+                  void (*run)(size_t number, void *context), void *context)
+{
+    struct shared_work work = {run, context, count, 0};
+    pthread_t threads[15];
+    helpers = helpers ? MIN(MIN(helpers, COUNT_OF(threads)), thread_count_available() - 1) : 0;
+    for (size_t i = 0; i < helpers; i++)
+        threads[i] = thread_start(name, take_share, &work);
+    take_share(&work);
+    for (size_t i = 0; i < helpers; i++)
+        pthread_join(threads[i], NULL);
+}
+
 int wakeup_open(void)
 {
     int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);

@@ -6,6 +6,11 @@
 /* The thread blocks every asynchronous signal, so that those reach the main thread. */
 pthread_t thread_start(const char *name, void *(*run)(void *), void *argument);
 
+/* Calls `run` with each number below `count`, lowest first, on this thread and on up to `helpers`
+ * more, as far as there are CPUs for them. */
+void thread_share(const char *name, size_t helpers, size_t count,
+                  void (*run)(size_t number, void *context), void *context);
+
 /* The CPUs that this process may run on, or $HOTLINE_THREADS; at least 1. */
 unsigned thread_count_available(void);
 

@@ -1,4 +1,4 @@
-/* What probes must know about each architecture. Registers go by their DWARF numbers. */
+/* What reading variables must know about each architecture. Registers go by their DWARF numbers. */
 #pragma once
 
 #include <stdbool.h>
@@ -15,7 +15,7 @@ struct register_set {
     const struct machine_register *registers; /* by DWARF number; a NULL name is a gap */
     size_t register_count;
     unsigned stack_pointer, frame_pointer, program_counter;
-    unsigned result[2];                 /* where a function leaves an integer result */
+    unsigned result;                    /* where a function leaves an integer result */
     unsigned first_vector, last_vector; /* no probe can read these */
     unsigned entry_frame_size;          /* bytes that a call leaves on the stack */
 };

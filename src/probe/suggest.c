@@ -164,13 +164,10 @@ static struct error *suggest_line(struct finder *finder, const struct code_posit
         return error_new("%s has no code that can be probed", position->file);
     point.kind = POINT_LINE;
     out->line = places.items[0].line;
-    struct pointer_map weighed = {0};
-    vec_each (place, &places) {
-        bool is_new;
-        pointer_map_insert(&weighed, place->instance, &is_new);
-        if (is_new)
+    struct index_map weighed = {0};
+    vec_each (place, &places)
+        if (set_add(&weighed, (uintptr_t)place->instance))
             weigh_statements(position, place, out);
-    }
     statement_at(out, places.items[0].column);
     vec_sort(&out->statements, compare_columns);
     for (size_t i = 0; i < out->statements.count; i++) {
@@ -182,7 +179,7 @@ static struct error *suggest_line(struct finder *finder, const struct code_posit
         if (statement->weight > best || (is_first && statement->weight >= best))
             out->hottest = i;
     }
-    pointer_map_free(&weighed);
+    index_map_free(&weighed);
     vec_free(&places);
     return NULL;
 }

@@ -54,7 +54,6 @@ const struct function *object_host_at(struct object *object, elf_addr address,
 /* A function that is only a name, such as "[truncated]". Does not block. */
 const struct function *object_named_function(struct object *object, const char *name);
 
-typedef VEC(struct elf_range) elf_range_vec;
 typedef VEC(const struct function *) function_vec;
 
 /* Appends `ranges` to `out`, which is then sorted, with those that touch made one. */

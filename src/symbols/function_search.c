@@ -14,9 +14,7 @@ struct function_set {
 
 static void add_once(struct function_set *set, const struct function *function)
 {
-    bool is_new;
-    index_map_insert(&set->ids, function->id, &is_new);
-    if (is_new)
+    if (set_add(&set->ids, function->id))
         vec_push(&set->list, function);
 }
 
@@ -63,7 +61,7 @@ void object_match_functions(struct object *object, bool (*wanted)(const char *na
     struct dw_data *data = object_dwarf(object);
     if (!data)
         return;
-    struct function_set found = {0};
+    struct index_map seen = {0};
     const dw_function_index *index = dw_index_of(data);
     dw_function_index matches = {0};
     vec_each (entry, index)
@@ -72,13 +70,11 @@ void object_match_functions(struct object *object, bool (*wanted)(const char *na
     read_scopes_of(data, &matches);
     vec_each (entry, &matches) {
         const struct function *function = function_with_code(object, data, entry);
-        if (function)
-            add_once(&found, function);
+        if (function && set_add(&seen, function->id))
+            vec_push(out, function);
     }
     vec_free(&matches);
-    vec_each (function, &found.list)
-        vec_push(out, *function);
-    free_set(&found);
+    index_map_free(&seen);
 }
 
 struct name_query {
@@ -191,12 +187,9 @@ static struct error *no_such_function(struct object *object, const char *name)
     struct dw_data *data = object_dwarf(object);
     const dw_function_index *index = data ? dw_index_of(data) : &(dw_function_index){0};
     struct index_map offered = {0};
-    vec_each (entry, index) {
-        bool is_new;
-        index_map_insert(&offered, entry->stem, &is_new);
-        if (is_new && strcmp(entry->name, name))
+    vec_each (entry, index)
+        if (set_add(&offered, entry->stem) && strcmp(entry->name, name))
             nearest_offer(&nearest, entry->name);
-    }
     index_map_free(&offered);
     return nearest_advise(&nearest, error_new("%s has no function %s", object->name, name),
                           data ? "check the spelling" : object_debug_advice(object));

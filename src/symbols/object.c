@@ -196,7 +196,7 @@ static void *load_symbols(void *argument)
         origin = kernel_add_symbols(object, table);
     if (file) {
         elf_add_stubs(table, file);
-        elf_add_unwound_ranges(table, file);
+        elf_add_unwound_ranges(&table->unwound, file);
         if (object->key.kind == OBJECT_VDSO)
             elf_add_jump_targets(table, file);
     }

@@ -2,6 +2,7 @@
  * atomics, pointer authentication and branch targets. Flow is read from the encoding itself. */
 #include <stdio.h>
 
+#include "base/bits.h"
 #include "code/disassembly/decoders.h"
 
 enum { WORD = 4, ZERO_REGISTER = 31 };
@@ -10,12 +11,6 @@ enum { WORD = 4, ZERO_REGISTER = 31 };
 static uint32_t bits(uint32_t word, unsigned low, unsigned count)
 {
     return word >> low & ((1u << count) - 1);
-}
-
-static uint64_t sign_extended(uint64_t value, unsigned count)
-{
-    uint64_t sign = UINT64_C(1) << (count - 1);
-    return (value ^ sign) - sign;
 }
 
 static const struct branch_form {
@@ -45,9 +40,9 @@ static void find_flow(uint32_t word, struct instruction *out)
         out->flow = form->flow;
         out->has_target = form->offset_bits > 0;
         if (out->has_target)
-            out->target.v = out->address.v +
-                            WORD * sign_extended(bits(word, form->offset_low, form->offset_bits),
-                                                 form->offset_bits);
+            out->target.v =
+                out->address.v + WORD * bits_extend(bits(word, form->offset_low, form->offset_bits),
+                                                    form->offset_bits, true);
         return;
     }
 }
@@ -56,7 +51,7 @@ static void find_flow(uint32_t word, struct instruction *out)
 static void find_data(struct disassembler *disassembler, uint32_t word, struct instruction *out)
 {
     uint32_t destination = bits(word, 0, 5), base = bits(word, 5, 5);
-    uint64_t relative = sign_extended(bits(word, 5, 19) << 2 | bits(word, 29, 2), 21);
+    uint64_t relative = bits_extend(bits(word, 5, 19) << 2 | bits(word, 29, 2), 21, true);
     if (out->address.v != disassembler->expected.v || out->flow != FLOW_NEXT)
         disassembler->has_page = 0;
     disassembler->expected.v = out->address.v + WORD;
@@ -66,7 +61,7 @@ static void find_data(struct disassembler *disassembler, uint32_t word, struct i
     if ((word & 0x9f000000) == 0x10000000) /* adr */
         out->data.v = out->address.v + relative;
     else if ((word & 0x3b000000) == 0x18000000) /* ldr, literal */
-        out->data.v = out->address.v + WORD * sign_extended(bits(word, 5, 19), 19);
+        out->data.v = out->address.v + WORD * bits_extend(bits(word, 5, 19), 19, true);
     else if (paged && (word & 0xffc00000) == 0x91000000) /* add, immediate */
         out->data.v = disassembler->pages[base] + bits(word, 10, 12);
     else if (paged && (word & 0x3b000000) == 0x39000000) { /* load or store, unsigned offset */

@@ -1,7 +1,5 @@
 #include "code/scopes/unit.h"
 
-#include <stdatomic.h>
-
 #include "base/text.h"
 #include "base/thread.h"
 #include "code/scopes/host.h"
@@ -32,18 +30,6 @@ static const char *unit_string(struct code_unit *unit, unsigned name)
     return text ? text : dwarf_formstring(dwarf_attr(&unit->dies.root, name, &attribute));
 }
 
-static const char *row_file(struct code_unit *unit, uint32_t number, struct index_map *known)
-{
-    bool is_new;
-    uint32_t *index = index_map_insert(known, number, &is_new);
-    if (is_new) {
-        *index = unit->files.count;
-        vec_push(&unit->files,
-                 debug_info_row_file(unit->tables->reader->info, &unit->dies, number));
-    }
-    return unit->files.items[*index];
-}
-
 /* Needs no libdw, so it can run on any thread. */
 static void load_rows(struct code_unit *unit)
 {
@@ -57,9 +43,12 @@ static void load_rows(struct code_unit *unit)
                                .column = line->column,
                                .ends_prologue = line->ends_prologue,
                                .has_code = true};
-        row.file = unit->rows.count && line[-1].file == line->file
+        bool is_same_file = unit->rows.count && line[-1].file == line->file;
+        row.file = is_same_file
                        ? vec_last(&unit->rows).file
-                       : row_file(unit, line->file, &files);
+                       : debug_info_row_file(unit->tables->reader->info, &unit->dies, line->file);
+        if (!is_same_file && set_add(&files, line->file))
+            vec_push(&unit->files, row.file);
         row.is_statement = line->is_statement && row.line && row.file;
         if (unit->rows.count && vec_last(&unit->rows).address == row.address) {
             row.view = vec_last(&unit->rows).view + 1;
@@ -105,68 +94,57 @@ static void index_functions(struct code_unit *unit)
     range_index_finish(&unit->ranges);
 }
 
-struct unit_loading {
-    struct code_tables *tables;
-    VEC(struct code_unit *) units;
-    atomic_size_t next;
-};
-
-static struct code_unit *add_unit(struct unit_loading *loading, const struct debug_unit *dies)
+static struct code_unit *add_unit(struct code_tables *tables, const struct debug_unit *dies,
+                                  unit_vec *pending)
 {
-    struct code_tables *tables = loading->tables;
     void **known = pointer_map_insert(&tables->units, dies->root.addr, NULL);
     if (!*known) {
         struct code_unit *unit = *known = arena_alloc(&tables->arena, sizeof *unit);
         unit->tables = tables;
         unit->dies = *dies;
         unit->is_gcc = text_starts_with(unit_string(unit, DW_AT_producer) ?: "", "GNU ");
-        vec_push(&loading->units, unit);
+        vec_push(pending, unit);
     }
     return *known;
 }
 
-static void *load_pending_rows(void *argument)
+/* The first share is all of the work that needs libdw; each of the others is one unit's rows. */
+static void load_share(size_t number, void *context)
 {
-    struct unit_loading *loading = argument;
-    for (size_t i; (i = loading->next++) < loading->units.count;)
-        load_rows(loading->units.items[i]);
-    return NULL;
+    const unit_vec *pending = context;
+    if (number)
+        load_rows(pending->items[number - 1]);
+    else
+        vec_each (unit, pending)
+            index_functions(*unit);
 }
 
-static void finish_loading(struct unit_loading *loading)
+static void finish_loading(unit_vec *pending)
 {
-    enum { UNITS_PER_THREAD = 4, MAX_HELPERS = 7 };
-    pthread_t helpers[MAX_HELPERS];
-    size_t count = MIN(loading->units.count / UNITS_PER_THREAD, (size_t)MAX_HELPERS);
-    count = count ? MIN(count, thread_count_available() - 1) : 0;
-    for (size_t i = 0; i < count; i++)
-        helpers[i] = thread_start("hotline-rows", load_pending_rows, loading);
-    vec_each (unit, &loading->units)
-        index_functions(*unit);
-    load_pending_rows(loading);
-    for (size_t i = 0; i < count; i++)
-        pthread_join(helpers[i], NULL);
-    vec_each (unit, &loading->units)
-        loading->tables->weight += (*unit)->rows.count;
-    vec_free(&loading->units);
+    enum { UNITS_PER_THREAD = 4 };
+    thread_share("hotline-rows", pending->count / UNITS_PER_THREAD, pending->count + 1, load_share,
+                 pending);
+    vec_each (unit, pending)
+        (*unit)->tables->weight += (*unit)->rows.count;
+    vec_free(pending);
 }
 
 struct code_unit *reader_unit(struct code_reader *reader, const struct debug_unit *dies)
 {
-    struct unit_loading loading = {.tables = reader->tables};
-    struct code_unit *unit = add_unit(&loading, dies);
-    finish_loading(&loading);
+    unit_vec pending = {0};
+    struct code_unit *unit = add_unit(reader->tables, dies, &pending);
+    finish_loading(&pending);
     return unit;
 }
 
 void reader_instances(struct code_reader *reader, const struct function *function,
                       function_instance_vec *out)
 {
-    struct unit_loading loading = {.tables = reader->tables};
+    unit_vec pending = {0};
     debug_info_instances(reader->info, function, out);
     vec_each (instance, out)
-        add_unit(&loading, &instance->unit);
-    finish_loading(&loading);
+        add_unit(reader->tables, &instance->unit, &pending);
+    finish_loading(&pending);
 }
 
 struct host_function *unit_host_at(struct code_unit *unit, uint64_t address)

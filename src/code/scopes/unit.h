@@ -37,6 +37,8 @@ struct code_unit {
     bool has_nested_functions; /* `functions` includes those within types and functions */
 };
 
+typedef VEC(struct code_unit *) unit_vec;
+
 /* What a reader of an object leaves for the next, under its lock. */
 struct code_tables {
     struct code_reader *reader; /* the one that is open */

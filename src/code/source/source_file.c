@@ -41,13 +41,12 @@ static const char *staleness(const struct source_search *search, const char *pat
     return NULL;
 }
 
-static void set_problem(struct source_file *file, enum source_state state, char *problem,
+static void set_problem(struct source_file *file, enum source_state state, const char *problem,
                         const char *cure)
 {
     file->state = state;
-    file->problem = problem ? intern(problem) : NULL;
+    file->problem = problem;
     file->cure = problem ? intern(cure) : NULL;
-    free(problem);
 }
 
 enum lead {
@@ -76,7 +75,7 @@ static void try_file(struct source_search *search, const char *path, enum lead l
     search->text = text;
     search->file->path = intern(path);
     set_problem(search->file, stale ? SOURCE_STALE : SOURCE_FOUND,
-                stale ? xasprintf("%s %s", path, stale) : NULL, STALE_CURE);
+                stale ? intern_printf("%s %s", path, stale) : NULL, STALE_CURE);
     search->is_over = is_final;
 }
 
@@ -170,8 +169,7 @@ struct source_file *source_file_load(struct object *object, const char *name,
     if (file->path)
         source_text_split(&search.text, &file->arena, &file->lines);
     else
-        set_problem(file, SOURCE_MISSING,
-                    search.refusal ? xstrdup(search.refusal) : xasprintf("%s was not found", name),
+        set_problem(file, SOURCE_MISSING, search.refusal ?: intern_printf("%s was not found", name),
                     "name its folder with --source-dir, or move its path with --prefix");
     buf_free(&search.text);
     return file;
@@ -190,6 +188,6 @@ void source_file_mark_short(struct source_file *file)
 {
     if (file->state == SOURCE_FOUND)
         set_problem(file, SOURCE_STALE,
-                    xasprintf("%s is shorter than the file that was compiled", file->path),
+                    intern_printf("%s is shorter than the file that was compiled", file->path),
                     STALE_CURE);
 }

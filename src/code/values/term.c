@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/alloc.h"
+#include "base/bits.h"
 
 const char optimized_out[] = "optimized out";
 
@@ -15,14 +16,6 @@ const struct term *term_make(struct arena *arena, struct term term)
         term.weight =
             MIN(term.weight + (parts[i] ? parts[i]->weight : 0), (uint32_t)TERM_WEIGHT_MAX);
     return arena_copy(arena, &term, sizeof term);
-}
-
-uint64_t bits_extend(uint64_t value, uint64_t bits, bool is_signed)
-{
-    if (!bits || bits >= 64)
-        return value;
-    uint64_t sign = UINT64_C(1) << (bits - 1), low = value & (2 * sign - 1);
-    return is_signed ? (low ^ sign) - sign : low;
 }
 
 static bool divide(enum term_op op, uint64_t a, uint64_t b, uint64_t *out)

@@ -70,5 +70,3 @@ static inline bool term_is_offset(const struct term *term)
 
 /* Works out a binary operation. False if it divides by zero. */
 bool term_apply(enum term_op op, uint64_t a, uint64_t b, uint64_t *out);
-/* The low `bits` of a value, extended to 64. With 0 bits it stays whole. */
-uint64_t bits_extend(uint64_t value, uint64_t bits, bool is_signed);

@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
+#include "base/bits.h"
 #include "base/buf.h"
 #include "base/intern.h"
-#include "code/values/term.h"
 
 enum { MAX_TYPE_DEPTH = 32 };
 

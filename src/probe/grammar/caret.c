@@ -1,4 +1,5 @@
 /* Errors that point at a place in a definition. */
+#include "base/intern.h"
 #include "base/text.h"
 #include "probe/grammar/parser.h"
 
@@ -44,12 +45,9 @@ bool probe_error_split(struct error *error, struct text_span *columns)
 struct error *parser_refuse(const struct definition_parser *parser, const char *start,
                             const char *end, const char *format, ...)
 {
-    struct buf message = {0};
     va_list args;
     va_start(args, format);
-    buf_vprintf(&message, format, args);
+    struct error *error = error_usage("%s", intern_vprintf(format, args));
     va_end(args);
-    struct error *error = error_usage("%s", buf_text(&message));
-    buf_free(&message);
     return probe_error_at(error, parser->text, parser_span(parser, start, end));
 }

@@ -4,8 +4,6 @@
 
 #include "code/scopes/host.h"
 
-typedef VEC(struct code_unit *) unit_vec;
-
 struct region {
     const char *file;                /* interned */
     const struct function *function; /* NULL for the whole file */

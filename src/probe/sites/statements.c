@@ -251,7 +251,7 @@ static void add_statement_places(struct statement *statement, const struct line_
 
 void region_places(const struct region *region, uint32_t line, uint32_t column, place_vec *out)
 {
-    struct pointer_map done = {0};
+    struct index_map done = {0};
     vec_each (unit, &region->units) {
         vec_each (row, &(*unit)->rows) {
             if (row->line != line || !same_file(row->file, region->file))
@@ -260,13 +260,11 @@ void region_places(const struct region *region, uint32_t line, uint32_t column, 
             if (!host || !row->is_statement || !region_has(region, host, row))
                 continue;
             struct statement statement = {host, .instance = row_instance(host, row)};
-            bool is_new;
-            pointer_map_insert(&done, statement.instance, &is_new);
-            if (is_new)
+            if (set_add(&done, (uintptr_t)statement.instance))
                 add_statement_places(&statement, row, column, out);
         }
     }
-    pointer_map_free(&done);
+    index_map_free(&done);
 }
 
 static const struct line_row *entry_row(const struct host_function *host,

@@ -63,7 +63,7 @@ const struct term *result_term(const struct code_place *place)
 {
     if (place->kind == PLACE_RETURNED)
         return term_special(&place->reader->arena, "$retval");
-    return term_leaf(&place->reader->arena, TERM_REGISTER, place->reader->registers->result[0]);
+    return term_leaf(&place->reader->arena, TERM_REGISTER, place->reader->registers->result);
 }
 
 static struct error *find_result(const struct code_place *place, struct lvalue *out)

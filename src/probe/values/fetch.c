@@ -1,5 +1,6 @@
 #include "probe/values/fetch.h"
 
+#include "base/bits.h"
 #include "code/scopes/place.h"
 #include "code/values/term.h"
 

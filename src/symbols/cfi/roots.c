@@ -1,7 +1,6 @@
 #include "symbols/cfi/roots.h"
 
-#include <dwarf.h>
-
+#include "symbols/elf/symbols.h"
 #include "symbols/elf/tables.h"
 #include "symbols/object_data.h"
 
@@ -66,26 +65,6 @@ static bool survey_table(struct root_survey *survey, const struct elf_file *file
     return table != NULL;
 }
 
-/* Adds the function just below `next`, going by the sorted table of .eh_frame_hdr. */
-static void add_function_before(const struct elf_file *file, elf_addr next, elf_range_vec *out)
-{
-    uint64_t base = file->unwind_index_address;
-    struct cursor table = cursor_into(elf_file_bytes_at(file, base), 0, file->swap);
-    static const uint8_t usual_form[] = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
-                                         DW_EH_PE_datarel | DW_EH_PE_sdata4};
-    const uint8_t *form = cursor_take(&table, 2, sizeof usual_form);
-    if (!form || memcmp(form, usual_form, sizeof usual_form))
-        return;
-    elf_addr before = next;
-    for (uint32_t left = cursor_u32(&table); left && !table.failed; left--) {
-        elf_addr start = {base + (uint64_t)(int32_t)cursor_u32(&table)};
-        cursor_u32(&table);
-        if (start.v == next.v)
-            vec_push(out, {before, next});
-        before = start;
-    }
-}
-
 void cfi_find_roots(struct object *object, elf_range_vec *out)
 {
     const struct elf_file *file = object_file(object);
@@ -96,6 +75,13 @@ void cfi_find_roots(struct object *object, elf_range_vec *out)
         return;
     /* A stripped glibc does not name the callers of main and of start routines, but each lies
      * just before the exported function that it serves. */
-    add_function_before(file, survey.start_main, out);
-    add_function_before(file, survey.pthread_create, out);
+    range_index unwound = {0};
+    elf_add_unwound_ranges(&unwound, file);
+    range_index_finish(&unwound);
+    for (size_t i = 1; i < unwound.count; i++) {
+        elf_addr next = {unwound.items[i].start};
+        if (next.v == survey.start_main.v || next.v == survey.pthread_create.v)
+            vec_push(out, {{unwound.items[i - 1].start}, next});
+    }
+    vec_free(&unwound);
 }

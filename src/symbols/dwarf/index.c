@@ -5,38 +5,27 @@
 #include "symbols/dwarf/scopes.h"
 #include "symbols/dwarf/split.h"
 
-enum { BYTES_PER_THREAD = 1 << 20, THREADS_MAX = 16 };
+enum { BYTES_PER_THREAD = 1 << 20 };
 
 struct sweep {
     struct dw_data *data;
     void (*run)(struct dw_unit *, size_t, void *);
     void *context;
-    atomic_size_t next;
 };
 
-static void *sweep_units(void *argument)
+static void sweep_unit(size_t number, void *context)
 {
-    struct sweep *sweep = argument;
-    for (size_t number; (number = sweep->next++) < sweep->data->main.units.count;) {
-        struct dw_unit *unit = &sweep->data->main.units.items[number];
-        if (dw_unit_prepare(unit) && !unit->is_partial)
-            sweep->run(unit, number, sweep->context);
-    }
-    return NULL;
+    const struct sweep *sweep = context;
+    struct dw_unit *unit = &sweep->data->main.units.items[number];
+    if (dw_unit_prepare(unit) && !unit->is_partial)
+        sweep->run(unit, number, sweep->context);
 }
 
 void dw_each_unit(struct dw_data *data, void (*run)(struct dw_unit *, size_t number, void *),
                   void *context)
 {
-    struct sweep sweep = {data, run, context, 0};
-    pthread_t helpers[THREADS_MAX];
-    size_t count = MIN(MIN(thread_count_available(), THREADS_MAX) - 1,
-                       data->main.sections[SECTION_INFO].size / BYTES_PER_THREAD);
-    for (size_t i = 0; i < count; i++)
-        helpers[i] = thread_start("hotline-index", sweep_units, &sweep);
-    sweep_units(&sweep);
-    for (size_t i = 0; i < count; i++)
-        pthread_join(helpers[i], NULL);
+    thread_share("hotline-index", data->main.sections[SECTION_INFO].size / BYTES_PER_THREAD,
+                 data->main.units.count, sweep_unit, &(struct sweep){data, run, context});
 }
 
 size_t dw_stem_length(const char *name)
@@ -61,13 +50,9 @@ static uint32_t note_function(const struct dw_die *die, uint32_t parent, void *c
     if (!dw_has(die, SLOT_LOW_PC) && !dw_has(die, SLOT_RANGES) && !dw_has(die, SLOT_ENTRY_PC))
         return parent;
     struct dw_ref origin = dw_origin_of(die);
-    if (!origin.unit)
-        return parent;
-    bool is_new;
-    index_map_insert(&walk->seen,
-                     (uintptr_t)origin.unit->file->sections[SECTION_INFO].data + origin.offset,
-                     &is_new);
-    if (!is_new)
+    if (!origin.unit ||
+        !set_add(&walk->seen,
+                 (uintptr_t)origin.unit->file->sections[SECTION_INFO].data + origin.offset))
         return parent;
     struct dw_identity identity = dw_identify(origin);
     const char *name = identity.name ?: identity.linkage_name;

@@ -61,20 +61,16 @@ void dw_parents_free(struct dw_unit *unit)
     free(dies);
 }
 
-static int has_offset(const void *key, const void *item)
-{
-    return COMPARE(*(const uint64_t *)key, ((const struct nested_die *)item)->offset);
-}
-
 static const struct nested_die *parent_of(struct dw_ref ref)
 {
     if (!ref.unit || dw_unit_is_c(ref.unit))
         return NULL;
     const nested_die_vec *dies = lazy_get(&ref.unit->parents, read_parents, ref.unit);
-    const struct nested_die *die =
-        dies->count ? bsearch(&ref.offset, dies->items, dies->count, sizeof *die, has_offset)
-                    : NULL;
-    return die && die->parent != DW_NO_PARENT ? &dies->items[die->parent] : NULL;
+    size_t at = vec_bisect(each, dies, each->offset < ref.offset);
+    const struct nested_die *die = at < dies->count ? &dies->items[at] : NULL;
+    return die && die->offset == ref.offset && die->parent != DW_NO_PARENT
+               ? &dies->items[die->parent]
+               : NULL;
 }
 
 static const char *name_of_nameless(struct dw_ref ref, bool is_closure)

@@ -44,14 +44,14 @@ bool dw_address(const struct dw_die *die, enum dw_slot slot, uint64_t *out)
     }
 }
 
-static void add_range(const struct dw_unit *unit, uint64_t start, uint64_t end, dw_range_vec *out)
+static void add_range(const struct dw_unit *unit, uint64_t start, uint64_t end, elf_range_vec *out)
 {
     if (start < end && dw_is_code(unit->file->data, start))
         vec_push(out, (struct elf_range){{start}, {end}});
 }
 
 /* Offsets from a dropped base are small numbers, which may happen to be addresses of code. */
-static void read_old_list(const struct dw_unit *unit, struct cursor *list, dw_range_vec *out)
+static void read_old_list(const struct dw_unit *unit, struct cursor *list, elf_range_vec *out)
 {
     unsigned size = unit->format.address_size;
     uint64_t base = unit->base_address, selects_base = size == 8 ? UINT64_MAX : UINT32_MAX;
@@ -69,7 +69,7 @@ static void read_old_list(const struct dw_unit *unit, struct cursor *list, dw_ra
     }
 }
 
-static void read_list(const struct dw_unit *unit, struct cursor *list, dw_range_vec *out)
+static void read_list(const struct dw_unit *unit, struct cursor *list, elf_range_vec *out)
 {
     unsigned size = unit->format.address_size;
     uint64_t base = unit->base_address;
@@ -129,7 +129,7 @@ static struct cursor list_of(const struct dw_die *die)
     return cursor_in(unit->file, SECTION_RNGLISTS, offset);
 }
 
-void dw_ranges(const struct dw_die *die, dw_range_vec *out)
+void dw_ranges(const struct dw_die *die, elf_range_vec *out)
 {
     const struct dw_unit *unit = die->unit;
     uint64_t start, end;

@@ -219,9 +219,7 @@ const char *dw_value_string(const struct dw_unit *unit, struct dw_value value,
 bool dw_reference(const struct dw_die *die, enum dw_slot slot, struct dw_ref *out);
 bool dw_address(const struct dw_die *die, enum dw_slot slot, uint64_t *out);
 
-typedef VEC(struct elf_range) dw_range_vec;
-
 /* Appends the DIE's ranges as listed, without those that are empty or that the linker dropped. */
-void dw_ranges(const struct dw_die *die, dw_range_vec *out);
+void dw_ranges(const struct dw_die *die, elf_range_vec *out);
 /* Linkers leave the addresses of dropped code at 0, 1 or -1, where there is no code. */
 bool dw_is_code(const struct dw_data *data, uint64_t address);

@@ -17,7 +17,7 @@ struct dw_scope {
 struct dw_scopes {
     struct dw_unit *unit;
     VEC(struct dw_scope) list; /* parents first */
-    dw_range_vec ranges;
+    elf_range_vec ranges;
     range_index by_address;
     struct index_map out_of_line; /* from the offset of an origin in this unit to its first copy */
 };

@@ -1,4 +1,5 @@
 /* Loading a file's sections, listing its units, and finding the unit of an address. */
+#include "base/intern.h"
 #include "base/thread.h"
 #include "symbols/dwarf/index.h"
 #include "symbols/dwarf/lines.h"
@@ -16,29 +17,20 @@ static const char *const section_names[SECTION_COUNT] = {
     [SECTION_RNGLISTS] = "rnglists", [SECTION_ARANGES] = "aranges",
 };
 
-static void *inflate_all_but_info(void *argument)
+static void inflate_section(size_t number, void *sections)
 {
-    struct elf_section **sections = argument;
-    for (size_t i = SECTION_INFO + 1; i < SECTION_COUNT; i++)
-        elf_section_contents(sections[i]);
-    return NULL;
+    elf_section_contents(((struct elf_section **)sections)[number]);
 }
 
 static void load_sections(struct dw_file *file, const char *suffix)
 {
     struct elf_section *sections[SECTION_COUNT];
-    for (size_t i = 0; i < SECTION_COUNT; i++) {
-        char *name = xasprintf(".debug_%s%s", section_names[i], suffix);
-        sections[i] = elf_file_section(file->elf, name);
-        free(name);
-    }
+    for (size_t i = 0; i < SECTION_COUNT; i++)
+        sections[i] =
+            elf_file_section(file->elf, intern_printf(".debug_%s%s", section_names[i], suffix));
     const struct elf_section *info = sections[SECTION_INFO];
-    if (info && (info->flags & SHF_COMPRESSED) && info->size > WORTH_A_THREAD &&
-        thread_count_available() > 1) {
-        pthread_t helper = thread_start("hotline-inflate", inflate_all_but_info, sections);
-        elf_section_contents(sections[SECTION_INFO]);
-        pthread_join(helper, NULL);
-    }
+    bool is_slow = info && (info->flags & SHF_COMPRESSED) && info->size > WORTH_A_THREAD;
+    thread_share("hotline-inflate", is_slow, SECTION_COUNT, inflate_section, sections);
     for (size_t i = 0; i < SECTION_COUNT; i++)
         file->sections[i] = elf_section_contents(sections[i]);
 }
@@ -132,19 +124,11 @@ bool dw_unit_prepare(struct dw_unit *unit)
     return lazy_get(&unit->preparing, read_root, unit) != NULL;
 }
 
-static int holds_offset(const void *key, const void *item)
-{
-    const struct dw_unit *unit = item;
-    uint64_t offset = *(const uint64_t *)key;
-    return offset < unit->offset ? -1 : offset >= unit->end;
-}
-
 struct dw_unit *dw_file_unit_as_listed(struct dw_file *file, uint64_t offset)
 {
-    if (!file->units.count)
-        return NULL;
-    return bsearch(&offset, file->units.items, file->units.count, sizeof(struct dw_unit),
-                   holds_offset);
+    size_t at = vec_bisect(unit, &file->units, unit->end <= offset);
+    return at < file->units.count && file->units.items[at].offset <= offset ? &file->units.items[at]
+                                                                            : NULL;
 }
 
 struct dw_unit *dw_file_unit(struct dw_file *file, uint64_t offset)
@@ -194,7 +178,7 @@ static void read_aranges(struct dw_data *data)
 static void *scan_other_units(void *argument)
 {
     struct dw_data *data = argument;
-    dw_range_vec ranges = {0};
+    elf_range_vec ranges = {0};
     vec_each (unit, &data->main.units) {
         struct dw_die root;
         if (unit->is_in_aranges || !dw_unit_prepare(unit) ||

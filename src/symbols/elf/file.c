@@ -73,8 +73,6 @@ static void read_segments(struct elf_file *file, Elf *elf)
     for (size_t i = 0; i < count && gelf_getphdr(elf, (int)i, &header); i++) {
         if (header.p_type == PT_NOTE)
             look_for_build_id(file, slice(file, header.p_offset, header.p_filesz));
-        if (header.p_type == PT_GNU_EH_FRAME)
-            file->unwind_index_address = header.p_vaddr;
         if (header.p_type != PT_LOAD)
             continue;
         struct elf_segment segment = {header.p_offset, header.p_vaddr, header.p_filesz,

@@ -33,7 +33,7 @@ struct elf_file {
     struct stat status; /* zero for an image in memory */
     bool swap, is_64;
     uint16_t type, machine;
-    uint64_t entry, unwind_index_address; /* the latter is that of .eh_frame_hdr; 0 if none */
+    uint64_t entry;
     struct build_id build_id;
     VEC(struct elf_section) sections;
     VEC(struct elf_segment) segments;

@@ -1,5 +1,6 @@
 /* Names for code that only jumps elsewhere. A PLT stub is named after the GOT slot that it jumps
  * through, so the linker's choice of layout does not matter. */
+#include "base/bits.h"
 #include "base/text.h"
 #include "symbols/dwarf/encoding.h"
 #include "symbols/elf/symbols.h"
@@ -62,8 +63,8 @@ static struct stub decode_aarch64(struct cursor code, uint64_t address)
         address += 4;
     uint32_t adrp = cursor_u32(&code), load = cursor_u32(&code);
     if ((adrp & 0x9f00001f) == 0x90000010 && (load & 0xffc003ff) == 0xf9400211) {
-        uint64_t pages = (adrp >> 5 & 0x7ffff) << 2 | (adrp >> 29 & 3), sign = 1 << 20;
-        stub.slot = (address & ~UINT64_C(0xfff)) + (((pages ^ sign) - sign) << 12) +
+        uint64_t pages = (adrp >> 5 & 0x7ffff) << 2 | (adrp >> 29 & 3);
+        stub.slot = (address & ~UINT64_C(0xfff)) + (bits_extend(pages, 21, true) << 12) +
                     (uint64_t)(load >> 10 & 0xfff) * 8;
     }
     return stub;

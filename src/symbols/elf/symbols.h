@@ -13,7 +13,7 @@ bool elf_add_mini_symbols(struct symbol_table *table, struct elf_file *file);
 bool elf_add_go_symbols(struct symbol_table *table, const struct elf_file *file);
 /* "NAME@plt" for stubs and "NAME@got" for their slots. Comes after the symbols, for the ifuncs. */
 void elf_add_stubs(struct symbol_table *table, const struct elf_file *file);
-void elf_add_unwound_ranges(struct symbol_table *table, const struct elf_file *file);
+void elf_add_unwound_ranges(range_index *out, const struct elf_file *file);
 /* Where an entry point of the vDSO is only a jump, names its target too. Comes last. */
 void elf_add_jump_targets(struct symbol_table *table, const struct elf_file *file);
 

@@ -44,7 +44,7 @@ static uint8_t read_common_entry(struct cursor *entry, const struct elf_file *fi
     return DW_EH_PE_absptr;
 }
 
-void elf_add_unwound_ranges(struct symbol_table *table, const struct elf_file *file)
+void elf_add_unwound_ranges(range_index *out, const struct elf_file *file)
 {
     const struct elf_section *section = elf_file_section(file, ".eh_frame");
     if (!section || file->type == ET_REL)
@@ -65,7 +65,7 @@ void elf_add_unwound_ranges(struct symbol_table *table, const struct elf_file *f
         start += read_encoded(&entry, *encoding, file);
         uint64_t size = read_encoded(&entry, *encoding, file);
         if (!entry.failed && range_index_find(&file->code, start))
-            range_index_add(&table->unwound, start, start + size, 0);
+            range_index_add(out, start, start + size, 0);
     }
     index_map_free(&encodings);
 }

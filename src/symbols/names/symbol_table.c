@@ -72,17 +72,6 @@ static uint64_t inferred_end(const struct symbol_table *table, const struct symb
     return MAX(end, entry->start);
 }
 
-static void drop_repeats(struct symbol_table *table)
-{
-    struct symbol_entry *entries = table->entries.items;
-    size_t kept = 0;
-    for (size_t i = 0; i < table->entries.count; i++)
-        if (!kept || entries[i].start != entries[kept - 1].start ||
-            strcmp(entries[i].name, entries[kept - 1].name))
-            entries[kept++] = entries[i];
-    table->entries.count = kept;
-}
-
 static void sort_entries(struct symbol_table *table)
 {
     /* The kernel lists its own symbols in order, so only aliases and modules are left to sort. */
@@ -106,8 +95,10 @@ void symbol_table_finish(struct symbol_table *table)
 {
     range_index_finish(&table->unwound);
     sort_entries(table);
-    drop_repeats(table);
     struct symbol_entry *entries = table->entries.items;
+    vec_keep_if(entry, &table->entries,
+                entry == entries || entry->start != entry[-1].start ||
+                    strcmp(entry->name, entry[-1].name));
     uint64_t covered_until = 0;
     for (size_t i = 0, next = 0; i < table->entries.count; i++) {
         struct symbol_entry *entry = &entries[i];
