@@ -1,6 +1,5 @@
 #include "probe/listing.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 
 #include "base/text.h"
@@ -103,18 +102,10 @@ static void sort_unique(string_vec *interned)
     vec_keep_if(name, interned, name == interned->items || name[-1] != *name);
 }
 
-static bool any_name(const char *name, void *context)
-{
-    (void)name, (void)context;
-    return true;
-}
-
 static void add_if_matching(const char *name, const char *glob, string_vec *out)
 {
-    bool is_negated = *glob == '!', matches = false;
-    for (const char *at = name; at && !matches; at = strstr(at, "::") ? strstr(at, "::") + 2 : NULL)
-        matches = !fnmatch(glob + is_negated, at, 0);
-    if (matches != is_negated)
+    bool is_negated = *glob == '!';
+    if (name_ends_in(name, glob + is_negated, true) != is_negated)
         vec_push(out, name);
 }
 
@@ -127,7 +118,7 @@ void probe_list_functions(struct object *object, const char *glob, string_vec *o
         if (symbol->is_code && !symbol_is_cold(symbol->linkage_name) &&
             !text_ends_with(symbol->name, "@plt"))
             add_if_matching(symbol->name, glob, out);
-    object_match_functions(object, any_name, NULL, &functions);
+    object_match_functions(object, NULL, NULL, &functions);
     vec_each (function, &functions)
         add_if_matching((*function)->name, glob, out);
     vec_free(&symbols);
@@ -138,7 +129,7 @@ void probe_list_functions(struct object *object, const char *glob, string_vec *o
 void probe_list_files(struct object *object, string_vec *out)
 {
     function_vec functions = {0};
-    object_match_functions(object, any_name, NULL, &functions);
+    object_match_functions(object, NULL, NULL, &functions);
     vec_each (function, &functions)
         if ((*function)->file && (!out->count || vec_last(out) != (*function)->file))
             vec_push(out, (*function)->file);

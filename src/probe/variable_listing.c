@@ -12,11 +12,17 @@
 
 enum { MAX_LISTED_ELEMENTS = 16, MAX_ADVISED_SITES = 20 };
 
-static struct listed_variable describe(struct finder *finder, const struct code_place *place,
-                                       struct lvalue object)
+/* The list of one site, in the making. */
+struct lister {
+    struct finder *finder;
+    const struct code_place *place;
+    listed_variable_vec *out;
+};
+
+static struct listed_variable describe(const struct lister *lister, struct lvalue object)
 {
     struct fetch fetch;
-    error_free(access_fetch(finder, place, object, NULL, &fetch));
+    error_free(access_fetch(lister->finder, lister->place, object, NULL, &fetch));
     struct listed_variable variable = {.type = fetch.type.name, .missing = fetch.missing};
     variable.is_string = fetch.type.is_char_pointer || fetch.type.kind == VALUE_STRING;
     variable.needs_watch = !fetch.missing && !tracefs_can_express(&fetch);
@@ -36,96 +42,90 @@ static struct listed_variable describe(struct finder *finder, const struct code_
     return variable;
 }
 
-static void add_variables(struct finder *finder, const struct code_place *place, bool with_globals,
-                          bool advises, listed_variable_vec *out)
+static void add_variables(const struct lister *lister, bool with_globals, bool advises)
 {
     variable_vec variables = {0};
-    if (place->kind == PLACE_PLAIN)
-        variables_local(place, &variables);
+    if (lister->place->kind == PLACE_PLAIN)
+        variables_local(lister->place, &variables);
     if (with_globals)
-        variables_global(place, &variables);
+        variables_global(lister->place, &variables);
     vec_each (variable, &variables) {
         struct listed_variable listed =
-            describe(finder, place, lvalue_of_variable(place, variable));
+            describe(lister, lvalue_of_variable(lister->place, variable));
         listed.name = listed.expression = intern(variable->name);
         listed.is_parameter = variable->is_parameter;
         listed.is_global = variable->is_global;
         struct probe_argument argument = {.variable = listed.name};
         if (listed.missing)
-            listed.missing = intern_printf("%s%s%s", listed.missing,
-                                           listed.missing == optimized_out ? " here" : "",
-                                           advises && listed.is_value && !listed.is_global
-                                               ? availability_advice(finder, place, &argument)
-                                               : "");
-        vec_push(out, listed);
+            listed.missing = intern_printf(
+                "%s%s%s", listed.missing, listed.missing == optimized_out ? " here" : "",
+                advises && listed.is_value && !listed.is_global
+                    ? availability_advice(lister->finder, lister->place, &argument)
+                    : "");
+        vec_push(lister->out, listed);
     }
     vec_free(&variables);
 }
 
-static void add_part(struct finder *finder, const struct code_place *place, struct lvalue part,
-                     const char *whole, const char *joint, const char *name,
-                     listed_variable_vec *out)
+static void add_part(const struct lister *lister, struct lvalue part, const char *whole,
+                     const char *joint, const char *name)
 {
-    struct listed_variable listed = describe(finder, place, part);
+    struct listed_variable listed = describe(lister, part);
     listed.name = intern(name);
     listed.expression = intern_printf("%s%s%s", whole, joint, name);
-    vec_push(out, listed);
+    vec_push(lister->out, listed);
 }
 
-static void add_parts(struct finder *finder, const struct code_place *place,
-                      const struct probe_argument *argument, struct lvalue whole,
-                      listed_variable_vec *out)
+static void add_parts(const struct lister *lister, const struct probe_argument *argument,
+                      struct lvalue whole)
 {
     struct lvalue record = whole;
     struct type type = type_is_reference(whole.type) ? type_element(whole.type) : whole.type;
-    if (lvalue_record(place, &record)) {
+    if (lvalue_record(lister->place, &record)) {
         member_vec members = {0};
-        if (type_members(place->reader, record.type, &members) == MEMBERS_FIRST)
-            finder_warn(finder, "only the first %d members of %s are listed", TYPE_MEMBERS_MAX,
-                        argument->expression);
+        if (type_members(lister->place->reader, record.type, &members) == MEMBERS_FIRST)
+            finder_warn(lister->finder, "only the first %d members of %s are listed",
+                        TYPE_MEMBERS_MAX, argument->expression);
         vec_each (member, &members)
             if (!text_starts_with(member->name, "_vptr"))
-                add_part(finder, place, lvalue_member(place, record, member), argument->expression,
-                         type_is_record(type) ? "." : "->", member->name, out);
+                add_part(lister, lvalue_member(lister->place, record, member), argument->expression,
+                         type_is_record(type) ? "." : "->", member->name);
         vec_free(&members);
         return;
     }
     for (uint64_t i = 0; i < MIN(MAX(type_length(type), 1U), (uint64_t)MAX_LISTED_ELEMENTS); i++) {
         struct lvalue element = whole;
-        struct error *error = lvalue_element(place, i, &element);
+        struct error *error = lvalue_element(lister->place, i, &element);
         if (!error)
-            add_part(finder, place, element, argument->expression, "",
-                     intern_printf("[%" PRIu64 "]", i), out);
+            add_part(lister, element, argument->expression, "", intern_printf("[%" PRIu64 "]", i));
         error_free(error);
     }
 }
 
-static void mention(struct finder *finder, const struct code_place *place, const char *start,
-                    size_t length, listed_variable_vec *out)
+static void mention(const struct lister *lister, const char *start, size_t length)
 {
     const char *expression = intern_n(start, length);
-    vec_each (variable, out) {
+    vec_each (variable, lister->out) {
         if (variable->expression == expression) {
             variable->is_mentioned = true;
             return;
         }
     }
-    struct definition_parser parser = {expression, expression, &place->reader->arena};
+    struct definition_parser parser = {expression, expression, &lister->place->reader->arena};
     struct probe_argument argument;
     struct lvalue object;
     struct error *error = argument_parse(&parser, &argument);
     if (!error)
-        error = access_find(place, expression, &argument, &object);
+        error = access_find(lister->place, expression, &argument, &object);
     if (!error) {
-        add_part(finder, place, object, "", "", expression, out);
-        vec_last(out).is_mentioned = true;
+        add_part(lister, object, "", "", expression);
+        vec_last(lister->out).is_mentioned = true;
     }
     error_free(error);
 }
 
 /* Tries each variable of the line, and each whole chain of members such as a->b.c. */
-static void add_mentions(struct finder *finder, const struct code_place *place, const char *line,
-                         listed_variable_vec *out)
+static void add_mentions(const struct lister *lister, const char *line)
 {
     for (const char *at = line; *at;) {
         size_t length = identifier_length(at);
@@ -137,7 +137,7 @@ static void add_mentions(struct finder *finder, const struct code_place *place, 
         } else {
             const char *start = at;
             if (at[length] != '(')
-                mention(finder, place, start, length, out);
+                mention(lister, start, length);
             for (at += length; *at == '.' || text_starts_with(at, "->");) {
                 const char *member = at + (*at == '.' ? 1 : 2);
                 if (!identifier_length(member) || member[identifier_length(member)] == '(')
@@ -145,50 +145,51 @@ static void add_mentions(struct finder *finder, const struct code_place *place, 
                 at = member + identifier_length(member);
             }
             if (at > start + length)
-                mention(finder, place, start, at - start, out);
+                mention(lister, start, at - start);
         }
     }
 }
 
-static void add_line_mentions(struct finder *finder, const struct code_place *place,
-                              listed_variable_vec *out)
+static void add_line_mentions(const struct lister *lister)
 {
-    if (!place->file || !place->host || place->kind != PLACE_PLAIN)
+    if (!lister->place->file || !lister->place->host || lister->place->kind != PLACE_PLAIN)
         return;
     /* The comments and literals of most languages are those of C. */
     struct highlighter highlighter = {.language = LANGUAGE_C};
     struct buf code = {0};
-    highlighter_strip(&highlighter,
-                      source_file_line(finder_source(finder, place->file), place->line) ?: "",
-                      &code);
-    add_mentions(finder, place, buf_text(&code), out);
+    highlighter_strip(
+        &highlighter,
+        source_file_line(finder_source(lister->finder, lister->place->file), lister->place->line)
+            ?: "",
+        &code);
+    add_mentions(lister, buf_text(&code));
     buf_free(&code);
 }
 
-static struct error *list_at(struct finder *finder, const struct code_place *place,
-                             const struct probe_definition *definition, struct variable_query query,
-                             bool advises, listed_variable_vec *out)
+static struct error *list_at(const struct lister *lister, const struct probe_definition *definition,
+                             struct variable_query query, bool advises)
 {
     const struct probe_argument *argument = definition->arguments.items;
     struct lvalue whole;
     if (!definition->arguments.count) {
         struct error *error =
-            place->kind == PLACE_PLAIN
+            lister->place->kind == PLACE_PLAIN
                 ? NULL
-                : access_find(place, "", &(struct probe_argument){.kind = ARGUMENT_RETVAL}, &whole);
-        if (!error && place->kind != PLACE_PLAIN)
-            add_part(finder, place, whole, "", "", "$retval", out);
+                : access_find(lister->place, "", &(struct probe_argument){.kind = ARGUMENT_RETVAL},
+                              &whole);
+        if (!error && lister->place->kind != PLACE_PLAIN)
+            add_part(lister, whole, "", "", "$retval");
         error_free(error);
-        add_variables(finder, place, query.with_globals, advises, out);
+        add_variables(lister, query.with_globals, advises);
         return NULL;
     }
     if (definition->arguments.count > 1 || argument->kind > ARGUMENT_RETVAL)
         return probe_error_at(
             error_usage("name only the point, or the point and one variable to see its members"),
             definition->text, vec_last(&definition->arguments).span);
-    struct error *error = access_find(place, definition->text, argument, &whole);
+    struct error *error = access_find(lister->place, definition->text, argument, &whole);
     if (!error)
-        add_parts(finder, place, argument, whole, out);
+        add_parts(lister, argument, whole);
     return error;
 }
 
@@ -209,13 +210,12 @@ struct error *probe_list_variables(struct object *object, const struct probe_def
         error = site_of_place(&places.items[i], &listed->site);
         if (error || (query.site_limit && i >= query.site_limit))
             continue;
-        const struct code_place *place = &places.items[i];
+        struct lister lister = {&finder, &places.items[i], &listed->variables};
         error_free(complaint);
-        complaint =
-            list_at(&finder, place, definition, query, i < MAX_ADVISED_SITES, &listed->variables);
+        complaint = list_at(&lister, definition, query, i < MAX_ADVISED_SITES);
         is_anywhere |= !complaint;
         if (query.with_mentions)
-            add_line_mentions(&finder, place, &listed->variables);
+            add_line_mentions(&lister);
     }
     if (!error && !finder.code.info)
         finder_warn(&finder, "there are no variables without debug data: %s",

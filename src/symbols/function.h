@@ -70,7 +70,7 @@ MUST_CHECK struct error *object_find_functions(struct object *object, const char
                                                function_vec *out);
 
 /* Appends each function of the debug data that has code, inlined or not, and whose own name passes
- * `wanted`. That name has no scopes but may have template arguments: "add" for
+ * `wanted` (NULL: all). That name has no scopes but may have template arguments: "add" for
  * shop::Cart::add(int). Other threads may be made to wait meanwhile, so `wanted` must not call into
  * src/symbols. Blocks. */
 void object_match_functions(struct object *object, bool (*wanted)(const char *name, void *context),

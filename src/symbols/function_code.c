@@ -2,14 +2,13 @@
 #include "symbols/dwarf/index.h"
 #include "symbols/function_table.h"
 
-void function_each_scope(const struct function *function, scope_visitor *visit, void *context)
+function_copy_vec function_copies(const struct function *function)
 {
     const struct function_record *record = (const struct function_record *)function;
     struct object *object = function->object;
     struct dw_data *data = record->is_described ? object_dwarf(object) : NULL;
-    if (!data)
-        return;
-    const dw_function_index *index = dw_index_of(data);
+    const dw_function_index *index = data ? dw_index_of(data) : &(dw_function_index){0};
+    function_copy_vec copies = {0};
     vec_each (entry, index) {
         if (entry->stem != record->stem)
             continue;
@@ -20,17 +19,9 @@ void function_each_scope(const struct function *function, scope_visitor *visit, 
         vec_each (scope, &scopes->list)
             if (scope->origin.offset == entry->origin.offset &&
                 scope->origin.unit == entry->origin.unit)
-                visit(unit, scopes, scope, context);
+                vec_push(&copies, (struct function_copy){unit, scope});
     }
-}
-
-static void add_scope_ranges(struct dw_unit *unit, const struct dw_scopes *scopes,
-                             const struct dw_scope *scope, void *context)
-{
-    (void)unit;
-    elf_range_vec *ranges = context;
-    for (uint32_t i = 0; i < scope->range_count; i++)
-        vec_push(ranges, scopes->ranges.items[scope->first_range + i]);
+    return copies;
 }
 
 static void add_symbol_ranges(const struct function_record *record, elf_range_vec *ranges)
@@ -72,7 +63,11 @@ void function_ranges(const struct function *function, elf_range_vec *out)
     elf_range_vec ranges = {0};
     if (record->has_address)
         add_symbol_ranges(record, &ranges);
-    function_each_scope(function, add_scope_ranges, &ranges);
+    function_copy_vec copies = function_copies(function);
+    vec_each (copy, &copies)
+        for (uint32_t i = 0; i < copy->scope->range_count; i++)
+            vec_push(&ranges, dw_scopes_of(copy->unit)->ranges.items[copy->scope->first_range + i]);
+    vec_free(&copies);
     ranges_merge(&ranges, out);
     vec_free(&ranges);
 }

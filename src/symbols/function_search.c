@@ -65,7 +65,7 @@ void object_match_functions(struct object *object, bool (*wanted)(const char *na
     const dw_function_index *index = dw_index_of(data);
     dw_function_index matches = {0};
     vec_each (entry, index)
-        if (wanted(entry->name, context))
+        if (!wanted || wanted(entry->name, context))
             vec_push(&matches, *entry);
     read_scopes_of(data, &matches);
     vec_each (entry, &matches) {

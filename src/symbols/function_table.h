@@ -55,7 +55,12 @@ const struct function *function_of_scope(struct object *object, struct dw_scope 
 /* Interned; NULL if there is no such file. */
 const char *source_path(struct object *object, struct dw_unit *unit, uint64_t number);
 
-typedef void scope_visitor(struct dw_unit *unit, const struct dw_scopes *scopes,
-                           const struct dw_scope *scope, void *context);
-/* Shows `visit` each copy of a function that the debug data describes. */
-void function_each_scope(const struct function *function, scope_visitor *visit, void *context);
+struct function_copy {
+    struct dw_unit *unit; /* as the main file lists it */
+    const struct dw_scope *scope;
+};
+
+typedef VEC(struct function_copy) function_copy_vec;
+
+/* Each copy that the debug data describes, for the caller to free. */
+function_copy_vec function_copies(const struct function *function);

@@ -40,9 +40,8 @@ static void link_jumps(struct flow_graph *graph)
 }
 
 /* Padding that nothing reaches leads nowhere, so that the code after it can be an orphan. */
-static void link_neighbours(struct flow_graph *graph, struct object *object)
+static void link_neighbours(struct flow_graph *graph)
 {
-    struct callees callees = {.object = object};
     bool is_reached = false;
     vec_each (node, &graph->nodes) {
         is_reached |= node->is_entry || node->is_jumped_to;
@@ -52,9 +51,8 @@ static void link_neighbours(struct flow_graph *graph, struct object *object)
         is_reached = node->goes_on =
             (is_reached || node->is_orphan) && node != &vec_last(&graph->nodes) &&
             node[1].part == node->part && node->flow != FLOW_JUMP && node->flow != FLOW_RETURN &&
-            node->flow != FLOW_TRAP && !call_never_returns(&callees, node);
+            node->flow != FLOW_TRAP && !node->never_returns;
     }
-    callees_free(&callees);
 }
 
 /* All the lists share one array, since a node has at most two edges. */
@@ -81,7 +79,8 @@ static void list_sources(struct flow_graph *graph)
 void flow_graph_link(struct flow_graph *graph, struct object *object)
 {
     link_jumps(graph);
-    link_neighbours(graph, object);
+    flow_graph_mark_calls(graph, object);
+    link_neighbours(graph);
     list_sources(graph);
     flow_graph_find_loops(graph);
 }

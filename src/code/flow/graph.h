@@ -16,8 +16,9 @@ struct flow_node {
     uint32_t jump;     /* where a jump or a branch leads, if that is in the graph; else NO_INDEX */
     uint32_t loop;     /* innermost, or NO_INDEX */
     uint8_t size;
-    enum flow flow; /* a call that never returns is FLOW_CALL too */
+    enum flow flow;
     bool has_target, has_data, is_padding, is_packed; /* as in struct instruction */
+    bool never_returns;                               /* it is a call of which that is known */
     bool is_entry;     /* control comes here from outside the graph */
     bool goes_on;      /* the next node can run after it */
     bool is_orphan;    /* nothing leads here, unless an indirect jump or an exception does */

@@ -1,5 +1,6 @@
 /* What follows a call that never returns is other code, often the start of an earlier block. To go
  * on there would make paths and loops that do not exist. */
+#include "base/map.h"
 #include "base/text.h"
 #include "code/flow/steps.h"
 
@@ -22,9 +23,12 @@ static bool is_named_so(const char *callee)
 }
 
 /* Whether nothing in it returns, jumps out of it, or runs past its end. */
-static bool has_no_way_out(struct disassembler *disassembler, struct bytes code,
+static bool has_no_way_out(struct disassembler *disassembler, struct object *object,
                            struct elf_range range)
 {
+    if (!disassembler || range.end.v - range.start.v > SEARCHED_BYTES_MAX)
+        return false;
+    struct bytes code = object_code(object, range);
     struct instruction last = {.flow = FLOW_NEXT};
     for (elf_addr at = range.start; disassembler_next(disassembler, &code, &at, &last);) {
         bool stays =
@@ -35,32 +39,22 @@ static bool has_no_way_out(struct disassembler *disassembler, struct bytes code,
     return last.flow == FLOW_CALL || last.flow == FLOW_TRAP || last.flow == FLOW_JUMP;
 }
 
-static bool never_returns(struct callees *callees, elf_addr address)
+void flow_graph_mark_calls(struct flow_graph *graph, struct object *object)
 {
-    struct object *object = callees->object;
-    struct symbol symbol;
-    if (!object_symbol_at(object, address, &symbol) || symbol.range.start.v != address.v)
-        return false;
-    if (!callees->disassembler)
-        error_free(disassembler_new(object_arch(object), SYNTAX_NONE, &callees->disassembler));
-    return is_named_so(symbol.name) ||
-           (callees->disassembler && symbol.range.end.v - address.v <= SEARCHED_BYTES_MAX &&
-            has_no_way_out(callees->disassembler, object_code(object, symbol.range), symbol.range));
-}
-
-bool call_never_returns(struct callees *callees, const struct flow_node *node)
-{
-    if (node->flow != FLOW_CALL || !node->has_target)
-        return false;
-    bool is_new;
-    uint32_t *known = index_map_insert(&callees->never_returns, node->target, &is_new);
-    if (is_new)
-        *known = never_returns(callees, (elf_addr){node->target});
-    return *known;
-}
-
-void callees_free(struct callees *callees)
-{
-    disassembler_free(callees->disassembler);
-    index_map_free(&callees->never_returns);
+    struct disassembler *disassembler = NULL;
+    error_free(disassembler_new(object_arch(object), SYNTAX_NONE, &disassembler));
+    struct index_map callees = {0};
+    vec_each (node, &graph->nodes) {
+        if (node->flow != FLOW_CALL || !node->has_target)
+            continue;
+        bool is_new;
+        uint32_t *known = index_map_insert(&callees, node->target, &is_new);
+        struct symbol callee;
+        if (is_new && object_symbol_at(object, (elf_addr){node->target}, &callee) &&
+            callee.range.start.v == node->target)
+            *known = is_named_so(callee.name) || has_no_way_out(disassembler, object, callee.range);
+        node->never_returns = *known;
+    }
+    index_map_free(&callees);
+    disassembler_free(disassembler);
 }

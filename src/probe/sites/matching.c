@@ -109,13 +109,19 @@ static char *without_spaces(const char *text)
     return copy;
 }
 
-/* Whether `wanted` is the name, or its last parts. */
+bool name_ends_in(const char *name, const char *wanted, bool is_glob)
+{
+    for (const char *at = name; at; at = strstr(at, "::") ? strstr(at, "::") + 2 : NULL)
+        if (is_glob ? !fnmatch(wanted, at, 0) : !strcmp(wanted, at))
+            return true;
+    return false;
+}
+
+/* The same, however they are spaced. */
 static bool tail_matches(const char *name, const char *wanted, bool is_glob)
 {
     char *own = without_spaces(name), *tail = without_spaces(wanted);
-    bool matches = false;
-    for (const char *at = own; at && !matches; at = strstr(at, "::") ? strstr(at, "::") + 2 : NULL)
-        matches = is_glob ? !fnmatch(tail, at, 0) : !strcmp(tail, at);
+    bool matches = name_ends_in(own, tail, is_glob);
     free(own);
     free(tail);
     return matches;

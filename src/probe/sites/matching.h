@@ -17,6 +17,8 @@ MUST_CHECK struct error *matches_find(struct finder *finder, const struct probe_
 void matches_free(struct matches *matches);
 
 bool name_is_glob(const char *name);
+/* Whether `wanted` is the name, or its last parts. */
+bool name_ends_in(const char *name, const char *wanted, bool is_glob);
 
 /* The part of a function that the compiler moved out of the way. It is jumped to, not called. */
 bool symbol_is_cold(const char *name);

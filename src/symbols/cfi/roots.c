@@ -57,11 +57,10 @@ static void survey_symbol(struct root_survey *survey, const char *name,
 static bool survey_table(struct root_survey *survey, const struct elf_file *file, uint32_t type)
 {
     const struct elf_section *table = elf_file_section_of_type(file, type);
-    struct bytes names = elf_symbol_names(table);
     struct elf_symbol symbol;
     for (size_t i = 0; elf_read_symbol(table, i, &symbol); i++)
         if (symbol.type == STT_FUNC && symbol.section)
-            survey_symbol(survey, string_at(names, symbol.name) ?: "", &symbol);
+            survey_symbol(survey, symbol.name, &symbol);
     return table != NULL;
 }
 

@@ -177,29 +177,18 @@ void **debug_info_kept(struct debug_info *info, void (*release)(void *))
     return &info->kept;
 }
 
-struct instance_search {
-    struct debug_info *info;
-    const struct function *function;
-    function_instance_vec *out;
-};
-
-static void add_instance(struct dw_unit *unit, const struct dw_scopes *scopes,
-                         const struct dw_scope *scope, void *context)
-{
-    (void)scopes;
-    const struct instance_search *search = context;
-    struct function_instance instance = {.function = search->function,
-                                         .entry = {scope->entry},
-                                         .inlined = scope->parent != DW_NO_PARENT};
-    if (scope->has_entry && lend_unit(search->info, unit, &instance.unit) &&
-        dwarf_offdie(dwarf_cu_getdwarf(instance.unit.root.cu), scope->offset, &instance.die))
-        vec_push(search->out, instance);
-}
-
 void debug_info_instances(struct debug_info *info, const struct function *function,
                           function_instance_vec *out)
 {
-    function_each_scope(function, add_instance, &(struct instance_search){info, function, out});
+    function_copy_vec copies = function_copies(function);
+    vec_each (copy, &copies) {
+        struct function_instance instance = {.entry = {copy->scope->entry}};
+        if (copy->scope->has_entry && lend_unit(info, copy->unit, &instance.unit) &&
+            dwarf_offdie(dwarf_cu_getdwarf(instance.unit.root.cu), copy->scope->offset,
+                         &instance.die))
+            vec_push(out, instance);
+    }
+    vec_free(&copies);
 }
 
 /* The same DIE for our own reader; no unit if it is one that we do not read. */

@@ -49,11 +49,9 @@ void **debug_info_kept(struct debug_info *info, void (*release)(void *));
 
 /* One copy of a function in the code. */
 struct function_instance {
-    const struct function *function;
     struct debug_unit unit;
     Dwarf_Die die;  /* a DW_TAG_inlined_subroutine, or a DW_TAG_subprogram that has code */
     elf_addr entry; /* DW_AT_entry_pc, else the start of its first range as listed */
-    bool inlined;
 };
 
 typedef VEC(struct function_instance) function_instance_vec;

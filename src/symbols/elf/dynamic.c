@@ -5,12 +5,6 @@
 
 enum { VERSION_INDEX_MASK = 0x7fff };
 
-static bool has_name(const struct elf_section *table, uint32_t offset, const char *name)
-{
-    const char *own = string_at(elf_symbol_names(table), offset);
-    return own && !strcmp(own, name);
-}
-
 static unsigned version_index(const struct elf_file *file, const char *version)
 {
     const struct elf_section *table = elf_file_section_of_type(file, SHT_GNU_verdef);
@@ -21,7 +15,7 @@ static unsigned version_index(const struct elf_file *file, const char *version)
         cursor_take(&row, 3, 2); /* how many names it has, and its hash */
         struct cursor name = cursor_into(table->stored, at + cursor_u32(&row), file->swap);
         step = cursor_u32(&row);
-        if (!row.failed && has_name(table, cursor_u32(&name), version))
+        if (!row.failed && !strcmp(elf_linked_string(table, cursor_u32(&name)), version))
             return index;
     }
     return 0;
@@ -39,7 +33,7 @@ bool dynamic_find_version(struct object *object, const char *name, const char *v
         struct cursor index = cursor_into(versions, 2 * i, file->swap);
         *address = symbol.address;
         if ((cursor_u16(&index) & VERSION_INDEX_MASK) == wanted && symbol.section &&
-            has_name(symbols, symbol.name, name))
+            !strcmp(symbol.name, name))
             return true;
     }
     return false;
@@ -56,7 +50,7 @@ bool dynamic_find_slot(struct object *object, const char *name, uint64_t *addres
             *address = relocation.offset;
             if ((relocation.type == R_X86_64_GLOB_DAT || relocation.type == R_AARCH64_GLOB_DAT) &&
                 elf_read_symbol(symbols, relocation.symbol, &symbol) && symbol.type != STT_TLS &&
-                has_name(symbols, symbol.name, name))
+                !strcmp(symbol.name, name))
                 return true;
         }
     return false;

@@ -95,14 +95,13 @@ static void read_slots(const struct elf_section *relocations, const struct name_
 {
     const struct elf_file *file = relocations->file;
     const struct elf_section *symbols = elf_file_section_number(file, relocations->link);
-    struct bytes names = elf_symbol_names(symbols);
     struct elf_relocation relocation;
     struct elf_symbol symbol;
     for (size_t i = 0; elf_read_relocation(relocations, i, &relocation); i++) {
         const char *const *ifunc = name_by_address_find(ifuncs, relocation.addend);
         const char *name = ifunc ? *ifunc : NULL;
         if (relocation.symbol && elf_read_symbol(symbols, relocation.symbol, &symbol))
-            name = string_at(names, symbol.name);
+            name = symbol.name;
         if (name && *name)
             *name_by_address_insert(&slots->names, relocation.offset, NULL) = name;
         if (text_ends_with(relocations->name, ".plt"))

@@ -37,14 +37,14 @@ bool elf_add_symbols(struct symbol_table *table, const struct elf_file *file, ui
     const struct elf_section *section = elf_file_section_of_type(file, type);
     if (!section)
         return false;
-    struct bytes names = elf_symbol_names(section), versions = {0};
+    struct bytes versions = {0};
     if (type == SHT_DYNSYM)
         versions = elf_section_contents(elf_file_section_of_type(file, SHT_GNU_versym));
     size_t count_before = table->entries.count;
     uint32_t source = 0;
     struct elf_symbol symbol;
     for (size_t i = 0; elf_read_symbol(section, i, &symbol); i++) {
-        const char *name = string_at(names, symbol.name) ?: "";
+        const char *name = symbol.name;
         if (symbol.type == STT_FILE)
             source = *name ? i : 0;
         if (!is_wanted(&symbol, name))
@@ -98,10 +98,9 @@ bool elf_add_go_symbols(struct symbol_table *table, const struct elf_file *file)
 bool elf_find_symbol(const struct elf_file *file, const char *name, uint64_t *address)
 {
     const struct elf_section *section = elf_file_section_of_type(file, SHT_SYMTAB);
-    struct bytes names = elf_symbol_names(section);
     struct elf_symbol symbol;
     for (size_t i = 0; elf_read_symbol(section, i, &symbol); i++) {
-        if (symbol.address && !strcmp(string_at(names, symbol.name) ?: "", name)) {
+        if (symbol.address && !strcmp(symbol.name, name)) {
             *address = symbol.address;
             return true;
         }

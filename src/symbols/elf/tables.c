@@ -10,7 +10,7 @@ bool elf_read_symbol(const struct elf_section *table, size_t number, struct elf_
     const struct elf_file *file = table->file;
     size_t row_size = file->is_64 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
     struct cursor row = cursor_into(table->stored, number * row_size, file->swap);
-    *out = (struct elf_symbol){.name = cursor_u32(&row)};
+    *out = (struct elf_symbol){.name = elf_linked_string(table, cursor_u32(&row))};
     if (!file->is_64) {
         out->address = cursor_u32(&row);
         out->size = cursor_u32(&row);
@@ -32,11 +32,10 @@ bool elf_read_symbol(const struct elf_section *table, size_t number, struct elf_
     return !row.failed;
 }
 
-struct bytes elf_symbol_names(const struct elf_section *table)
+const char *elf_linked_string(const struct elf_section *table, uint32_t offset)
 {
-    const struct elf_section *names =
-        table ? elf_file_section_number(table->file, table->link) : NULL;
-    return names ? names->stored : (struct bytes){0};
+    const struct elf_section *names = elf_file_section_number(table->file, table->link);
+    return (names ? string_at(names->stored, offset) : NULL) ?: "";
 }
 
 bool elf_read_relocation(const struct elf_section *table, size_t number, struct elf_relocation *out)

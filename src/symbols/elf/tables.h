@@ -4,7 +4,7 @@
 #include "symbols/elf/file.h"
 
 struct elf_symbol {
-    uint32_t name; /* an offset into the table's strings */
+    const char *name; /* empty if it cannot be read */
     uint8_t type, binding;
     const struct elf_section *section; /* NULL if it is undefined or absolute */
     uint64_t address, size;
@@ -19,8 +19,8 @@ struct elf_relocation {
 bool elf_read_symbol(const struct elf_section *table, size_t number, struct elf_symbol *out);
 bool elf_read_relocation(const struct elf_section *table, size_t number,
                          struct elf_relocation *out);
-/* The strings that a symbol table's names are offsets into. */
-struct bytes elf_symbol_names(const struct elf_section *table);
+/* One of the strings that a table links to, or else an empty one. */
+const char *elf_linked_string(const struct elf_section *table, uint32_t offset);
 
 /* Gives the sections of a relocatable file the addresses that the kernel would, counted from 0. */
 void elf_lay_out_module(struct elf_file *file);
