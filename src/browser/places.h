@@ -5,7 +5,7 @@
 #include "probe/suggest.h"
 
 /* Where in the program the user is. What it points to is borrowed only for the call. */
-struct code_place {
+struct view_place {
     const struct function *function;
     /* The line to start on, such as a call site or a row of Lines; NULL and 0 for the hottest. */
     const char *file;
@@ -41,4 +41,4 @@ struct code_place {
 enum view_name { PLACED_VIEWS(VIEW_NAME) };
 
 /* Pushes the view, or says why it cannot. */
-void browser_open(struct browser *browser, enum view_name name, const struct code_place *place);
+void browser_open(struct browser *browser, enum view_name name, const struct view_place *place);

@@ -63,7 +63,7 @@ static void open_wanted_symbol(struct shell *shell)
     const struct function *found = lookup_among(&sampled, shell->wanted_symbol);
     /* While names are pending, a function without a file may still get its debug data. */
     if (found && (found->file || !locations_are_pending(browser->session->profile->locations))) {
-        browser_open(browser, VIEW_ANNOTATION, &(struct code_place){.function = found});
+        browser_open(browser, VIEW_ANNOTATION, &(struct view_place){.function = found});
         shell->wanted_symbol = NULL;
     } else if (shell->query.was_complete) {
         browser_complain(browser, no_samples_in(&sampled, shell->wanted_symbol));

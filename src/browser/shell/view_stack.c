@@ -133,11 +133,11 @@ void browser_show(struct browser *browser, enum action numbered)
     shell->needs_paint = true;
 }
 
-void browser_open(struct browser *browser, enum view_name name, const struct code_place *place)
+void browser_open(struct browser *browser, enum view_name name, const struct view_place *place)
 {
 #define OPENER(id, open) open,
     static void (*const openers[])(struct browser *,
-                                   const struct code_place *) = {PLACED_VIEWS(OPENER)};
+                                   const struct view_place *) = {PLACED_VIEWS(OPENER)};
     openers[name](browser, place);
 }
 

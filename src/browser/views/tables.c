@@ -199,7 +199,7 @@ struct view *tree_view_new(struct browser *browser)
     return &table_new(browser, &options)->view;
 }
 
-void callers_view_open(struct browser *browser, const struct code_place *place)
+void callers_view_open(struct browser *browser, const struct view_place *place)
 {
     unsigned keys = KEY_SYMBOL | (place->file ? KEY_SRCLINE : 0);
     struct row_key row =

@@ -9,7 +9,7 @@
 NUMBERED_VIEWS(DECLARE_VIEW)
 
 /* These push a view, or say why they cannot. */
-#define DECLARE_OPENER(id, open) void open(struct browser *browser, const struct code_place *place);
+#define DECLARE_OPENER(id, open) void open(struct browser *browser, const struct view_place *place);
 PLACED_VIEWS(DECLARE_OPENER)
 
 /* Lists the keys of `view`, and those that work everywhere. */

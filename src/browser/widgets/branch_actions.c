@@ -60,7 +60,7 @@ static void annotate(struct view *view, const struct forest *forest, const struc
     /* A path through the callers of a watch's hits means nothing among the samples. */
     bool is_ours = forest_selection(forest)->event < view->browser->session->profile->listed_events;
     AUTO_FREE row_key_vec keys = {0};
-    struct code_place place = {
+    struct view_place place = {
         .function = branch->frame->function,
         .file = has_line ? branch->frame->file : NULL,
         .line = has_line ? branch->frame->line : 0,
@@ -76,7 +76,7 @@ static void probe(struct view *view, const struct forest *forest, const struct b
 {
     bool has_line = is_line(forest, branch) && branch->frame->file;
     browser_open(view->browser, VIEW_PICKER,
-                 &(struct code_place){.function = branch->frame->function,
+                 &(struct view_place){.function = branch->frame->function,
                                       .file = has_line ? branch->frame->file : NULL,
                                       .line = has_line ? branch->frame->line : 0});
 }

@@ -33,7 +33,7 @@ static void probe(struct annotate_view *self)
             vec_push(&weights,
                      (struct weighted_address){listing->instructions.items[i].address, heat});
     }
-    struct code_place picked = {
+    struct view_place picked = {
         .function = function_at(self, position),
         .file = source && position.line.number ? source->name : NULL,
         .line = position.line.number,
@@ -76,7 +76,7 @@ static void show_callers(struct annotate_view *self)
         }
     }
     const struct source_file *source = listing_source(self->listing, position.line);
-    struct code_place place = {.function = function_at(self, position),
+    struct view_place place = {.function = function_at(self, position),
                                .file = source ? source->name : NULL,
                                .line = position.line.number};
     AUTO_FREE struct buf title = {0};

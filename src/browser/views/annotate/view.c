@@ -310,7 +310,7 @@ void annotate_view_start(struct browser *browser, const struct annotate_start *s
     submit_build(self);
 }
 
-void annotate_view_open(struct browser *browser, const struct code_place *place)
+void annotate_view_open(struct browser *browser, const struct view_place *place)
 {
     struct annotate_start start = {
         .function = place->function,

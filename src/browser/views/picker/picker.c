@@ -240,7 +240,7 @@ static void accept(struct picker *picker)
     probe_list_add(browser, picker->object, text_of(picker), "", NULL);
     if (picker->function && site->file && site->function == picker->function->name)
         browser_open(browser, VIEW_ANNOTATION,
-                     &(struct code_place){
+                     &(struct view_place){
                          .function = picker->function, .file = site->file, .line = site->line});
     else if (picker->function || !site->file)
         browser_show(browser, ACT_PROBES);
@@ -390,7 +390,7 @@ static struct picker *open_at(struct browser *browser, const struct code_positio
     return picker;
 }
 
-void picker_open(struct browser *browser, const struct code_place *place)
+void picker_open(struct browser *browser, const struct view_place *place)
 {
     if (!place->function) {
         browser_say(browser, "this row is no function; group by function or line to probe one");

@@ -111,7 +111,7 @@ static bool act_in_pane(struct probes_view *self, struct shown_probe *shown, enu
     }
     if (action == ACT_SELECT || action == ACT_ANNOTATE) {
         const struct frame *first = shown->places.items;
-        struct code_place place = {
+        struct view_place place = {
             .function = first->function, .file = first->file, .line = first->line};
         browser_open(self->view.browser, VIEW_ANNOTATION, &place);
         return true;
