@@ -44,7 +44,7 @@ static const struct option_table text_option_table = {
 
 static struct error *open_view(struct browser *browser, void *function)
 {
-    browser_open(browser, VIEW_ANNOTATION, &(struct code_place){.function = function});
+    browser_open(browser, VIEW_ANNOTATION, &(struct view_place){.function = function});
     return NULL;
 }
 
