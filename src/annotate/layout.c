@@ -76,13 +76,12 @@ void origin_callees(const struct listing *listing, uint32_t origin, u32_vec *out
 
 static void add_unfolded(const struct listing *listing, uint32_t origin, entry_vec *out)
 {
-    u32_vec callees = {0};
+    AUTO_FREE u32_vec callees = {0};
     origin_callees(listing, origin, &callees);
     vec_each (callee, &callees) {
         struct cost_key cost = {COST_CALLEE, *callee};
         vec_push(out, origin_entry(listing, ENTRY_CALLEE, cost, *callee, NO_INDEX));
     }
-    vec_free(&callees);
     for (uint32_t i = 0; i < listing->instructions.count; i++)
         if (listing->instructions.items[i].origin == origin)
             add_instruction(listing, i, out);
@@ -166,7 +165,7 @@ void layout_source(const struct listing *listing, uint32_t scope, const bool *un
                    entry_vec *out)
 {
     const struct function *function = listing->origins.items[scope].function;
-    VEC(struct placed_origin) placed = {0};
+    AUTO_FREE VEC(struct placed_origin) placed = {0};
     for (uint32_t origin = 0; origin < listing->origins.count; origin++) {
         if (!origins_share_scope(listing, origin, scope))
             continue;
@@ -182,5 +181,4 @@ void layout_source(const struct listing *listing, uint32_t scope, const bool *un
             end++;
         add_file(listing, placed.items + first, end - first, unfolded, out);
     }
-    vec_free(&placed);
 }

@@ -151,7 +151,7 @@ static struct error *explain_no_code(const struct function *function, bool has_r
         has_ranges
             ? error_new("the code of %s cannot be read from %s", function->name, object->name)
             : error_new("%s has no known code to annotate", function->name);
-    note_vec notes = {0};
+    AUTO_FREE note_vec notes = {0};
     object_health(object, &notes);
     if (object_is_kernel(object) && has_ranges)
         error_advise(error, "give the kernel's image with -k, or run as root where there is "
@@ -160,7 +160,6 @@ static struct error *explain_no_code(const struct function *function, bool has_r
         error_advise(error, "%s; %s", notes.items[0].cause, notes.items[0].advice);
     else
         error_advise(error, "a profile's own binaries are needed; see --symfs");
-    vec_free(&notes);
     return error;
 }
 

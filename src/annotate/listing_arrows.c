@@ -36,7 +36,7 @@ static bool claim_lane(struct listing *listing, const struct arrow *arrow, unsig
 void listing_draw_arrows(struct listing *listing)
 {
     struct listing_instruction *instructions = listing->instructions.items;
-    VEC(struct arrow) arrows = {0};
+    AUTO_FREE VEC(struct arrow) arrows = {0};
     for (uint32_t from = 0; from < listing->instructions.count; from++) {
         uint32_t to = instructions[from].jump;
         if (to == NO_INDEX)
@@ -56,5 +56,4 @@ void listing_draw_arrows(struct listing *listing)
     vec_each (arrow, &arrows)
         for (unsigned lane = 0; lane < ARROW_LANES && !claim_lane(listing, arrow, lane); lane++)
             continue;
-    vec_free(&arrows);
 }

@@ -33,10 +33,9 @@ static struct wanted_function parse(const char *symbol)
 
 static uint64_t first_address(const struct function *function)
 {
-    elf_range_vec ranges = {0};
+    AUTO_FREE elf_range_vec ranges = {0};
     function_ranges(function, &ranges);
     uint64_t address = ranges.count ? ranges.items[0].start.v : 0;
-    vec_free(&ranges);
     return address;
 }
 
@@ -91,10 +90,9 @@ static void add_named(function_vec *found, const function_vec *functions, const 
 
 const struct function *lookup_among(const function_vec *functions, const char *symbol)
 {
-    function_vec found = {0};
+    AUTO_FREE function_vec found = {0};
     add_named(&found, functions, symbol);
     const struct function *first = found.count ? found.items[0] : NULL;
-    vec_free(&found);
     return first;
 }
 
@@ -111,7 +109,7 @@ static void describe(struct buf *out, const function_vec *found, const struct fu
                          other->line == function->line &&
                          !strcmp(path_base_name(other->file), path_base_name(function->file)));
     }
-    struct buf word = {0};
+    AUTO_FREE struct buf word = {0};
     buf_puts(&word, function->full_name);
     if (!name_tells && place_tells)
         buf_printf(&word, "@%s:%u", path_base_name(function->file), function->line);
@@ -129,7 +127,6 @@ static void describe(struct buf *out, const function_vec *found, const struct fu
     text_add_shell_word(out, buf_text(&word));
     if (function->file)
         buf_printf(out, "   (%s:%u)", function->file, function->line);
-    buf_free(&word);
 }
 
 /* `found` is not empty. */
@@ -139,24 +136,22 @@ static struct error *choose(const function_vec *found, const char *symbol,
     *out = found->items[0];
     if (found->count == 1)
         return NULL;
-    struct buf list = {0};
+    AUTO_FREE struct buf list = {0};
     for (size_t i = 0; i < MIN(found->count, CANDIDATES_SHOWN); i++)
         describe(&list, found, found->items[i]);
     if (found->count > CANDIDATES_SHOWN)
         buf_printf(&list, "\n  and %zu more", found->count - CANDIDATES_SHOWN);
     struct error *error = error_new("'%s' is ambiguous; name one of these %zu functions:%s", symbol,
                                     found->count, buf_text(&list));
-    buf_free(&list);
     return error;
 }
 
 static struct error *add_from_object(function_vec *found, struct object *object,
                                      const struct wanted_function *wanted)
 {
-    function_vec named = {0};
+    AUTO_FREE function_vec named = {0};
     struct error *error = object_find_functions(object, wanted->name, &named);
     add_matching(found, &named, wanted, NULL);
-    vec_free(&named);
     return error;
 }
 
@@ -172,14 +167,13 @@ struct error *lookup_in_object(struct object *object, const char *symbol,
                    : NULL;
     }
     struct wanted_function wanted = parse(symbol);
-    function_vec found = {0};
+    AUTO_FREE function_vec found = {0};
     struct error *error = add_from_object(&found, object, &wanted);
     if (!error && !found.count)
         error = error_new("no '%s' is at that place; leave out the '@' part to see where they are",
                           wanted.name);
     if (!error)
         error = choose(&found, symbol, out);
-    vec_free(&found);
     return error;
 }
 
@@ -196,8 +190,8 @@ typedef VEC(struct object *) object_vec;
 static void gather_sampled(const struct selection *selection, string_vec dsos,
                            function_vec *functions, object_vec *objects)
 {
-    struct index_map seen = {0};
-    bool *is_done = xcalloc(selection->location_count + 1, sizeof *is_done);
+    AUTO_FREE struct index_map seen = {0};
+    AUTO_FREE bool *is_done = xcalloc(selection->location_count + 1, sizeof *is_done);
     for (size_t node = 0; node < selection->nodes.count; node++) {
         location_id location = selection->nodes.items[node].location;
         const struct frames *frames = selection->frames[location];
@@ -211,8 +205,6 @@ static void gather_sampled(const struct selection *selection, string_vec dsos,
         }
         is_done[location] = true;
     }
-    free(is_done);
-    index_map_free(&seen);
 }
 
 static struct error *explain_unknown(const function_vec *sampled, const char *symbol,
@@ -230,14 +222,14 @@ struct error *lookup_in_profile(const struct selection *selection, string_vec ds
                                 const char *symbol, const struct function **out)
 {
     struct wanted_function wanted = parse(symbol);
-    function_vec sampled = {0}, found = {0};
-    object_vec objects = {0};
+    AUTO_FREE function_vec sampled = {0}, found = {0};
+    AUTO_FREE object_vec objects = {0};
     gather_sampled(selection, dsos, &sampled, &objects);
 
     add_named(&found, &sampled, symbol);
     if (!found.count) {
         /* An alias of a sampled function, or a function that has no samples. */
-        function_vec any = {0};
+        AUTO_FREE function_vec any = {0};
         vec_each (object, &objects)
             error_free(add_from_object(&any, *object, &wanted));
         vec_each (function, &any)
@@ -245,12 +237,7 @@ struct error *lookup_in_profile(const struct selection *selection, string_vec ds
                 add_candidate(&found, *function);
         if (!found.count)
             add_matching(&found, &any, &wanted, NULL);
-        vec_free(&any);
     }
-    struct error *error = found.count ? choose(&found, symbol, out)
-                                      : explain_unknown(&sampled, symbol, &wanted, dsos.count);
-    vec_free(&sampled);
-    vec_free(&found);
-    vec_free(&objects);
-    return error;
+    return found.count ? choose(&found, symbol, out)
+                       : explain_unknown(&sampled, symbol, &wanted, dsos.count);
 }

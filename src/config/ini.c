@@ -35,7 +35,7 @@ static int plain_form(uint32_t character)
 
 void ini_open(struct ini *ini, const char *bytes, size_t size)
 {
-    struct buf utf8 = {0};
+    AUTO_FREE struct buf utf8 = {0};
     buf_add(&utf8, bytes, size);
     utf16_convert(&utf8);
 
@@ -52,7 +52,6 @@ void ini_open(struct ini *ini, const char *bytes, size_t size)
         else if (!plain)
             buf_add(&ini->text, start, at - start);
     }
-    buf_free(&utf8);
 }
 
 void ini_close(struct ini *ini)

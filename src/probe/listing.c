@@ -111,8 +111,8 @@ static void add_if_matching(const char *name, const char *glob, string_vec *out)
 
 void probe_list_functions(struct object *object, const char *glob, string_vec *out)
 {
-    symbol_vec symbols = {0};
-    function_vec functions = {0};
+    AUTO_FREE symbol_vec symbols = {0};
+    AUTO_FREE function_vec functions = {0};
     object_match_symbols(object, NULL, NULL, &symbols);
     vec_each (symbol, &symbols)
         if (symbol->is_code && !symbol_is_cold(symbol->linkage_name) &&
@@ -121,18 +121,15 @@ void probe_list_functions(struct object *object, const char *glob, string_vec *o
     object_match_functions(object, NULL, NULL, &functions);
     vec_each (function, &functions)
         add_if_matching((*function)->name, glob, out);
-    vec_free(&symbols);
-    vec_free(&functions);
     sort_unique(out);
 }
 
 void probe_list_files(struct object *object, string_vec *out)
 {
-    function_vec functions = {0};
+    AUTO_FREE function_vec functions = {0};
     object_match_functions(object, NULL, NULL, &functions);
     vec_each (function, &functions)
         if ((*function)->file && (!out->count || vec_last(out) != (*function)->file))
             vec_push(out, (*function)->file);
-    vec_free(&functions);
     sort_unique(out);
 }

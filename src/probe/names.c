@@ -53,7 +53,7 @@ static const char *group_name(const struct probe *probe)
 
 static const char *event_name(const struct probe_point *point, const struct code_place *place)
 {
-    struct buf suffix = {0}, stem = {0}, name = {0};
+    AUTO_FREE struct buf suffix = {0}, stem = {0}, name = {0};
     uint32_t base =
         place->function && place->function->line <= place->line ? place->function->line : 0;
     if (point->kind == POINT_RETURN)
@@ -68,24 +68,17 @@ static const char *event_name(const struct probe_point *point, const struct code
         own += strlen("(anonymous namespace)::");
     add_legal(&name, own, PROBE_MAX_NAME - NUMBER_ROOM - suffix.length);
     buf_puts(&name, buf_text(&suffix));
-    const char *result = intern(name.data);
-    buf_free(&suffix);
-    buf_free(&stem);
-    buf_free(&name);
-    return result;
+    return intern(name.data);
 }
 
 /* The kernel lets sites share an event only if their arguments have the same names and types. */
 static bool can_share(const struct probe *probe, const struct probe_site *a,
                       const struct probe_site *b)
 {
-    struct buf left = {0}, right = {0};
+    AUTO_FREE struct buf left = {0}, right = {0};
     tracefs_add_signature(probe, a, &left);
     tracefs_add_signature(probe, b, &right);
-    bool same = !strcmp(buf_text(&left), buf_text(&right));
-    buf_free(&left);
-    buf_free(&right);
-    return same;
+    return !strcmp(buf_text(&left), buf_text(&right));
 }
 
 static void name_values(struct probe *probe)
@@ -93,16 +86,14 @@ static void name_values(struct probe *probe)
     static const char *const reserved[] = {"common_type",    "common_flags", "common_preempt_count",
                                            "common_pid",     "common_tgid",  "__probe_ip",
                                            "__probe_ret_ip", "__probe_func"};
-    struct name_counts used = {0};
+    AUTO_FREE struct name_counts used = {0};
     for (size_t i = 0; i < COUNT_OF(reserved); i++)
         claim(&used, reserved[i], MAX_VALUE_NAME);
     vec_each (value, &probe->values) {
-        struct buf name = {0};
+        AUTO_FREE struct buf name = {0};
         add_legal(&name, value->name, MAX_VALUE_NAME);
         value->name = claim(&used, name.data, MAX_VALUE_NAME);
-        buf_free(&name);
     }
-    name_counts_free(&used);
 }
 
 static void claim_taken(struct name_counts *used, const char *group, const string_vec *taken)
@@ -117,8 +108,8 @@ void probe_give_names(struct probe *probe, const struct probe_definition *defini
 {
     name_values(probe);
     probe->group = definition->group ? intern(definition->group) : group_name(probe);
-    struct name_counts used = {0};
-    struct pointer_map firsts = {0}, split = {0};
+    AUTO_FREE struct name_counts used = {0};
+    AUTO_FREE struct pointer_map firsts = {0}, split = {0};
     if (options->taken && !definition->event)
         claim_taken(&used, probe->group, options->taken);
     for (size_t i = 0; i < places->count; i++) {
@@ -139,7 +130,4 @@ void probe_give_names(struct probe *probe, const struct probe_definition *defini
         site->event = has_own ? claim(&used, site->event, PROBE_MAX_NAME) : first->event;
     }
     probe->name = probe->sites.items[0].event;
-    name_counts_free(&used);
-    pointer_map_free(&firsts);
-    pointer_map_free(&split);
 }

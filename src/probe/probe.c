@@ -73,7 +73,7 @@ static struct error *expand(struct resolver *resolver, const struct probe_argume
         return probe_error_at(error, resolver->definition->text, wanted->span);
     vec_each (place, &resolver->places) {
 
-        variable_vec variables = {0};
+        AUTO_FREE variable_vec variables = {0};
         variables_local(place, &variables);
         vec_each (variable, &variables) {
             struct fetch fetch;
@@ -88,7 +88,6 @@ static struct error *expand(struct resolver *resolver, const struct probe_argume
             if (!fetch.missing || (variable->is_parameter && fetch.type.size))
                 add_value(resolver, &argument, true);
         }
-        vec_free(&variables);
     }
     return NULL;
 }

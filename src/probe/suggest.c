@@ -10,11 +10,9 @@ enum { MAX_HANDY_NAME = 48 }; /* past this, FILE:LINE reads better than FUNC:N *
 
 static const char *point_text(struct probe_point point)
 {
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     probe_point_print(&point, &text);
-    const char *result = intern(buf_text(&text));
-    buf_free(&text);
-    return result;
+    return intern(buf_text(&text));
 }
 
 static bool names_only(struct finder *finder, const struct probe_point *point,
@@ -36,7 +34,7 @@ static bool names_only(struct finder *finder, const struct probe_point *point,
 static bool spell_function(struct finder *finder, const struct function *function,
                            struct probe_point *out)
 {
-    struct buf stem = {0};
+    AUTO_FREE struct buf stem = {0};
     name_add_stem(&stem, function->name);
     const char *file = function->file ? path_base_name(function->file) : NULL;
     const struct probe_point spellings[] = {
@@ -46,7 +44,6 @@ static bool spell_function(struct finder *finder, const struct function *functio
         {.function = function->linkage_name},
         {.function = function->name, .file = function->file},
     };
-    buf_free(&stem);
     for (size_t i = 0; i < COUNT_OF(spellings); i++) {
         *out = spellings[i];
         if (names_only(finder, out, function))
@@ -76,13 +73,12 @@ static bool spell_within_function(struct finder *finder, const struct code_posit
 /* The rest of a statement that spans lines is probed where the statement begins. */
 static uint32_t nearest_line(const struct region *region, uint32_t wanted)
 {
-    u32_vec lines = {0};
+    AUTO_FREE u32_vec lines = {0};
     region_lines(region, &lines);
     uint32_t best = lines.count ? lines.items[0] : wanted;
     vec_each (line, &lines)
         if (*line <= wanted)
             best = *line;
-    vec_free(&lines);
     return best;
 }
 
@@ -131,7 +127,7 @@ static const struct line_row *owning_statement(const struct host_function *host,
 static void weigh_statements(const struct code_position *position, const struct code_place *place,
                              struct suggestions *out)
 {
-    row_vec rows = {0};
+    AUTO_FREE row_vec rows = {0};
     place_statement_rows(place, &rows);
     vec_each (row, &rows)
         statement_at(out, (*row)->column);
@@ -145,7 +141,6 @@ static void weigh_statements(const struct code_position *position, const struct 
         if (owner)
             statement_at(out, owner->column)->weight += position->weights[i].weight;
     }
-    vec_free(&rows);
 }
 
 static int compare_columns(const void *a, const void *b)
@@ -157,14 +152,14 @@ static struct error *suggest_line(struct finder *finder, const struct code_posit
                                   struct suggestions *out)
 {
     struct probe_point point;
-    place_vec places = {0};
+    AUTO_FREE place_vec places = {0};
     if (!spell_within_function(finder, position, &point, &places))
         spell_within_file(finder, position, &point, &places);
     if (!places.count)
         return error_new("%s has no code that can be probed", position->file);
     point.kind = POINT_LINE;
     out->line = places.items[0].line;
-    struct index_map weighed = {0};
+    AUTO_FREE struct index_map weighed = {0};
     vec_each (place, &places)
         if (set_add(&weighed, (uintptr_t)place->instance))
             weigh_statements(position, place, out);
@@ -179,8 +174,6 @@ static struct error *suggest_line(struct finder *finder, const struct code_posit
         if (statement->weight > best || (is_first && statement->weight >= best))
             out->hottest = i;
     }
-    index_map_free(&weighed);
-    vec_free(&places);
     return NULL;
 }
 

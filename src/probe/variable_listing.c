@@ -44,7 +44,7 @@ static struct listed_variable describe(const struct lister *lister, struct lvalu
 
 static void add_variables(const struct lister *lister, bool with_globals, bool advises)
 {
-    variable_vec variables = {0};
+    AUTO_FREE variable_vec variables = {0};
     if (lister->place->kind == PLACE_PLAIN)
         variables_local(lister->place, &variables);
     if (with_globals)
@@ -64,7 +64,6 @@ static void add_variables(const struct lister *lister, bool with_globals, bool a
                     : "");
         vec_push(lister->out, listed);
     }
-    vec_free(&variables);
 }
 
 static void add_part(const struct lister *lister, struct lvalue part, const char *whole,
@@ -82,7 +81,7 @@ static void add_parts(const struct lister *lister, const struct probe_argument *
     struct lvalue record = whole;
     struct type type = type_is_reference(whole.type) ? type_element(whole.type) : whole.type;
     if (lvalue_record(lister->place, &record)) {
-        member_vec members = {0};
+        AUTO_FREE member_vec members = {0};
         if (type_members(lister->place->reader, record.type, &members) == MEMBERS_FIRST)
             finder_warn(lister->finder, "only the first %d members of %s are listed",
                         TYPE_MEMBERS_MAX, argument->expression);
@@ -90,7 +89,6 @@ static void add_parts(const struct lister *lister, const struct probe_argument *
             if (!text_starts_with(member->name, "_vptr"))
                 add_part(lister, lvalue_member(lister->place, record, member), argument->expression,
                          type_is_record(type) ? "." : "->", member->name);
-        vec_free(&members);
         return;
     }
     for (uint64_t i = 0; i < MIN(MAX(type_length(type), 1U), (uint64_t)MAX_LISTED_ELEMENTS); i++) {
@@ -156,14 +154,13 @@ static void add_line_mentions(const struct lister *lister)
         return;
     /* The comments and literals of most languages are those of C. */
     struct highlighter highlighter = {.language = LANGUAGE_C};
-    struct buf code = {0};
+    AUTO_FREE struct buf code = {0};
     highlighter_strip(
         &highlighter,
         source_file_line(finder_source(lister->finder, lister->place->file), lister->place->line)
             ?: "",
         &code);
     add_mentions(lister, buf_text(&code));
-    buf_free(&code);
 }
 
 static struct error *list_at(const struct lister *lister, const struct probe_definition *definition,
@@ -202,7 +199,7 @@ struct error *probe_list_variables(struct object *object, const struct probe_def
     struct error *error = finder_open(&finder, object, options->source), *complaint = NULL;
     if (error)
         return error;
-    place_vec places = {0};
+    AUTO_FREE place_vec places = {0};
     bool is_anywhere = false;
     error = places_find(&finder, definition, options, true, &places);
     for (size_t i = 0; !error && i < places.count; i++) {
@@ -222,7 +219,6 @@ struct error *probe_list_variables(struct object *object, const struct probe_def
                     finder.code.no_info->message);
     vec_each (warning, &finder.warnings)
         vec_push(&out->warnings, *warning);
-    vec_free(&places);
     finder_close(&finder);
     if (!error && !is_anywhere)
         return complaint;

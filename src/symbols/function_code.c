@@ -60,14 +60,12 @@ void ranges_merge(const elf_range_vec *ranges, elf_range_vec *out)
 void function_ranges(const struct function *function, elf_range_vec *out)
 {
     const struct function_record *record = (const struct function_record *)function;
-    elf_range_vec ranges = {0};
+    AUTO_FREE elf_range_vec ranges = {0};
     if (record->has_address)
         add_symbol_ranges(record, &ranges);
-    function_copy_vec copies = function_copies(function);
+    AUTO_FREE function_copy_vec copies = function_copies(function);
     vec_each (copy, &copies)
         for (uint32_t i = 0; i < copy->scope->range_count; i++)
             vec_push(&ranges, dw_scopes_of(copy->unit)->ranges.items[copy->scope->first_range + i]);
-    vec_free(&copies);
     ranges_merge(&ranges, out);
-    vec_free(&ranges);
 }

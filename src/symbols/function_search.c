@@ -48,11 +48,10 @@ static void read_scopes_of(struct dw_data *data, const dw_function_index *entrie
     enum { MANY_ENTRIES = 16 };
     if (entries->count < MANY_ENTRIES)
         return;
-    bool *marks = xcalloc(data->main.units.count, sizeof *marks);
+    AUTO_FREE bool *marks = xcalloc(data->main.units.count, sizeof *marks);
     vec_each (entry, entries)
         marks[entry->unit] = true;
     dw_each_unit(data, read_scopes_if_marked, marks);
-    free(marks);
 }
 
 void object_match_functions(struct object *object, bool (*wanted)(const char *name, void *context),
@@ -61,9 +60,9 @@ void object_match_functions(struct object *object, bool (*wanted)(const char *na
     struct dw_data *data = object_dwarf(object);
     if (!data)
         return;
-    struct index_map seen = {0};
+    AUTO_FREE struct index_map seen = {0};
     const dw_function_index *index = dw_index_of(data);
-    dw_function_index matches = {0};
+    AUTO_FREE dw_function_index matches = {0};
     vec_each (entry, index)
         if (!wanted || wanted(entry->name, context))
             vec_push(&matches, *entry);
@@ -73,8 +72,6 @@ void object_match_functions(struct object *object, bool (*wanted)(const char *na
         if (function && set_add(&seen, function->id))
             vec_push(out, function);
     }
-    vec_free(&matches);
-    index_map_free(&seen);
 }
 
 struct name_query {
@@ -186,11 +183,10 @@ static struct error *no_such_function(struct object *object, const char *name)
                                                                  : entry->name);
     struct dw_data *data = object_dwarf(object);
     const dw_function_index *index = data ? dw_index_of(data) : &(dw_function_index){0};
-    struct index_map offered = {0};
+    AUTO_FREE struct index_map offered = {0};
     vec_each (entry, index)
         if (set_add(&offered, entry->stem) && strcmp(entry->name, name))
             nearest_offer(&nearest, entry->name);
-    index_map_free(&offered);
     return nearest_advise(&nearest, error_new("%s has no function %s", object->name, name),
                           data ? "check the spelling" : object_debug_advice(object));
 }
@@ -199,11 +195,10 @@ struct error *object_find_functions(struct object *object, const char *name, fun
 {
     struct name_query query = {.text = name, .plain = demangle_symbol(name)};
     find_word(&query);
-    function_vec described = {0};
+    AUTO_FREE function_vec described = {0};
     object_match_functions(object, may_match, &query, &described);
     vec_each (function, &described)
         judge(&query, *function);
-    vec_free(&described);
     search_symbols(object, &query);
     search_nameless_code(object, &query);
 

@@ -230,10 +230,9 @@ static enum object_kind kind_of(const struct elf_file *file)
 
 struct error *object_store_open(struct object_store *store, const char *path, struct object **out)
 {
-    char *whole = realpath(path, NULL);
+    AUTO_FREE char *whole = realpath(path, NULL);
     struct elf_file *file;
     struct error *error = elf_file_open(whole ?: path, &file);
-    free(whole);
     if (error)
         return error;
     struct object_key key = {.kind = kind_of(file), .path = file->path, .build_id = file->build_id};

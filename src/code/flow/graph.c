@@ -91,7 +91,7 @@ struct flow_graph flow_graph_read(struct object *object, const elf_range_vec *ra
     struct flow_graph graph = {0};
     struct disassembler *disassembler = NULL;
     error_free(disassembler_new(object_arch(object), SYNTAX_ATT, &disassembler));
-    elf_range_vec merged = {0};
+    AUTO_FREE elf_range_vec merged = {0};
     ranges_merge(ranges, &merged);
     vec_each (range, &merged) {
         struct bytes code = disassembler ? object_code(object, *range) : (struct bytes){0};
@@ -100,7 +100,6 @@ struct flow_graph flow_graph_read(struct object *object, const elf_range_vec *ra
             flow_graph_add(&graph, &next, next.address.v == entry);
         graph.is_cut |= code.size > 0;
     }
-    vec_free(&merged);
     disassembler_free(disassembler);
     flow_graph_link(&graph, object);
     return graph;
@@ -170,8 +169,8 @@ bool flow_graph_search_back(const struct flow_graph *graph, uint64_t address,
     const struct flow_node *node = flow_graph_at(graph, address);
     if (!node)
         return false;
-    bool *seen = xcalloc(graph->nodes.count, sizeof *seen);
-    u32_vec pending = {0};
+    AUTO_FREE bool *seen = xcalloc(graph->nodes.count, sizeof *seen);
+    AUTO_FREE u32_vec pending = {0};
     enum verdict verdict = WALK_ON;
     queue_sources(graph, node, seen, &pending);
     for (size_t i = 0; i < pending.count && verdict != WALK_FOUND; i++) {
@@ -180,7 +179,5 @@ bool flow_graph_search_back(const struct flow_graph *graph, uint64_t address,
         if (verdict == WALK_ON)
             queue_sources(graph, node, seen, &pending);
     }
-    vec_free(&pending);
-    free(seen);
     return verdict == WALK_FOUND;
 }

@@ -95,7 +95,7 @@ static void search_from(struct loop_search *search, uint32_t start)
 static void mark_entries(struct loop_search *search, uint32_t first_new)
 {
     const struct flow_graph *graph = search->graph;
-    bool *has_entry = xcalloc(graph->loops.count, sizeof *has_entry);
+    AUTO_FREE bool *has_entry = xcalloc(graph->loops.count, sizeof *has_entry);
     for (uint32_t from = 0; from <= search->hub; from++)
         for (uint32_t edge = 0, to; (to = edge_from(search, from, edge)) != NO_INDEX; edge++) {
             uint32_t loop = search->vertices[to].loop;
@@ -105,14 +105,13 @@ static void mark_entries(struct loop_search *search, uint32_t first_new)
     for (size_t loop = first_new; loop < graph->loops.count; loop++)
         if (!has_entry[loop])
             search->vertices[graph->loops.items[loop].first].is_entry = true;
-    free(has_entry);
 }
 
 /* A cold part lies below its function, but that is not where a reader looks for the loop. */
 static void move_starts_to_entries(struct loop_search *search, uint32_t first_new)
 {
     struct flow_graph *graph = search->graph;
-    uint32_t *parts = xcalloc(graph->loops.count, sizeof *parts);
+    AUTO_FREE uint32_t *parts = xcalloc(graph->loops.count, sizeof *parts);
     for (uint32_t i = search->hub; i--;) {
         uint32_t loop = search->vertices[i].loop;
         if (loop == NO_INDEX || loop < first_new)
@@ -122,7 +121,6 @@ static void move_starts_to_entries(struct loop_search *search, uint32_t first_ne
         if (i >= parts[loop])
             graph->loops.items[loop].first = i;
     }
-    free(parts);
 }
 
 static bool share_a_loop(const struct flow_graph *graph, uint32_t a, uint32_t b)

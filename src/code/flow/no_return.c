@@ -43,7 +43,7 @@ void flow_graph_mark_calls(struct flow_graph *graph, struct object *object)
 {
     struct disassembler *disassembler = NULL;
     error_free(disassembler_new(object_arch(object), SYNTAX_NONE, &disassembler));
-    struct index_map callees = {0};
+    AUTO_FREE struct index_map callees = {0};
     vec_each (node, &graph->nodes) {
         if (node->flow != FLOW_CALL || !node->has_target)
             continue;
@@ -55,6 +55,5 @@ void flow_graph_mark_calls(struct flow_graph *graph, struct object *object)
             *known = is_named_so(callee.name) || has_no_way_out(disassembler, object, callee.range);
         node->never_returns = *known;
     }
-    index_map_free(&callees);
     disassembler_free(disassembler);
 }

@@ -33,8 +33,8 @@ static const char *unit_string(struct code_unit *unit, unsigned name)
 /* Needs no libdw, so it can run on any thread. */
 static void load_rows(struct code_unit *unit)
 {
-    struct index_map files = {0};
-    debug_row_vec lines = {0};
+    AUTO_FREE struct index_map files = {0};
+    AUTO_FREE debug_row_vec lines = {0};
     debug_info_rows(&unit->dies, &lines);
     vec_reserve(&unit->rows, lines.count);
     vec_each (line, &lines) {
@@ -57,20 +57,17 @@ static void load_rows(struct code_unit *unit)
         }
         vec_push(&unit->rows, row);
     }
-    vec_free(&lines);
-    index_map_free(&files);
 }
 
 static void add_function(struct code_unit *unit, Dwarf_Die *die)
 {
     if (dwarf_hasattr(die, DW_AT_declaration))
         return;
-    elf_range_vec ranges = {0};
+    AUTO_FREE elf_range_vec ranges = {0};
     die_ranges(die, &ranges);
     vec_each (range, &ranges) /* the linker leaves discarded code at address 0 */
         if (range->start.v || unit->tables->reader->object->kind == OBJECT_MODULE)
             range_index_add(&unit->ranges, range->start.v, range->end.v, ~unit->functions.count);
-    vec_free(&ranges);
     vec_push(&unit->functions,
              (struct unit_function){*die, die_number(die, DW_AT_decl_line, 0), NULL});
 }

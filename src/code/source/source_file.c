@@ -82,10 +82,9 @@ static void try_file(struct source_search *search, const char *path, enum lead l
 static void try_under(struct source_search *search, const char *folder, const char *tail,
                       enum lead lead)
 {
-    char *path = xasprintf("%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/",
-                           tail + strspn(tail, "/"));
+    AUTO_FREE char *path = xasprintf("%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/",
+                                     tail + strspn(tail, "/"));
     try_file(search, path, lead);
-    free(path);
 }
 
 /* What follows the first folder of `path`; NULL if only the file's name is left. */
@@ -107,7 +106,7 @@ static void try_prefix(struct source_search *search, const struct source_options
 static void try_near_object(struct source_search *search, const char *relative)
 {
     const char *image = object_image_path(search->object);
-    char *folder = xstrdup(image ? image : search->object->path);
+    AUTO_FREE char *folder = xstrdup(image ? image : search->object->path);
     for (int i = 0; i <= FOLDERS_ABOVE_OBJECT; i++) {
         char *slash = strrchr(folder, '/');
         if (!slash || slash == folder)
@@ -115,7 +114,6 @@ static void try_near_object(struct source_search *search, const char *relative)
         *slash = '\0';
         try_under(search, folder, relative, LEAD_GUESS);
     }
-    free(folder);
 }
 
 static void try_relative(struct source_search *search)

@@ -39,7 +39,7 @@ static void add_safe_line(struct buf *out, const uint8_t *line, size_t length)
 
 void source_text_split(struct buf *text, struct arena *arena, string_vec *lines)
 {
-    struct buf safe = {0};
+    AUTO_FREE struct buf safe = {0};
     utf16_convert(text);
     size_t start = text_starts_with(buf_text(text), "\xef\xbb\xbf") ? 3 : 0;
     while (start < text->length && lines->count < SOURCE_LINES_MAX) {
@@ -58,5 +58,4 @@ void source_text_split(struct buf *text, struct arena *arena, string_vec *lines)
             vec_push(lines, arena_strdup(arena, buf_text(&safe)));
         }
     }
-    buf_free(&safe);
 }

@@ -17,13 +17,12 @@ static const struct term *slot_address(const struct code_place *place, const cha
 const struct term *symbol_address(const struct code_place *place, const char *name)
 {
     const struct term *address = slot_address(place, name);
-    symbol_vec symbols = {0};
+    AUTO_FREE symbol_vec symbols = {0};
     if (!address)
         object_find_symbols(place->reader->object, name, &symbols);
     vec_each (symbol, &symbols)
         if (symbol->is_global || symbols.count == 1)
             address = term_leaf(&place->reader->arena, TERM_IMAGE, symbol->range.start.v);
-    vec_free(&symbols);
     return address;
 }
 

@@ -56,7 +56,7 @@ static const struct location_list *list_of(struct code_reader *reader, Dwarf_Die
     if (*known)
         return *known;
     struct cursor views = views_of(reader, variable);
-    VEC(struct list_entry) entries = {0};
+    AUTO_FREE VEC(struct list_entry) entries = {0};
     struct list_entry entry;
     Dwarf_Addr base;
     ptrdiff_t at = 0;
@@ -69,7 +69,6 @@ static const struct location_list *list_of(struct code_reader *reader, Dwarf_Die
     struct location_list list = {.count = entries.count, .is_cut = at < 0};
     if (entries.count)
         list.entries = arena_copy(&reader->arena, entries.items, entries.count * sizeof entry);
-    vec_free(&entries);
     return *known = arena_copy(&reader->arena, &list, sizeof list);
 }
 
@@ -101,7 +100,7 @@ static bool find_past_cut(Dwarf_Attribute *attribute, const struct code_place *p
 static struct storage from_ops(const struct code_place *place, Dwarf_Attribute *attribute,
                                const Dwarf_Op *ops, size_t count)
 {
-    VEC(struct piece) pieces = {0};
+    AUTO_FREE VEC(struct piece) pieces = {0};
     size_t start = 0;
     for (size_t i = 0; i < count; i++) {
         bool is_bits = ops[i].atom == DW_OP_bit_piece;
@@ -119,7 +118,6 @@ static struct storage from_ops(const struct code_place *place, Dwarf_Attribute *
     struct storage storage = {.count = pieces.count};
     storage.pieces =
         arena_copy(&place->reader->arena, pieces.items, pieces.count * sizeof *pieces.items);
-    vec_free(&pieces);
     return storage;
 }
 

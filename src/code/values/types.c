@@ -179,7 +179,7 @@ static bool add_members(struct code_reader *reader, const struct member *outer, 
     struct type record = type_plain(outer->type);
     if (!type_is_record(record) || depth > MAX_TYPE_DEPTH || !complete(reader, &record.die))
         return false;
-    member_vec inner = {0};
+    AUTO_FREE member_vec inner = {0};
     die_each_child (child, &record.die) {
         int tag = dwarf_tag(&child);
         if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) ||
@@ -191,7 +191,6 @@ static bool add_members(struct code_reader *reader, const struct member *outer, 
     }
     vec_each (member, &inner) /* last, since a class's own members hide those of its bases */
         add_members(reader, member, depth + 1, budget, out);
-    vec_free(&inner);
     return true;
 }
 
@@ -263,11 +262,9 @@ static void add_name(struct buf *out, struct type type, unsigned depth)
 
 const char *type_name(struct type type)
 {
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     add_name(&text, type, 0);
-    const char *name = intern(buf_text(&text));
-    buf_free(&text);
-    return name;
+    return intern(buf_text(&text));
 }
 
 static bool is_signed_encoding(Dwarf_Die *die)
@@ -279,7 +276,7 @@ static bool is_signed_encoding(Dwarf_Die *die)
 static void describe_enum(struct arena *arena, struct type type, struct value_type *out)
 {
     struct type base = type_plain(type_of(&type.die));
-    VEC(struct enumerator) names = {0};
+    AUTO_FREE VEC(struct enumerator) names = {0};
     out->kind = VALUE_ENUM;
     out->is_signed = is_signed_encoding(&base.die);
     die_each_child (child, &type.die) {
@@ -292,7 +289,6 @@ static void describe_enum(struct arena *arena, struct type type, struct value_ty
     if (names.count)
         out->enumerators = arena_copy(arena, names.items, names.count * sizeof *names.items);
     out->enumerator_count = names.count;
-    vec_free(&names);
 }
 
 const char *type_describe(struct arena *arena, struct type type, struct value_type *out)

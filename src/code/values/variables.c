@@ -61,7 +61,7 @@ static int compare_declarations(const void *a, const void *b)
 /* Lays one scope's variables over those of the scopes around it. */
 static void overlay(const struct code_place *place, Dwarf_Die *scope, variable_vec *out)
 {
-    variable_vec own = {0};
+    AUTO_FREE variable_vec own = {0};
     Dwarf_Die origin;
     add_declared(place, scope, 0, &own);
     /* Variables that left no trace are only in the abstract origin. */
@@ -76,7 +76,6 @@ static void overlay(const struct code_place *place, Dwarf_Die *scope, variable_v
         else if (!variable->missing)
             *outer = *variable;
     }
-    vec_free(&own);
 }
 
 static void add_scopes(const struct code_place *place, struct code_scope *scope, variable_vec *out)
@@ -137,7 +136,7 @@ static ptrdiff_t closeness(const struct code_place *place, const char *qualified
 static bool find_in_unit(const struct code_place *place, Dwarf_Die *root, const char *name,
                          struct variable *out)
 {
-    variable_vec found = {0};
+    AUTO_FREE variable_vec found = {0};
     add_globals(place->reader, root, strrchr(name, ':') ? strrchr(name, ':') + 1 : name, 0, &found);
     ptrdiff_t best = -1;
     vec_each (variable, &found) {
@@ -147,7 +146,6 @@ static bool find_in_unit(const struct code_place *place, Dwarf_Die *root, const 
             *out = *variable;
         }
     }
-    vec_free(&found);
     return best >= 0;
 }
 

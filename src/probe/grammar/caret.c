@@ -5,9 +5,8 @@
 
 static size_t width_of_bytes(const char *text, size_t length)
 {
-    char *part = xstrndup(text, length);
+    AUTO_FREE char *part = xstrndup(text, length);
     size_t width = text_width(part);
-    free(part);
     return width;
 }
 
@@ -16,7 +15,7 @@ struct error *probe_error_at(struct error *error, const char *text, struct text_
     enum { CONTEXT = 100 }; /* bytes shown on each side of the caret's start */
     size_t length = strlen(text), start = MIN(span.start, length);
     size_t from = start > CONTEXT ? start - CONTEXT : 0;
-    char *shown = xstrndup(text + from, start - from + CONTEXT);
+    AUTO_FREE char *shown = xstrndup(text + from, start - from + CONTEXT);
     struct buf message = {0};
     text_add_safe(&message, error->message);
     buf_puts(&message, "\n  ");
@@ -25,7 +24,6 @@ struct error *probe_error_at(struct error *error, const char *text, struct text_
     buf_repeat(&message, ' ', width_of_bytes(shown, start - from));
     buf_putc(&message, '^');
     buf_repeat(&message, '~', MAX(width_of_bytes(shown + (start - from), span.length), 1U) - 1);
-    free(shown);
     free(error->message);
     error->message = buf_take(&message);
     return error;

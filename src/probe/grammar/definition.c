@@ -8,10 +8,9 @@
 static struct error *parse_name(struct definition_parser *parser, const char **name,
                                 struct text_span *span)
 {
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     const char *start = parser->at, *end = scan_name(start, &text);
     *name = text.length ? arena_strdup(parser->arena, text.data) : NULL;
-    buf_free(&text);
     if (!end)
         return parser_refuse(parser, start, start + strlen(start),
                              "a bracket or a quote is not closed; close it, or put \\ before it");

@@ -8,11 +8,9 @@
 /* Whether the name reads back as itself, whatever follows it. */
 static bool is_plain(const char *name)
 {
-    char *followed = xasprintf("%s+1", name);
-    struct buf read = {0};
+    AUTO_FREE char *followed = xasprintf("%s+1", name);
+    AUTO_FREE struct buf read = {0};
     bool same = scan_name(followed, &read) && !strcmp(buf_text(&read), name);
-    buf_free(&read);
-    free(followed);
     return same && !text_ends_with(name, ":") &&
            (!strchr(name, '=') || names_operator_before(name, strchr(name, '=')));
 }
@@ -78,7 +76,7 @@ void probe_definition_print(const struct probe_definition *definition, struct bu
         buf_printf(out, "%s:", definition->group);
     if (definition->event)
         buf_printf(out, "%s=", definition->event);
-    struct buf rest = {0};
+    AUTO_FREE struct buf rest = {0};
     probe_point_print(&definition->point, &rest);
     size_t point_length = rest.length;
     vec_each (argument, &definition->arguments)
@@ -88,5 +86,4 @@ void probe_definition_print(const struct probe_definition *definition, struct bu
     if (joined_length(rest.data, rest.data + point_length))
         buf_putc(out, ' ');
     buf_puts(out, rest.data + point_length);
-    buf_free(&rest);
 }

@@ -80,13 +80,12 @@ static void add_instance(struct finder *finder, struct function_instance *instan
 static void add_without_instances(struct finder *finder, const struct function *function,
                                   place_vec *out)
 {
-    symbol_vec symbols = {0};
+    AUTO_FREE symbol_vec symbols = {0};
     object_find_symbols(finder->object, function->linkage_name, &symbols);
     vec_each (symbol, &symbols)
         if (symbol->is_code && !symbol->is_ifunc && !symbol->is_old_version &&
             !text_ends_with(symbol->name, "@plt"))
             vec_push(out, symbol_place(finder, symbol));
-    vec_free(&symbols);
 }
 
 /* The debug data has an ifunc's resolver, and each version, under the function's own name. */
@@ -110,7 +109,7 @@ struct error *entry_places(struct finder *finder, const struct matches *matches,
             vec_push(out, symbol_place(finder, symbol));
     }
     vec_each (function, &matches->functions) {
-        function_instance_vec instances = {0};
+        AUTO_FREE function_instance_vec instances = {0};
         if (finder->code.info)
             reader_instances(&finder->code, *function, &instances);
         vec_each (instance, &instances)
@@ -118,7 +117,6 @@ struct error *entry_places(struct finder *finder, const struct matches *matches,
                 add_instance(finder, instance, out);
         if (!instances.count && !matches->symbols.count)
             add_without_instances(finder, *function, out);
-        vec_free(&instances);
     }
     return NULL;
 }
@@ -214,7 +212,7 @@ static void add_symbol_ranges(struct finder *finder, uint64_t entry, elf_range_v
 static void add_exits(struct finder *finder, const struct code_place *entry,
                       const place_vec *entries, place_vec *out)
 {
-    elf_range_vec own = {0};
+    AUTO_FREE elf_range_vec own = {0};
     if (!entry->host)
         add_symbol_ranges(finder, entry->address, &own);
     struct flow_graph graph = flow_graph_read(
@@ -235,7 +233,6 @@ static void add_exits(struct finder *finder, const struct code_place *entry,
         vec_push(out, exit);
     }
     flow_graph_free(&graph);
-    vec_free(&own);
 }
 
 static bool is_go(struct object *object)

@@ -46,7 +46,7 @@ struct function_text function_text_read(struct finder *finder, struct host_funct
                                           source ? language_of_path(source->name) : LANGUAGE_OTHER};
     if (highlighter.language == LANGUAGE_OTHER || source->state != SOURCE_FOUND)
         return text;
-    struct buf stem = {0}, line = {0};
+    AUTO_FREE struct buf stem = {0}, line = {0};
     name_add_stem(&stem, function->name);
     const char *colon = strrchr(buf_text(&stem), ':'), *name = colon ? colon + 1 : buf_text(&stem);
     bool is_in_body = false, has_lambda = false; /* whose returns are not the function's */
@@ -63,8 +63,6 @@ struct function_text function_text_read(struct finder *finder, struct host_funct
         text.self_calls += count_word(code, name, "(");
         text.closing_line = code[strspn(code, " ")] == '}' ? number : 0;
     }
-    buf_free(&stem);
-    buf_free(&line);
     return text;
 }
 

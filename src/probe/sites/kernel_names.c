@@ -10,7 +10,7 @@
 static bool find_neighbour(struct object *object, uint64_t address, struct symbol *out)
 {
     struct object_section own, other;
-    symbol_vec symbols = {0};
+    AUTO_FREE symbol_vec symbols = {0};
     bool found = false;
     if (object_section_at(object, (elf_addr){address}, &own))
         object_match_symbols(object, NULL, NULL, &symbols);
@@ -21,7 +21,6 @@ static bool find_neighbour(struct object *object, uint64_t address, struct symbo
             out->range.start.v <= address && object_section_at(object, out->range.start, &other) &&
             !strcmp(own.name, other.name) && object_only_symbol(object, out->linkage_name, &only);
     }
-    vec_free(&symbols);
     return found;
 }
 
@@ -53,15 +52,13 @@ const char *kernel_place(struct object *object, uint64_t address)
     const char *anchor = kernel_anchor(object, address, false, &offset);
     if (!anchor)
         return NULL;
-    struct buf text = {0};
+    AUTO_FREE struct buf text = {0};
     if (object->kind == OBJECT_MODULE) {
         add_module_name(&text, object->name);
         buf_putc(&text, ':');
     }
     buf_printf(&text, "%s+%" PRIu64, anchor, offset);
-    const char *place = intern(text.data);
-    buf_free(&text);
-    return place;
+    return intern(text.data);
 }
 
 /* A line is "ADDRESS KIND NAME", and in a module goes on with "\t[MODULE]". */
@@ -72,7 +69,7 @@ bool kernel_name_is_ours(struct object *object, struct buf *list, const char *na
         return true;
     if (!list->data)
         error_free(file_read("/proc/kallsyms", LONGEST_LIST, list));
-    struct buf ending = {0};
+    AUTO_FREE struct buf ending = {0};
     buf_puts(&ending, "\t[");
     add_module_name(&ending, object->name);
     buf_putc(&ending, ']');
@@ -80,7 +77,5 @@ bool kernel_name_is_ours(struct object *object, struct buf *list, const char *na
     size_t length = strlen(name);
     while (*at && (at = strstr(at + 1, name)) && (at[-1] != ' ' || !strchr("\t\n", at[length])))
         continue;
-    bool is_ours = !at || !*at || text_starts_with(at + length, ending.data);
-    buf_free(&ending);
-    return is_ours;
+    return !at || !*at || text_starts_with(at + length, ending.data);
 }

@@ -66,13 +66,12 @@ static struct wanted_name query_of(const char *text)
     struct wanted_name query = {.text = text, .parameters = find_parameters(text)};
     query.qualified =
         xstrndup(text, query.parameters ? (size_t)(query.parameters - text) : strlen(text));
-    struct buf stem = {0};
+    AUTO_FREE struct buf stem = {0};
     name_add_stem(&stem, query.qualified);
     query.own = xstrdup(last_part(buf_text(&stem)));
     query.is_glob = stem.length && stem.data[strcspn(stem.data, "*?[(")] &&
                     stem.data[strcspn(stem.data, "*?[(")] != '(' &&
                     !text_starts_with(query.own, "operator");
-    buf_free(&stem);
     return query;
 }
 
@@ -93,10 +92,8 @@ static bool own_name_matches(const char *name, void *context)
         size_t length = strlen(query->own);
         return !strncmp(name, query->own, length) && (!name[length] || name[length] == '<');
     }
-    char *stem = xstrndup(name, strcspn(name, "<"));
-    bool matches = !fnmatch(query->own, stem, 0);
-    free(stem);
-    return matches;
+    AUTO_FREE char *stem = xstrndup(name, strcspn(name, "<"));
+    return !fnmatch(query->own, stem, 0);
 }
 
 static char *without_spaces(const char *text)
@@ -129,12 +126,10 @@ static bool tail_matches(const char *name, const char *wanted, bool is_glob)
 
 static bool qualified_name_matches(const struct wanted_name *query, const char *name)
 {
-    struct buf stem = {0};
+    AUTO_FREE struct buf stem = {0};
     name_add_stem(&stem, name);
-    bool matches = tail_matches(buf_text(&stem), query->qualified, query->is_glob) ||
-                   (!query->is_glob && tail_matches(name, query->qualified, false));
-    buf_free(&stem);
-    return matches;
+    return tail_matches(buf_text(&stem), query->qualified, query->is_glob) ||
+           (!query->is_glob && tail_matches(name, query->qualified, false));
 }
 
 static bool parameters_match(const struct wanted_name *query, const char *full_name)
@@ -142,10 +137,8 @@ static bool parameters_match(const struct wanted_name *query, const char *full_n
     const char *own = find_parameters(full_name);
     if (!query->parameters || !own)
         return !query->parameters;
-    char *wanted = xasprintf("%s const", query->parameters);
-    bool matches = tail_matches(own, query->parameters, false) || tail_matches(own, wanted, false);
-    free(wanted);
-    return matches;
+    AUTO_FREE char *wanted = xasprintf("%s const", query->parameters);
+    return tail_matches(own, query->parameters, false) || tail_matches(own, wanted, false);
 }
 
 static void add_function(struct matches *out, const struct function *function)
@@ -157,13 +150,12 @@ static void add_function(struct matches *out, const struct function *function)
 /* Template instances, and names that are spaced or qualified differently. */
 static void match_debug_names(struct finder *finder, struct wanted_name *query, struct matches *out)
 {
-    function_vec found = {0};
+    AUTO_FREE function_vec found = {0};
     object_match_functions(finder->object, own_name_matches, query, &found);
     vec_each (function, &found)
         if (qualified_name_matches(query, (*function)->name) &&
             parameters_match(query, (*function)->full_name))
             add_function(out, *function);
-    vec_free(&found);
 }
 
 static bool linkage_name_may_match(const char *name, void *context)
@@ -177,7 +169,7 @@ static bool linkage_name_may_match(const char *name, void *context)
 
 static void match_symbol_names(struct finder *finder, struct wanted_name *query, symbol_vec *out)
 {
-    symbol_vec found = {0};
+    AUTO_FREE symbol_vec found = {0};
     object_match_symbols(finder->object, linkage_name_may_match, query, &found);
     vec_each (symbol, &found) {
         const struct frames *frames =
@@ -186,7 +178,6 @@ static void match_symbol_names(struct finder *finder, struct wanted_name *query,
             parameters_match(query, frames->items[0].function->full_name))
             vec_push(out, *symbol);
     }
-    vec_free(&found);
 }
 
 static bool has_default_at(const symbol_vec *symbols, elf_addr address)
@@ -226,12 +217,11 @@ static bool match_version(struct finder *finder, const struct probe_point *point
     if (!point->file ||
         !dynamic_find_version(finder->object, point->function, point->file, &address))
         return false;
-    symbol_vec found = {0};
+    AUTO_FREE symbol_vec found = {0};
     object_find_symbols(finder->object, point->function, &found);
     vec_each (symbol, &found)
         if (symbol->range.start.v == address && symbol->is_code)
             vec_push(&out->symbols, *symbol);
-    vec_free(&found);
     return out->symbols.count;
 }
 

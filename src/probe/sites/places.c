@@ -92,7 +92,7 @@ static uint32_t line_base(const struct region *region)
 
 static struct error *no_code(const struct probe_point *point, const struct region *region)
 {
-    u32_vec lines = {0};
+    AUTO_FREE u32_vec lines = {0};
     region_lines(region, &lines);
     uint32_t base = line_base(region), wanted = base + point->line;
     size_t after = vec_bisect(line, &lines, *line < wanted);
@@ -114,7 +114,6 @@ static struct error *no_code(const struct probe_point *point, const struct regio
         error = error_new("%s has no lines with code", name);
     if (base && point->line >= base && after == lines.count)
         error_advise(error, "a function's lines count from its declaration, which is 0");
-    vec_free(&lines);
     return error;
 }
 
@@ -132,13 +131,10 @@ static void add_without_spaces(struct buf *out, const char *text, bool has_escap
 /* A lazy pattern is a glob for the whole line that takes no notice of spaces. */
 static bool line_matches(const char *pattern, const char *line)
 {
-    struct buf glob = {0}, text = {0};
+    AUTO_FREE struct buf glob = {0}, text = {0};
     add_without_spaces(&glob, pattern, true);
     add_without_spaces(&text, line, false);
-    bool matches = !fnmatch(buf_text(&glob), buf_text(&text), 0);
-    buf_free(&glob);
-    buf_free(&text);
-    return matches;
+    return !fnmatch(buf_text(&glob), buf_text(&text), 0);
 }
 
 static struct error *add_pattern_places(struct finder *finder, const struct region *region,
@@ -150,13 +146,12 @@ static struct error *add_pattern_places(struct finder *finder, const struct regi
         error = error_new("a pattern needs the source: %s; %s", source->problem, source->cure);
     else if (source->state == SOURCE_STALE)
         finder_warn(finder, "%s, so the pattern may pick the wrong lines", source->problem);
-    u32_vec lines = {0};
+    AUTO_FREE u32_vec lines = {0};
     region_lines(region, &lines);
     vec_each (line, &lines)
         if (source_file_line(source, *line) &&
             line_matches(pattern, source_file_line(source, *line)))
             region_places(region, *line, 0, out);
-    vec_free(&lines);
     return error;
 }
 
@@ -233,7 +228,7 @@ static void skip_prologue(struct code_place *place)
 /* Where several places share an address, the one that was found first stays. */
 static void drop_repeats(struct finder *finder, place_vec *places)
 {
-    struct index_map seen = {0};
+    AUTO_FREE struct index_map seen = {0};
     size_t kept = 0;
     vec_each (place, places) {
         bool is_new;
@@ -251,7 +246,6 @@ static void drop_repeats(struct finder *finder, place_vec *places)
         }
     }
     places->count = kept;
-    index_map_free(&seen);
 }
 
 static int compare_places(const void *a, const void *b)

@@ -12,11 +12,10 @@ void regions_add_function(struct code_reader *reader, const struct function *fun
     if (!function->file)
         return;
     struct region region = {.file = function->file, .function = function};
-    function_instance_vec instances = {0};
+    AUTO_FREE function_instance_vec instances = {0};
     reader_instances(reader, function, &instances);
     vec_each (instance, &instances)
         add_unit(&region, reader_unit(reader, &instance->unit));
-    vec_free(&instances);
     if (region.units.count)
         vec_push(out, region);
 }
@@ -31,7 +30,7 @@ static struct region *file_region(region_vec *regions, const char *file)
 
 void regions_add_files(struct code_reader *reader, const char *tail, region_vec *out)
 {
-    debug_unit_vec units = {0};
+    AUTO_FREE debug_unit_vec units = {0};
     tail = path_normal(tail);
     debug_info_units_with_file(reader->info, tail, &units);
     vec_each (dies, &units) {
@@ -45,7 +44,6 @@ void regions_add_files(struct code_reader *reader, const char *tail, region_vec 
             previous = row->file;
         }
     }
-    vec_free(&units);
 }
 
 void regions_free(region_vec *regions)
@@ -94,7 +92,7 @@ static int compare_lines(const void *a, const void *b)
 
 void region_lines(const struct region *region, u32_vec *out)
 {
-    struct index_map seen = {0};
+    AUTO_FREE struct index_map seen = {0};
     vec_each (line, out)
         index_map_insert(&seen, *line, NULL);
     uint32_t first = region->function ? region->function->line : 0;
@@ -110,6 +108,5 @@ void region_lines(const struct region *region, u32_vec *out)
             }
         }
     }
-    index_map_free(&seen);
     vec_sort(out, compare_lines);
 }

@@ -214,7 +214,7 @@ static uint64_t copy_before(const row_vec *starts, const struct line_row *row)
 
 static void add_lost_exit_places(struct statement *statement, const row_vec *starts, place_vec *out)
 {
-    u64_vec addresses = {0};
+    AUTO_FREE u64_vec addresses = {0};
     exits_find_unmarked(statement->host, starts, &addresses);
     vec_each (address, &addresses) {
         struct code_place place = vec_last(out);
@@ -223,13 +223,12 @@ static void add_lost_exit_places(struct statement *statement, const row_vec *sta
         place.is_entry = false;
         vec_push(out, place);
     }
-    vec_free(&addresses);
 }
 
 static void add_statement_places(struct statement *statement, const struct line_row *seed,
                                  uint32_t column, place_vec *out)
 {
-    row_vec starts = {0};
+    AUTO_FREE row_vec starts = {0};
     collect_rows(statement, seed->file, seed->line);
     uint32_t wanted = column ?: first_column(&statement->rows);
     if (column || statement->host->marks_statements)
@@ -245,13 +244,12 @@ static void add_statement_places(struct statement *statement, const struct line_
     }
     if (starts.count && statement->host->marks_statements && !statement->instance->parent)
         add_lost_exit_places(statement, &starts, out);
-    vec_free(&starts);
     vec_free(&statement->rows);
 }
 
 void region_places(const struct region *region, uint32_t line, uint32_t column, place_vec *out)
 {
-    struct index_map done = {0};
+    AUTO_FREE struct index_map done = {0};
     vec_each (unit, &region->units) {
         vec_each (row, &(*unit)->rows) {
             if (row->line != line || !same_file(row->file, region->file))
@@ -264,7 +262,6 @@ void region_places(const struct region *region, uint32_t line, uint32_t column, 
                 add_statement_places(&statement, row, column, out);
         }
     }
-    index_map_free(&done);
 }
 
 static const struct line_row *entry_row(const struct host_function *host,
@@ -291,7 +288,7 @@ void instance_entry_places(struct host_function *host, struct code_scope *instan
     if (!first || !first->line)
         return;
     struct statement statement = {host, .instance = instance};
-    row_vec starts = {0};
+    AUTO_FREE row_vec starts = {0};
     collect_rows(&statement, first->file, first->line);
     vec_keep_if(row, &statement.rows, (*row)->column == first->column);
     if (host->marks_statements)
@@ -307,7 +304,6 @@ void instance_entry_places(struct host_function *host, struct code_scope *instan
         if (*row != first)
             vec_push(out, entry);
     }
-    vec_free(&starts);
     vec_free(&statement.rows);
 }
 

@@ -29,12 +29,11 @@ static void warn_of_shared_start(struct finder *finder, const struct code_place 
 
 static bool has_one_sided_variable(const struct code_place *place)
 {
-    variable_vec variables = {0};
+    AUTO_FREE variable_vec variables = {0};
     bool found = false;
     variables_local(place, &variables);
     vec_each (variable, &variables)
         found = found || storage_is_one_sided(place, &variable->die);
-    vec_free(&variables);
     return found;
 }
 
@@ -173,14 +172,13 @@ static void warn_of_lost_copies(struct finder *finder, const place_vec *places)
     for (size_t i = 0; i < places->count; i++)
         found += first[i].function == first->function &&
                  (!i || first[i].instance != first[i - 1].instance);
-    function_instance_vec copies = {0};
+    AUTO_FREE function_instance_vec copies = {0};
     reader_instances(&finder->code, first->function, &copies);
     if (found < copies.count)
         finder_warn(finder,
                     "line %" PRIu32 " may miss hits, since it has no code of its own in %zu of the "
                     "%zu copies of %s; probe a line nearby, or build with -fno-inline",
                     first->line, copies.count - found, copies.count, first->name);
-    vec_free(&copies);
 }
 
 static struct line_places line_at(const place_vec *places, size_t index)

@@ -13,7 +13,7 @@
 static bool find_member(const struct code_place *place, struct lvalue *object,
                         struct nearest *nearest, enum members_found *found)
 {
-    member_vec members = {0};
+    AUTO_FREE member_vec members = {0};
     const struct member *member = NULL;
     *found = type_members(place->reader, object->type, &members);
     for (size_t i = 0; !member && i < members.count; i++) {
@@ -23,7 +23,6 @@ static bool find_member(const struct code_place *place, struct lvalue *object,
     }
     if (member)
         *object = lvalue_member(place, *object, member);
-    vec_free(&members);
     return member;
 }
 
@@ -123,7 +122,7 @@ static struct error *unknown_variable(const struct code_place *place, variable_v
 static struct error *find_variable(const struct code_place *place, const char *name,
                                    struct lvalue *out)
 {
-    variable_vec locals = {0};
+    AUTO_FREE variable_vec locals = {0};
     variables_local(place, &locals);
     struct variable found = {0};
     vec_each (variable, &locals)
@@ -141,7 +140,6 @@ static struct error *find_variable(const struct code_place *place, const char *n
         *out = lvalue_of_variable(place, &found);
     else if (!is_member)
         error = unknown_variable(place, &locals, &nearest);
-    vec_free(&locals);
     return error;
 }
 

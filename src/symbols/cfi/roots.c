@@ -74,7 +74,7 @@ void cfi_find_roots(struct object *object, elf_range_vec *out)
         return;
     /* A stripped glibc does not name the callers of main and of start routines, but each lies
      * just before the exported function that it serves. */
-    range_index unwound = {0};
+    AUTO_FREE range_index unwound = {0};
     elf_add_unwound_ranges(&unwound, file);
     range_index_finish(&unwound);
     for (size_t i = 1; i < unwound.count; i++) {
@@ -82,5 +82,4 @@ void cfi_find_roots(struct object *object, elf_range_vec *out)
         if (next.v == survey.start_main.v || next.v == survey.pthread_create.v)
             vec_push(out, {{unwound.items[i - 1].start}, next});
     }
-    vec_free(&unwound);
 }

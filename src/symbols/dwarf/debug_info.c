@@ -82,11 +82,9 @@ Dwarf *debug_info_dwarf(struct debug_info *info)
 static bool libdw_can_follow(const struct dw_unit *skeleton)
 {
     const char *name = skeleton->split_name;
-    char *path = xasprintf("%s/%s", name[0] == '/' ? "" : skeleton->compile_dir ?: ".", name);
+    AUTO_FREE char *path = xasprintf("%s/%s", name[0] == '/' ? "" : skeleton->compile_dir ?: ".", name);
     struct stat status;
-    bool is_regular = !stat(path, &status) && S_ISREG(status.st_mode);
-    free(path);
-    return is_regular;
+    return !stat(path, &status) && S_ISREG(status.st_mode);
 }
 
 static bool lend_unit(struct debug_info *info, struct dw_unit *unit, struct debug_unit *out)
@@ -135,10 +133,8 @@ static bool is_wanted_source(const struct dw_source *source, const void *context
     const struct file_search *search = context;
     if (strcmp(path_base_name(source->name), search->base_name))
         return false;
-    char *path = dw_source_path(source);
-    bool is_wanted = path_has_tail(path_normal(path), search->tail);
-    free(path);
-    return is_wanted;
+    AUTO_FREE char *path = dw_source_path(source);
+    return path_has_tail(path_normal(path), search->tail);
 }
 
 static void search_unit(struct dw_unit *unit, size_t number, void *context)
@@ -180,7 +176,7 @@ void **debug_info_kept(struct debug_info *info, void (*release)(void *))
 void debug_info_instances(struct debug_info *info, const struct function *function,
                           function_instance_vec *out)
 {
-    function_copy_vec copies = function_copies(function);
+    AUTO_FREE function_copy_vec copies = function_copies(function);
     vec_each (copy, &copies) {
         struct function_instance instance = {.entry = {copy->scope->entry}};
         if (copy->scope->has_entry && lend_unit(info, copy->unit, &instance.unit) &&
@@ -188,7 +184,6 @@ void debug_info_instances(struct debug_info *info, const struct function *functi
                          &instance.die))
             vec_push(out, instance);
     }
-    vec_free(&copies);
 }
 
 /* The same DIE for our own reader; no unit if it is one that we do not read. */

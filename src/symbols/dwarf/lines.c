@@ -315,14 +315,14 @@ static int by_address_then_order(const void *left, const void *right)
 
 void dw_all_rows(struct dw_unit *unit, debug_row_vec *out)
 {
-    debug_row_vec rows = {0};
+    AUTO_FREE debug_row_vec rows = {0};
     struct line_table table = {.whole_rows = &rows};
     struct line_header header;
     vec_push(&table.sequence_starts, 0);
     if (unit->has_lines && read_header(unit, &header))
         run_program(&header, &table, unit->file->data);
     /* Sequences seldom overlap, so it is mostly enough to put them in order. */
-    VEC(struct sequence) sequences = {0};
+    AUTO_FREE VEC(struct sequence) sequences = {0};
     for (size_t i = 0; i + 1 < table.sequence_starts.count; i++)
         vec_push(&sequences, (struct sequence){rows.items[table.sequence_starts.items[i]],
                                                table.sequence_starts.items[i + 1]});
@@ -337,8 +337,6 @@ void dw_all_rows(struct dw_unit *unit, debug_row_vec *out)
     }
     if (!is_sorted)
         vec_sort(out, by_address_then_order);
-    vec_free(&sequences);
-    vec_free(&rows);
     vec_free(&table.sequence_starts);
     vec_free(&table.sequences);
 }

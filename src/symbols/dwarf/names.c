@@ -98,10 +98,8 @@ const char *dw_qualified_name(const struct dw_identity *identity)
             break;
         inner = outer.declaration;
     }
-    struct buf name = {0};
+    AUTO_FREE struct buf name = {0};
     while (count--)
         buf_printf(&name, "%.*s%s", NAME_LENGTH_MAX + 1, steps[count], count ? "::" : "");
-    const char *interned = name_intern(name.data, name.length);
-    buf_free(&name);
-    return interned;
+    return name_intern(name.data, name.length);
 }

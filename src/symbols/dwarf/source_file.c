@@ -6,7 +6,7 @@
 
 const char *path_normal(const char *path)
 {
-    struct buf out = {0};
+    AUTO_FREE struct buf out = {0};
     buf_puts(&out, path[0] == '/' ? "/" : "");
     size_t fixed = out.length; /* what no ".." can take away */
     while (*(path += strspn(path, "/"))) {
@@ -23,9 +23,7 @@ const char *path_normal(const char *path)
         }
         path += length;
     }
-    const char *interned = intern(out.length ? out.data : ".");
-    buf_free(&out);
-    return interned;
+    return intern(out.length ? out.data : ".");
 }
 
 bool path_has_tail(const char *path, const char *tail)
@@ -47,7 +45,7 @@ static const char *remember_source(struct object *object, const struct dw_source
                                    const char *root)
 {
     struct function_table *table = object_functions(object);
-    char *written = dw_source_path(source);
+    AUTO_FREE char *written = dw_source_path(source);
     const char *path = path_normal(written);
     struct source_origin origin = {
         .compile_dir = source->compile_dir ? intern_n(source->compile_dir, PATH_MAX) : NULL,
@@ -55,7 +53,6 @@ static const char *remember_source(struct object *object, const struct dw_source
         .root = *root ? root : NULL,
         .has_md5 = source->md5 != NULL,
     };
-    free(written);
     if (source->md5)
         memcpy(origin.md5, source->md5, sizeof origin.md5);
     pthread_mutex_lock(&table->lock);

@@ -178,7 +178,7 @@ static void read_aranges(struct dw_data *data)
 static void *scan_other_units(void *argument)
 {
     struct dw_data *data = argument;
-    elf_range_vec ranges = {0};
+    AUTO_FREE elf_range_vec ranges = {0};
     vec_each (unit, &data->main.units) {
         struct dw_die root;
         if (unit->is_in_aranges || !dw_unit_prepare(unit) ||
@@ -190,7 +190,6 @@ static void *scan_other_units(void *argument)
             range_index_add(&data->other_units, ranges.items[i].start.v, ranges.items[i].end.v,
                             rank_of(data, unit));
     }
-    vec_free(&ranges);
     range_index_finish(&data->other_units);
     return data;
 }

@@ -73,10 +73,9 @@ static struct stub decode_aarch64(struct cursor code, uint64_t address)
 static void add_with_suffix(struct symbol_table *table, struct symbol_entry entry,
                             const char *suffix)
 {
-    char *name = xasprintf("%s%s", entry.name, suffix);
+    AUTO_FREE char *name = xasprintf("%s%s", entry.name, suffix);
     entry.name = name;
     symbol_table_add(table, entry, strlen(name));
-    free(name);
 }
 
 static void find_ifuncs(const struct symbol_table *table, struct name_by_address *out)
@@ -169,7 +168,7 @@ void elf_add_stubs(struct symbol_table *table, const struct elf_file *file)
     const struct elf_section *got =
         elf_file_section(file, ".got.plt") ?: elf_file_section(file, ".got");
     struct slots slots = {.table = got ? got->address : 0};
-    struct name_by_address ifuncs = {0};
+    AUTO_FREE struct name_by_address ifuncs = {0};
     find_ifuncs(table, &ifuncs);
     vec_each (section, &file->sections)
         if (section->flags & SHF_ALLOC)
@@ -182,7 +181,6 @@ void elf_add_stubs(struct symbol_table *table, const struct elf_file *file)
     for (size_t i = 0; i < COUNT_OF(slot_sections); i++)
         if ((section = elf_file_section(file, slot_sections[i])))
             add_slots(table, section, &slots);
-    name_by_address_free(&ifuncs);
     name_by_address_free(&slots.names);
     vec_free(&slots.lazily_bound);
 }
@@ -202,10 +200,9 @@ void elf_add_jump_targets(struct symbol_table *table, const struct elf_file *fil
         target += entry.start + code.at;
         const struct indexed_range *range = range_index_find(&table->unwound, target);
         if (range && range->start == target) {
-            char *name = xasprintf("%s.part", entry.name);
+            AUTO_FREE char *name = xasprintf("%s.part", entry.name);
             entry = (struct symbol_entry){range->start, range->end, .name = name, .is_code = true};
             symbol_table_add(table, entry, strlen(name));
-            free(name);
         }
     }
 }

@@ -49,7 +49,7 @@ void elf_add_unwound_ranges(range_index *out, const struct elf_file *file)
     const struct elf_section *section = elf_file_section(file, ".eh_frame");
     if (!section || file->type == ET_REL)
         return;
-    struct index_map encodings = {0}; /* by the offset of the common entry */
+    AUTO_FREE struct index_map encodings = {0}; /* by the offset of the common entry */
     struct cursor cursor = cursor_into(section->stored, 0, file->swap);
     while (!cursor.failed) {
         uint64_t offset = cursor.at;
@@ -67,5 +67,4 @@ void elf_add_unwound_ranges(range_index *out, const struct elf_file *file)
         if (!entry.failed && range_index_find(&file->code, start))
             range_index_add(out, start, start + size, 0);
     }
-    index_map_free(&encodings);
 }

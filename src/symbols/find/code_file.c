@@ -80,7 +80,7 @@ static bool is_acceptable(struct object_private *object, const struct elf_file *
 
 static struct elf_file *search_candidates(struct object_private *object)
 {
-    string_vec paths = {0};
+    AUTO_FREE string_vec paths = {0};
     list_candidates(object, &paths);
     struct elf_file *found = NULL;
     const char *changed = NULL;
@@ -95,7 +95,6 @@ static struct elf_file *search_candidates(struct object_private *object)
         first_error = first_error ?: error;
         free((char *)*path);
     }
-    vec_free(&paths);
 
     const char *advice = "put the file that ran under --symfs DIR, or in ~/.debug with "
                          "`perf buildid-cache -a FILE`; or record again";

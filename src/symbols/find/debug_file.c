@@ -112,7 +112,7 @@ static struct elf_file *search_alternate(const struct object_private *object,
                                          const struct elf_file *file, const char *name,
                                          const struct build_id *id)
 {
-    char *real = realpath(file->path, NULL);
+    AUTO_FREE char *real = realpath(file->path, NULL);
     const char *beside = real ?: file->path;
     int folder = (int)(path_base_name(beside) - beside);
     char *paths[] = {
@@ -122,7 +122,6 @@ static struct elf_file *search_alternate(const struct object_private *object,
         xasprintf("%.*s%s", folder, beside, path_base_name(name)),
         build_id_path(object->root, DEBUG_FOLDER, id, ".debug"),
     };
-    free(real);
     struct elf_file *found = NULL;
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
         if (found)

@@ -34,11 +34,9 @@ static char *path_of_mapping(const struct object_key *key)
 
 static bool is_still_mapped(const struct object_key *key)
 {
-    char *path = path_of_mapping(key);
+    AUTO_FREE char *path = path_of_mapping(key);
     struct stat status;
-    bool exists = !lstat(path, &status);
-    free(path);
-    return exists;
+    return !lstat(path, &status);
 }
 
 static bool may_have_changed_since_mapped(const struct elf_file *file, const struct object_key *key)

@@ -24,9 +24,8 @@ static char *cache_folder(void)
 
 char *perf_cache_path(const struct build_id *id, const char *name)
 {
-    char *folder = cache_folder();
+    AUTO_FREE char *folder = cache_folder();
     char *path = folder ? build_id_path("", folder, id, name) : NULL;
-    free(folder);
     return path;
 }
 
@@ -46,15 +45,14 @@ static int make_parents(char *path)
 static bool is_own_folder(const char *folder)
 {
     struct stat status;
-    char *parent = xstrndup(folder, (size_t)(path_base_name(folder) - folder));
+    AUTO_FREE char *parent = xstrndup(folder, (size_t)(path_base_name(folder) - folder));
     bool exists = !lstat(folder, &status) || !stat(*parent ? parent : ".", &status);
-    free(parent);
     return exists && status.st_uid == geteuid();
 }
 
 static int write_copy(const struct elf_file *file, const char *path)
 {
-    char *draft = xasprintf("%s.XXXXXX", path);
+    AUTO_FREE char *draft = xasprintf("%s.XXXXXX", path);
     int fd = mkostemp(draft, O_CLOEXEC);
     int code = fd < 0 ? errno : file_write_all(fd, file->image.data, file->image.size);
     if (fd >= 0 && close(fd) && !code)
@@ -63,7 +61,6 @@ static int write_copy(const struct elf_file *file, const char *path)
         code = errno;
     if (code && fd >= 0)
         unlink(draft);
-    free(draft);
     return code;
 }
 
@@ -114,17 +111,14 @@ struct error *perf_cache_keep(struct object *object)
     const struct elf_file *file = object_file(object);
     if (!file || !file->build_id.size || !object_image_path(object) || elf_file_has_changed(file))
         return NULL;
-    char *folder = cache_folder();
+    AUTO_FREE char *folder = cache_folder();
     struct error *error = NULL;
     if (folder && is_own_folder(folder) && !is_cached(&file->build_id)) {
-        char *entry = xasprintf("%s/%s", object->path, build_id_text(&file->build_id));
-        char *path = xasprintf("%s%s/elf", folder, entry);
+        AUTO_FREE char *entry = xasprintf("%s/%s", object->path, build_id_text(&file->build_id));
+        AUTO_FREE char *path = xasprintf("%s%s/elf", folder, entry);
         int code = add_file(object, file, path) ?: add_index_link(&file->build_id, entry);
         if (code)
             error = error_errno(code, "cannot keep a copy of %s in %s", object->path, folder);
-        free(path);
-        free(entry);
     }
-    free(folder);
     return error;
 }

@@ -43,8 +43,8 @@ struct jit_map {
 /* A process names the file after the pid that it has in its own namespace, which is listed last. */
 static void identify_process(pid_t pid, long *own_pid, uid_t *owner)
 {
-    char *path = xasprintf("/proc/%d/status", (int)pid);
-    struct buf status = {0};
+    AUTO_FREE char *path = xasprintf("/proc/%d/status", (int)pid);
+    AUTO_FREE struct buf status = {0};
     error_free(file_read(path, 1 << 16, &status));
     char *pids = strstr(buf_text(&status), "\nNSpid:"),
          *users = strstr(buf_text(&status), "\nUid:");
@@ -52,16 +52,14 @@ static void identify_process(pid_t pid, long *own_pid, uid_t *owner)
         *own_pid = strtol(pids + 1, &pids, 10);
     if (users && strtol(users + strlen("\nUid:"), &users, 10) >= 0)
         *owner = strtol(users, NULL, 10); /* the effective one */
-    buf_free(&status);
-    free(path);
 }
 
 /* In seconds since 1970, a little early; 0 if not known. */
 static time_t start_time_of(pid_t pid)
 {
     enum { FIELDS_AFTER_NAME = 20, SLACK_SECONDS = 2 };
-    char *path = xasprintf("/proc/%d/stat", (int)pid);
-    struct buf status = {0};
+    AUTO_FREE char *path = xasprintf("/proc/%d/stat", (int)pid);
+    AUTO_FREE struct buf status = {0};
     error_free(file_read(path, 1 << 16, &status));
     const char *field = strrchr(buf_text(&status), ')');
     for (int i = 0; field && i < FIELDS_AFTER_NAME; i++)
@@ -70,8 +68,6 @@ static time_t start_time_of(pid_t pid)
     clock_gettime(CLOCK_BOOTTIME, &uptime);
     time_t booted = time(NULL) - uptime.tv_sec - SLACK_SECONDS;
     time_t started = field ? booted + strtol(field, NULL, 10) / sysconf(_SC_CLK_TCK) : 0;
-    buf_free(&status);
-    free(path);
     return started;
 }
 
@@ -79,9 +75,8 @@ static time_t start_time_of(pid_t pid)
 static enum jit_state open_map(struct jit_map *map)
 {
     struct stat status;
-    char *folder = xstrndup(map->path, strrchr(map->path, '/') - map->path);
+    AUTO_FREE char *folder = xstrndup(map->path, strrchr(map->path, '/') - map->path);
     bool is_linked = strcmp(folder, "/tmp") && !lstat(folder, &status) && S_ISLNK(status.st_mode);
-    free(folder);
     if (is_linked)
         return JIT_UNTRUSTED;
     struct error *error = file_open_regular(map->path, O_NOFOLLOW, &map->fd, &status);

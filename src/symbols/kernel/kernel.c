@@ -21,11 +21,10 @@ static struct build_id running_build_id(const struct object_key *key, const char
     char *path = key->kind == OBJECT_MODULE ? xasprintf("/sys/module/%.*s/notes/.note.gnu.build-id",
                                                         (int)strcspn(module + 1, "]/"), module + 1)
                                             : xstrdup("/sys/kernel/notes");
-    struct buf notes = {0};
+    AUTO_FREE struct buf notes = {0};
     struct build_id id = {0};
     error_free(file_read(path, NOTES_SIZE_MAX, &notes));
     build_id_from_notes((struct bytes){(uint8_t *)notes.data, notes.length}, false, &id);
-    buf_free(&notes);
     free(path);
     return id;
 }
@@ -70,19 +69,17 @@ const char *kernel_module_name(const char *path)
     const char *base = path_base_name(path);
     if (base[0] == '[')
         return intern(base);
-    char *name = xasprintf("[%.*s]", (int)strcspn(base, "."), base);
+    AUTO_FREE char *name = xasprintf("[%.*s]", (int)strcspn(base, "."), base);
     for (char *dash = name; (dash = strchr(dash, '-'));)
         *dash = '_';
-    const char *interned = intern(name);
-    free(name);
-    return interned;
+    return intern(name);
 }
 
 /* Each line of modules.dep starts with a module's path and a colon. */
 static char *installed_module(const struct object_private *object, const char *release)
 {
-    char *list_path = xasprintf("%s/lib/modules/%s/modules.dep", object->root, release);
-    struct buf list = {0};
+    AUTO_FREE char *list_path = xasprintf("%s/lib/modules/%s/modules.dep", object->root, release);
+    AUTO_FREE struct buf list = {0};
     error_free(file_read(list_path, MODULE_LIST_SIZE_MAX, &list));
     char *found = NULL;
     for (char *rest = list.data, *line; !found && (line = strsep(&rest, "\n"));) {
@@ -90,8 +87,6 @@ static char *installed_module(const struct object_private *object, const char *r
         if (kernel_module_name(line) == object->public.name)
             found = xasprintf("%s/lib/modules/%s/%s", object->root, release, line);
     }
-    buf_free(&list);
-    free(list_path);
     return found;
 }
 

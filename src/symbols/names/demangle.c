@@ -72,7 +72,7 @@ const char *demangle(const char *name, size_t length, bool with_parameters)
 {
     if (!name_is_mangled(name) || length > MANGLED_LENGTH_MAX || memchr(name, '@', length))
         return NULL;
-    char *mangled = xstrndup(name, length);
+    AUTO_FREE char *mangled = xstrndup(name, length);
     struct demangling output = {0};
     const char *result = NULL;
     if (run_demanglers(mangled, with_parameters, &output) && output.text.length) {
@@ -80,7 +80,6 @@ const char *demangle(const char *name, size_t length, bool with_parameters)
         result = name_intern(output.text.data, output.text.length);
     }
     buf_free(&output.text);
-    free(mangled);
     return result;
 }
 
