@@ -9,7 +9,7 @@ enum { WIDTH = 4, LONGEST_EXCLUSIVE = 32 /* instructions */ };
 
 enum effect { WRITES_NOTHING, WRITES_RT, IMPASSABLE };
 
-static const struct encoding {
+static const struct refused_form {
     uint32_t mask, bits;
     enum effect effect;
 } refused[] = {
@@ -33,9 +33,9 @@ static bool is_refused_hint(uint32_t word)
     return (word & 0xfffff01f) == 0xd503201f && hint && !is_pac && !is_bti;
 }
 
-static const struct encoding *find_refused(uint32_t word)
+static const struct refused_form *find_refused(uint32_t word)
 {
-    static const struct encoding hint = {.effect = WRITES_NOTHING};
+    static const struct refused_form hint = {.effect = WRITES_NOTHING};
     for (size_t i = 0; i < COUNT_OF(refused); i++)
         if ((word & refused[i].mask) == refused[i].bits)
             return &refused[i];
@@ -80,8 +80,8 @@ struct unsafe_run unsafe_run_aarch64(struct bytes image, uint64_t offset)
 {
     enum { ZERO_REGISTER = 31 };
     struct unsafe_run run = {.is_impassable = is_within_exclusive_pair(image, offset)};
-    for (const struct encoding *found; (found = find_refused(word_in(image, offset + run.size)));
-         run.size += WIDTH) {
+    for (const struct refused_form *found;
+         (found = find_refused(word_in(image, offset + run.size))); run.size += WIDTH) {
         unsigned rt = word_in(image, offset + run.size) & 0x1f;
         run.is_impassable |= found->effect == IMPASSABLE;
         if (found->effect == WRITES_RT && rt != ZERO_REGISTER)

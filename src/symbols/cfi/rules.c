@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include "code/values/expression.h"
+enum { EXPRESSION_OPS_MAX = 1000 }; /* a longer one would not be run to its end */
 
 const struct cfi_rule cfi_unknown_rule = {.kind = CFI_UNKNOWN};
 const struct cfi_rule cfi_outermost_rule = {.kind = CFI_OUTERMOST};
@@ -110,7 +110,7 @@ const struct cfi_rule *cfi_rule_from_frame(struct arena *arena, const struct cfi
     Dwarf_Op *ops;
     size_t count;
     if (column == COLUMN_DAMAGED || dwarf_frame_cfa(frame, &ops, &count) || count == 0 ||
-        count > EXPRESSION_STEPS_MAX)
+        count > EXPRESSION_OPS_MAX)
         return &cfi_unknown_rule;
     /* Unlike a register's, this expression lasts only as long as the frame. */
     if (count == 1 && ops[0].atom == DW_OP_bregx)
