@@ -3,7 +3,7 @@
 #include "base/map.h"
 #include "code/flow/steps.h"
 
-enum { NODES_MAX = 2 << 20 };
+enum { RANGE_BYTES_MAX = 8 << 20, NODES_MAX = 2 << 20 };
 
 void flow_graph_add(struct flow_graph *graph, const struct instruction *instruction, bool is_entry)
 {
@@ -94,6 +94,8 @@ struct flow_graph flow_graph_read(struct object *object, const elf_range_vec *ra
     AUTO_FREE elf_range_vec merged = {0};
     ranges_merge(ranges, &merged);
     vec_each (range, &merged) {
+        graph.is_cut |= range->end.v - range->start.v > RANGE_BYTES_MAX;
+        range->end.v = MIN(range->end.v, range->start.v + RANGE_BYTES_MAX);
         struct bytes code = disassembler ? object_code(object, *range) : (struct bytes){0};
         for (struct instruction next; graph.nodes.count < NODES_MAX &&
                                       disassembler_next(disassembler, &code, &range->start, &next);)
