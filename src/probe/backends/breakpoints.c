@@ -7,8 +7,9 @@
 #include "code/registers.h"
 #include "probe/backends/perf_trap.h"
 #include "probe/backends/probed_code.h"
+#include "probe/values/source.h"
 
-enum { BREAKPOINTS_MAX = 4, STACK_COPY_BYTES = 4096, RED_ZONE_BYTES = 128 };
+enum { BREAKPOINTS_MAX = 4, RED_ZONE_BYTES = 128 };
 
 #define NEEDS_ROOT "needs root: not in a register or on the stack"
 
@@ -38,55 +39,34 @@ static void request(const struct trap *trap, const struct trigger *trigger,
     }
 }
 
-static bool read_register(const struct sample_record *sample, unsigned number, uint64_t *out)
+static const char *read_register(void *context, unsigned number, uint64_t *out)
 {
+    const struct sample_record *sample = context;
     const struct register_set *arch = register_set_of(ARCH_HOST);
     if (number >= arch->register_count || !arch->registers[number].name)
-        return false;
+        return NEEDS_ROOT;
     uint64_t bit = UINT64_C(1) << arch->registers[number].perf_index;
     size_t index = __builtin_popcountll(SAMPLED_REGISTERS & (bit - 1));
     if (!(SAMPLED_REGISTERS & bit) || index >= sample->regs.count)
-        return false;
+        return NEEDS_ROOT;
     *out = word_at(sample->regs.data, index);
-    return true;
-}
-
-/* Gives the copied stack from `pointer + offset` on, or says why fewer than `size` bytes are. */
-static const char *find_on_stack(const struct sample_record *sample, uint64_t pointer,
-                                 int64_t offset, size_t size, struct bytes *out)
-{
-    uint64_t top = 0;
-    if (!pointer)
-        return "null pointer";
-    if (!read_register(sample, register_set_of(ARCH_HOST)->stack_pointer, &top))
-        return NEEDS_ROOT;
-    uint64_t at = pointer + (uint64_t)offset - top;
-    if (at && -at <= RED_ZONE_BYTES)
-        return "needs root: below the stack pointer";
-    if (at > sample->stack.size || size > sample->stack.size - at)
-        return NEEDS_ROOT;
-    *out = (struct bytes){sample->stack.data + at, sample->stack.size - at};
     return NULL;
 }
 
-/* A number goes to `result`, and a string to `value`. Returns why not, or NULL. */
-static const char *read_value(const struct sample_record *sample, const struct fetch_read *read,
-                              uint64_t *result, struct value *value)
+/* Only the copied stack is there. */
+static const char *read_memory(void *context, uint64_t address, void *out, size_t *size)
 {
-    if (read->base != BASE_REGISTER || !read_register(sample, read->dwarf_register, result))
+    const struct sample_record *sample = context;
+    uint64_t top = 0;
+    if (read_register(context, register_set_of(ARCH_HOST)->stack_pointer, &top))
         return NEEDS_ROOT;
-    for (unsigned i = 0; i < read->depth; i++) {
-        bool is_last = i + 1 == read->depth, is_string = is_last && read->is_string;
-        size_t size = is_string ? 1 : is_last ? MIN(read->size, sizeof *result) : sizeof *result;
-        struct bytes memory;
-        const char *missing = find_on_stack(sample, *result, read->offsets[i], size, &memory);
-        if (missing)
-            return missing;
-        if (is_string)
-            value_set_string(value, (const char *)memory.data, memory.size);
-        *result = 0;
-        memcpy(result, memory.data, size);
-    }
+    uint64_t at = address - top;
+    if (at && -at <= RED_ZONE_BYTES)
+        return "needs root: below the stack pointer";
+    if (at >= sample->stack.size)
+        return NEEDS_ROOT;
+    *size = MIN(*size, sample->stack.size - at);
+    memcpy(out, sample->stack.data + at, *size);
     return NULL;
 }
 
@@ -95,24 +75,18 @@ static struct hit *decode(struct trap *trap, const struct trigger *trigger,
 {
     const struct probe *probe = trap->probe;
     const struct probe_site *site = &probe->sites.items[trigger->part];
-    const struct sample_record *sample = &record->sample;
     /* After an exec, or in another process, the address may hold other code. */
     const struct task *task = processes_task(trap->host->processes, record->pid, record->tid);
     const struct mapping *mapping = address_space_find(task->process->space, trigger->address);
     if (!mapping || mapping_offset(mapping, trigger->address).v != site->offset.v ||
         !probed_object_is(mapping->object, probe->object))
         return NULL;
-    struct hit *hit = hit_new(probe, site);
-    for (size_t i = 0; i < probe->values.count; i++) {
-        const struct fetch *fetch = &site->fetches[i];
-        struct value *value = &hit->values[i];
-        uint64_t results[FETCH_MAX_READS] = {0};
-        for (size_t j = 0; !value->missing && j < fetch->read_count; j++)
-            value->missing = read_value(sample, &fetch->reads[j], &results[j], value);
-        if (!value->missing && fetch->type.kind != VALUE_STRING)
-            value_set_number(value, fetch, results);
-    }
-    return hit;
+    struct value_source source = {.context = (void *)&record->sample,
+                                  .read_register = read_register,
+                                  .read_memory = read_memory,
+                                  .lacking = NEEDS_ROOT,
+                                  .load_bias = trigger->address.v - site->address.v};
+    return hit_read(probe, site, &source);
 }
 
 static bool follow(struct trap *trap, const struct mapping *mapping)
