@@ -1,6 +1,5 @@
 #include "browser/draw/canvas.h"
 
-#include <ctype.h>
 #include <math.h>
 
 #include "base/text.h"
@@ -235,18 +234,11 @@ void pen_right(struct pen *pen, enum colour_set set, int width, const char *text
     pen_left(pen, set, width - padding, text);
 }
 
-const char *search_find(const char *text, const char *search)
-{
-    for (const char *at = search; *at; at++)
-        if (isupper((unsigned char)*at))
-            return strstr(text, search);
-    return strcasestr(text, search);
-}
-
 void pen_matched(struct pen *pen, enum colour_set set, const char *text, const char *search)
 {
-    size_t length = search ? strlen(search) : 0;
-    for (const char *found; length && (found = search_find(text, search)); text = found + length) {
+    size_t length;
+    for (const char *found; search && (found = search_find(text, search, &length));
+         text = found + length) {
         pen_text_n(pen, set, text, found - text);
         pen_text_n(pen, SET_MATCH, found, length);
     }

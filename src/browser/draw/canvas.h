@@ -3,6 +3,7 @@
  * without it they are replaced by ASCII (see glyph_in_ascii()). */
 #pragma once
 
+#include "base/search.h"
 #include "base/vec.h"
 #include "theme/theme.h"
 
@@ -87,9 +88,6 @@ void pen_sparkline(struct pen *pen, enum colour_set set, const double *values, i
                    double top);
 /* Shows the terminal's cursor where the pen is. */
 void pen_caret(const struct pen *pen);
-
-/* Where `search` first occurs in `text`, or NULL. Case counts only if `search` has a capital. */
-const char *search_find(const char *text, const char *search);
 
 /* What stands for a character on a terminal that has only ASCII. */
 char glyph_in_ascii(uint32_t character);

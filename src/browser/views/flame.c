@@ -114,7 +114,7 @@ static double share_that_matches(const struct selection *selection, const char *
         for (uint32_t j = verdicts[location] ? frames.count : 0; j < frames.count; j++)
             if (verdicts[location] != MATCHES)
                 verdicts[location] =
-                    search_find(frames.items[j].function->name, search) ? MATCHES : DIFFERS;
+                    search_matches(frames.items[j].function->name, search) ? MATCHES : DIFFERS;
         if (verdicts[location] == MATCHES) {
             weight_add(&sum, selection_total(selection, i));
             i = selection->nodes.items[i].end;
@@ -136,7 +136,7 @@ static void refresh(struct view *view)
 
 static bool box_matches(const struct flame *flame, const struct box *box)
 {
-    return box->branch->frame && search_find(branch_name(box->branch), flame->view.search);
+    return box->branch->frame && search_matches(branch_name(box->branch), flame->view.search);
 }
 
 static enum colour_set colour_of(const struct flame *flame, const struct box *box)

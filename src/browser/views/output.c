@@ -123,7 +123,7 @@ static void pump(struct view *base)
 
 static bool line_matches(struct view *view, size_t index)
 {
-    return search_find(line_text((struct output_view *)view, index), view->search);
+    return search_matches(line_text((struct output_view *)view, index), view->search);
 }
 
 static bool act(struct view *base, enum action action)

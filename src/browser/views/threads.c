@@ -197,7 +197,7 @@ static void draw(struct view *view, struct canvas canvas)
 static bool task_matches(struct view *view, size_t index)
 {
     const char *comm = interned_text(((struct threads *)view)->tasks.items[index].comm);
-    return comm && search_find(comm, view->search);
+    return comm && search_matches(comm, view->search);
 }
 
 static bool hold(struct threads *threads)

@@ -66,10 +66,10 @@ void page_draw(struct page *page, const struct view *view, struct canvas canvas)
 static bool line_matches(void *owner, size_t line, const char *search)
 {
     struct page *page = owner;
+    AUTO_FREE struct buf text = {0};
     for (size_t i = page->line_starts.items[line]; i < line_end(page, line); i++)
-        if (search_find(page->spans.items[i].text, search))
-            return true;
-    return false;
+        buf_printf(&text, "%s\n", page->spans.items[i].text);
+    return search_matches(buf_text(&text), search);
 }
 
 bool page_act(struct page *page, struct view *view, enum action action)

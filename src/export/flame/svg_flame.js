@@ -46,7 +46,13 @@ function zoom(target) {
 }
 
 // Text that is no regular expression, such as 'operator(', is still found as it is.
+// After a '!' comes what to leave out.
 function matcher(text) {
+    const [, wanted, unwanted] = text.match(/^(?:(.*?)[| ])??!([^= ].*)$/) ?? [];
+    if (unwanted) {
+        const isWanted = matcher(wanted ?? ''), isUnwanted = matcher(unwanted.replace(/[| ]!/g, '|'));
+        return name => isWanted(name) && !isUnwanted(name);
+    }
     let pattern = null;
     try {
         pattern = new RegExp(text, 'i');

@@ -209,7 +209,7 @@ static bool pane_row_matches(const struct annotate_pane *pane, size_t row, const
     painter.put = collect;
     painter.sink = &text;
     entry_paint_body(&painter, &pane->entries.items[row]);
-    return search_find(buf_text(&text), search);
+    return search_matches(buf_text(&text), search);
 }
 
 static bool row_matches(struct view *view, size_t row)

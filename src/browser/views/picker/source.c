@@ -124,7 +124,7 @@ static bool row_matches(struct view *view, size_t index)
 {
     const struct source_row *row = &((struct source_view *)view)->rows.items[index];
     return row->line &&
-           search_find(source_file_line(row->listing->source, row->line), view->search);
+           search_matches(source_file_line(row->listing->source, row->line), view->search);
 }
 
 static bool source_act(struct view *view, enum action action)

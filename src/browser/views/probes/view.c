@@ -84,7 +84,7 @@ static bool hit_matches(struct view *view, size_t row)
     AUTO_FREE struct buf text = {0};
     if (hit)
         probes_format_hit(&text, hit);
-    return search_find(buf_text(&text), view->search);
+    return search_matches(buf_text(&text), view->search);
 }
 
 /* Every value in full, for those that the log's one line cuts short. */

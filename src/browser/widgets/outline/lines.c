@@ -36,14 +36,13 @@ static bool is_open(const struct outline *outline, const struct index_map *leads
 bool outline_matches(const struct outline *outline, const struct branch *branch, const char *search)
 {
     if (!branch->is_row)
-        return search_find(branch_name(branch), search);
-    AUTO_FREE struct buf scratch = {0};
-    bool matches = false;
+        return search_matches(branch_name(branch), search);
+    AUTO_FREE struct buf scratch = {0}, text = {0};
     /* Every function of a program would match its object's name. */
-    for (const enum key *column = outline->columns; *column && !matches; column++)
+    for (const enum key *column = outline->columns; *column; column++)
         if (*column != KEY_DSO || !(outline->shape.keys & KEY_SYMBOL))
-            matches = search_find(outline_cell(branch, *column, &scratch), search);
-    return matches;
+            buf_printf(&text, "%s\n", outline_cell(branch, *column, &scratch));
+    return search_matches(buf_text(&text), search);
 }
 
 bool outline_search_filters(const struct outline *outline)
