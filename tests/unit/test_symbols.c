@@ -7,6 +7,7 @@
 #include <zstd.h>
 
 #include "base/buf.h"
+#include "base/intern.h"
 #include "base/text.h"
 #include "symbols/dwarf/source_file.h"
 #include "symbols/elf/file.h"
@@ -88,6 +89,26 @@ static void a_name_that_doubles_thirty_times_is_cut(void **state)
     const char *plain = demangle(name.data, name.length, true);
     assert_int_equal(strlen(plain), NAME_LENGTH_MAX);
     assert_true(text_starts_with(plain, "f(A<int, int>, ") && text_ends_with(plain, "..."));
+    buf_free(&name);
+}
+
+static void names_that_are_cut_or_explode_stay_mangled(void **state)
+{
+    (void)state;
+    const char *whole = "_ZZ5scaleITkSt8integrallET_S0_ENKUlTkSt8integralS0_E_clIlEE";
+    for (size_t length = strlen("_Z"); length < strlen(whole); length++) {
+        const char *cut = intern_n(whole, length);
+        assert_ptr_equal(demangle_symbol(cut), cut);
+    }
+    /* Each table's key and value refer to the table before. */
+    struct buf name = {0};
+    buf_puts(&name, "_D1a1fFHAiAi");
+    for (int i = 0; i < 40; i++)
+        buf_puts(&name, "HQgQi");
+    buf_puts(&name, "Zv");
+    assert_null(demangle(name.data, name.length, true));
+    assert_string_equal(demangle("_D1a1fFHAiAiHQgQiZv", 19, true),
+                        "a.f(int[][int[]], int[][int[]][int[][int[]]])");
     buf_free(&name);
 }
 
@@ -214,6 +235,7 @@ int main(void)
         cmocka_unit_test(paths_become_normal),
         cmocka_unit_test(symbols_keep_their_suffixes),
         cmocka_unit_test(a_name_that_doubles_thirty_times_is_cut),
+        cmocka_unit_test(names_that_are_cut_or_explode_stay_mangled),
         cmocka_unit_test(inflating_has_a_limit),
         cmocka_unit_test(jit_lines_are_checked),
         cmocka_unit_test(a_jit_map_may_be_stale_grow_and_be_written_anew),

@@ -7,18 +7,32 @@
 #include "base/buf.h"
 #include "base/intern.h"
 #include "base/text.h"
+#include "symbols/names/simplify.h"
 
 /* Keeps out libiberty's general header, whose xmalloc() and kin clash with ours. */
 #define LIBIBERTY_H
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/ansidecl.h>
 #include <libiberty/demangle.h>
+#else /* as Red Hat installs them */
+#include <ansidecl.h>
+#include <demangle.h>
+#endif
 
 /* The demangler's stack grows with the length of its input. */
 enum { MANGLED_LENGTH_MAX = 8192 };
+/* Each may double the text, and D's demangler cannot be stopped. */
+enum { D_TYPE_REFERENCES_MAX = 24 };
+
+static bool is_of_d(const char *name)
+{
+    return text_starts_with(name, "_D") && (isdigit((uint8_t)name[2]) || !strcmp(name, "_Dmain"));
+}
 
 bool name_is_mangled(const char *name)
 {
-    return name[0] == '_' && (name[1] == 'Z' || (name[1] == 'R' && isupper((uint8_t)name[2])));
+    return name[0] == '_' &&
+           (name[1] == 'Z' || (name[1] == 'R' && isupper((uint8_t)name[2])) || is_of_d(name));
 }
 
 size_t name_length_without_suffix(const char *name)
@@ -56,8 +70,53 @@ static void add_piece(const char *piece, size_t length, void *context)
         longjmp(output->too_long, 1);
 }
 
+/* A reference is a Q, and a distance back in base 26 whose last digit is in lower case. One that
+ * leads to a number repeats only an identifier. */
+static size_t count_d_type_references(const char *mangled)
+{
+    size_t count = 0;
+    for (const char *at = strchr(mangled, 'Q'); at; at = strchr(at + 1, 'Q')) {
+        const char *digit = at + 1;
+        size_t distance = 0;
+        for (; isupper((uint8_t)*digit); digit++)
+            distance = 26 * (distance + (size_t)(*digit - 'A'));
+        distance += (size_t)(*digit - 'a');
+        count += islower((uint8_t)*digit) && distance <= (size_t)(at - mangled) &&
+                 !isdigit((uint8_t) * (at - distance));
+    }
+    return count;
+}
+
+/* D spells the parameters of every function in a qualified name, and template arguments as !(...).
+ */
+static void add_without_d_parameters(struct buf *out, const char *name)
+{
+    unsigned depth = 0;
+    bool is_kept = true;
+    for (const char *at = name; *at; at++) {
+        if (*at == '(' && !depth++ && (at == name || at[-1] != '!'))
+            is_kept = false;
+        depth -= *at == ')' && depth;
+        is_kept |= *at == '.' && !depth;
+        if (is_kept)
+            buf_putc(out, *at);
+    }
+}
+
+static bool demangle_d(const char *mangled, bool with_parameters, struct buf *out)
+{
+    if (count_d_type_references(mangled) > D_TYPE_REFERENCES_MAX)
+        return false;
+    AUTO_FREE char *name = dlang_demangle(mangled, 0);
+    if (name)
+        (with_parameters ? buf_puts : add_without_d_parameters)(out, name);
+    return name != NULL;
+}
+
 static bool run_demanglers(const char *mangled, bool with_parameters, struct demangling *output)
 {
+    if (is_of_d(mangled))
+        return demangle_d(mangled, with_parameters, &output->text);
     if (setjmp(output->too_long))
         return true;
     /* Rust's legacy names are valid C++ too, so Rust goes first. */
@@ -83,9 +142,21 @@ const char *demangle(const char *name, size_t length, bool with_parameters)
     return result;
 }
 
+static const char *demangle_roughly(const char *name, size_t length)
+{
+    AUTO_FREE char *mangled = xstrndup(name, length);
+    AUTO_FREE struct buf simple = {0};
+    if (!name_simplify(mangled, &simple))
+        return NULL;
+    size_t simple_length = simple.length;
+    buf_puts(&simple, name + length);
+    return demangle(simple.data, simple_length, false);
+}
+
 const char *demangle_symbol(const char *name)
 {
     size_t length = name_length_without_suffix(name), to_stub = strcspn(name, "@");
-    return demangle(name, to_stub < length ? to_stub : length, false)
-               ?: name_intern(name, strlen(name));
+    length = to_stub < length ? to_stub : length;
+    return demangle(name, length, false)
+               ?: demangle_roughly(name, length) ?: name_intern(name, strlen(name));
 }

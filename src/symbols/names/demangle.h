@@ -13,10 +13,11 @@ bool name_is_mangled(const char *name);
  * clones of a function, such as ".cold" and ".isra.0". */
 size_t name_length_without_suffix(const char *name);
 
-/* A C++ or Rust name, without Rust's hash. What follows `length` bytes of `name` is appended as it
- * is. NULL if the name is not mangled, or cannot be read. */
+/* A C++, D or Rust name, without Rust's hash. What follows `length` bytes of `name` is appended as
+ * it is. NULL if the name is not mangled, or cannot be read. */
 const char *demangle(const char *name, size_t length, bool with_parameters);
 
 const char *name_intern(const char *name, size_t length);
-/* A symbol's name, demangled if it can be, with any suffix such as ".cold" or "@plt". */
+/* A symbol's name, demangled if it can be, with any suffix such as ".cold" or "@plt". A C++ name
+ * that demangle() cannot read has "..." for its template arguments. */
 const char *demangle_symbol(const char *name);
