@@ -27,7 +27,8 @@ static const struct function *keep(struct object *object, struct function_record
     function->full_name = function->full_name ?: function->name;
     function->linkage_name = function->linkage_name ?: function->name;
     struct function_identity identity = {function->name, record.signature, function->file,
-                                         record.is_described ? function->line : ~record.address};
+                                         record.is_described ? function->line : ~record.address,
+                                         record.stem};
     if (table->no_demangle && name_is_mangled(function->linkage_name))
         function->name = function->linkage_name;
     pthread_mutex_lock(&table->lock);

@@ -10,6 +10,7 @@
 struct function_identity {
     const char *name, *signature, *file;
     uint64_t place;
+    uint64_t stem; /* by which its copies are found, so they must all have the same */
 };
 
 /* What makes two addresses have the same frames. */

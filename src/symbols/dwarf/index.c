@@ -35,7 +35,7 @@ size_t dw_stem_length(const char *name)
 
 uint32_t dw_stem_hash(const char *name)
 {
-    return hash_bytes(name, dw_stem_length(name));
+    return hash_bytes(name, *name == '{' ? 1 : dw_stem_length(name));
 }
 
 struct unit_walk {

@@ -16,7 +16,8 @@ typedef VEC(struct dw_indexed_function) dw_function_index;
 /* In the order of the units. */
 const dw_function_index *dw_index_of(struct dw_data *data);
 
-/* The length of a name without its template arguments, and a hash of that much. */
+/* The length of a name without its template arguments, and a hash of that much. Rust's
+ * "{closure#0}" and its kin all have one hash, since their linkage names do not tell them apart. */
 size_t dw_stem_length(const char *name);
 uint32_t dw_stem_hash(const char *name);
 
