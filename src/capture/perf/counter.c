@@ -5,6 +5,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "capture/perfdata/format.h"
+
 enum {
     ATTACH_PASSES = 6, /* a target that never stops starting threads must not hold us for ever */
     SPARE_DESCRIPTORS = 12,
@@ -125,7 +127,7 @@ int counter_open(struct counter *counter, const struct scope *scope, const ring_
     struct rlimit files = {.rlim_cur = RLIM_INFINITY};
     getrlimit(RLIMIT_NOFILE, &files);
     struct opening opening = {counter, scope, rings, files.rlim_cur};
-    counter->attr.read_format = PERF_FORMAT_LOST;
+    counter->attr.read_format = READ_FORMAT_LOST;
     int code = scope_is_system_wide(scope) ? open_thread(&opening, -1, -1) : open_threads(&opening);
     counter->decoder = decoder_new(false);
     decoder_add_event(counter->decoder, &counter->attr);

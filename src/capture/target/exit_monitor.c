@@ -7,6 +7,10 @@
 
 #include "base/thread.h"
 
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434 /* for headers before Linux 5.3 */
+#endif
+
 enum { LOOK_AGAIN_MS = 50 };
 
 struct monitored_task {

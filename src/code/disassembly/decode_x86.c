@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "code/disassembly/decoders.h"
-#include "code/disassembly/x86.h"
 
 enum { FWAIT = 0x9b };
 #define NOTRACK "notrack " /* a prefix that capstone 4 passes over */

@@ -1,10 +1,10 @@
 /* What each architecture gives the disassembler. Private to it. */
 #pragma once
 
-#include <Zydis/Zydis.h>
 #include <capstone/capstone.h>
 
 #include "code/disassembly/disassembler.h"
+#include "code/disassembly/x86.h"
 
 struct disassembler {
     enum arch arch;

@@ -5,6 +5,10 @@
 
 #include "code/disassembly/decoders.h"
 
+#if CS_API_MAJOR < 6
+#define CS_ARCH_AARCH64 CS_ARCH_ARM64
+#endif
+
 struct error *disassembler_new(enum arch arch, enum asm_syntax syntax, struct disassembler **out)
 {
     if (arch == ARCH_OTHER)
@@ -12,7 +16,7 @@ struct error *disassembler_new(enum arch arch, enum asm_syntax syntax, struct di
     bool is_x86 = arch != ARCH_AARCH64;
     cs_mode mode = arch == ARCH_X86_64 ? CS_MODE_64 : is_x86 ? CS_MODE_32 : CS_MODE_ARM;
     csh capstone;
-    cs_err failure = cs_open(is_x86 ? CS_ARCH_X86 : CS_ARCH_ARM64, mode, &capstone);
+    cs_err failure = cs_open(is_x86 ? CS_ARCH_X86 : CS_ARCH_AARCH64, mode, &capstone);
     if (failure != CS_ERR_OK)
         return error_new("capstone cannot decode this architecture: %s", cs_strerror(failure));
 

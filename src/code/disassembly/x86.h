@@ -6,6 +6,10 @@
 #include "base/address.h"
 #include "base/cursor.h"
 
+#ifndef ZYDIS_MAX_OPERAND_COUNT_VISIBLE
+#error "hotline needs Zydis 4.0 or later"
+#endif
+
 struct x86_instruction {
     ZydisDecodedInstruction instruction;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
