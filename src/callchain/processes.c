@@ -3,6 +3,7 @@
 #include "base/intern.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "callchain/user_mapping.h"
 
 #define KERNEL_PATH "[kernel.kallsyms]"
 
@@ -121,6 +122,7 @@ static void apply_comm(struct processes *processes, const struct record *record)
     /* A thread that calls exec takes over the number of the leader, whose exit came first. */
     task->exit_number = 0;
     struct process *process = task->process;
+    process->program.object = NULL;
     if (process->space) {
         address_space_release(process->before_exec);
         process->before_exec = process->space;
@@ -140,8 +142,10 @@ static void apply_fork(struct processes *processes, const struct record *record)
         struct address_space *space = record->task.was_running ? NULL : parent->process->space;
         process = process_start(processes, record->pid);
         process->space = space;
-        if (space)
+        if (space) {
             space->users++;
+            process->program = parent->process->program;
+        }
     }
     struct task *task = task_start(processes, record->tid);
     task_join(processes, task, process);
@@ -166,20 +170,6 @@ static void apply_exit(struct processes *processes, const struct record *record)
         task_map_remove(&processes->tasks, oldest);
         processes->last_task = NULL;
     }
-}
-
-static enum object_kind user_object_kind(const char *path)
-{
-    static const char *const anonymous[] = {"//anon", "/dev/zero", "/anon_hugepage", "/SYSV",
-                                            "[heap]", "[stack",    "[anon:"};
-    for (size_t i = 0; i < COUNT_OF(anonymous); i++)
-        if (text_starts_with(path, anonymous[i]))
-            return OBJECT_JIT;
-    if (!*path)
-        return OBJECT_JIT;
-    if (text_starts_with(path, "[vdso"))
-        return OBJECT_VDSO;
-    return *path == '[' ? OBJECT_UNKNOWN : OBJECT_FILE;
 }
 
 static struct object_key key_of(const struct processes *processes, const struct record *record)
@@ -235,15 +225,18 @@ static const struct mapping *apply_user_mmap(struct processes *processes,
     struct process *process = task_get(processes, record->pid, record->tid)->process;
     if (key.start.v == key.end.v || (!record->mmap.executable && !process->space))
         return NULL;
-    struct mapping mapping = {key.start, key.end, {record->mmap.offset}, NULL};
-    if (record->mmap.executable) {
-        key.kind = user_object_kind(key.path);
-        if (key.kind != OBJECT_FILE)
-            mapping.offset.v = key.kind == OBJECT_JIT ? key.start.v : 0;
-        mapping.object = object_store_get(processes->objects, &key);
-    }
+    struct mapping mapping = {.start = key.start, .end = key.end}, moved;
+    if (record->mmap.executable)
+        mapping = user_mapping_of(processes->objects, key, (file_off){record->mmap.offset});
+    enum object_kind kind = mapping.object ? mapping.object->kind : OBJECT_UNKNOWN;
+    if (kind == OBJECT_FILE && !process->program.object)
+        process->program = mapping;
+    bool is_moved = kind == OBJECT_JIT &&
+                    user_mapping_find_moved(process->space, &process->program, &mapping, &moved);
     cover(processes, space_to_change(processes, process), &mapping);
-    return address_space_find(process->space, key.start);
+    if (is_moved)
+        cover(processes, process->space, &moved);
+    return is_moved ? NULL : address_space_find(process->space, key.start);
 }
 
 const struct mapping *processes_apply(struct processes *processes, const struct record *record)

@@ -14,6 +14,7 @@ struct process {
     uint32_t thread_count;
     struct address_space *space;       /* NULL if it has no mappings */
     struct address_space *before_exec; /* where the thread that called exec still seems to be */
+    struct mapping program; /* the first of its executable; without an object until then */
 };
 
 struct task {

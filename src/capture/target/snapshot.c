@@ -6,6 +6,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/text.h"
+#include "capture/target/moved_program.h"
 
 #define KERNEL_HALF (UINT64_C(1) << 63)
 
@@ -135,6 +136,7 @@ void snapshot_add_mappings(struct snapshot *snapshot, pid_t pid, const char *map
         if (!*mapping.path || text_starts_with(mapping.path, "[anon:")) {
             mapping.path = "//anon";
             mapping.offset = mapping.start.v;
+            moved_program_restore(pid, &mapping);
         }
         add_mapping(snapshot, pid, mapping);
     }

@@ -14,7 +14,7 @@ struct cfi {
     struct object *object;
     const struct elf_file *file; /* NULL if there is nothing to read */
     const struct cfi_arch *arch; /* NULL if its code cannot be unwound */
-    Elf *elf;
+    struct facade eh_frame_file;
     Dwarf_CFI *eh_frame;
     struct go_table go;
     struct facade debug_frame;
@@ -33,8 +33,7 @@ struct cfi *cfi_open(struct object *object, enum arch arch)
     if (cfi->file && object_arch(object) == arch && !cfi->file->swap)
         cfi->arch = cfi_arch_of(arch);
     if (cfi->arch) {
-        cfi->elf = elf_handle_open(cfi->file->image);
-        cfi->eh_frame = cfi->elf ? dwarf_getcfi_elf(cfi->elf) : NULL;
+        cfi->eh_frame = facade_open_eh_frame(&cfi->eh_frame_file, cfi->file);
         cfi->go = go_table_of(cfi->file);
     }
     return cfi;
@@ -43,7 +42,7 @@ struct cfi *cfi_open(struct object *object, enum arch arch)
 void cfi_close(struct cfi *cfi)
 {
     dwarf_cfi_end(cfi->eh_frame);
-    elf_end(cfi->elf);
+    facade_close(&cfi->eh_frame_file);
     facade_close(&cfi->debug_frame);
     vec_free(&cfi->roots);
     arena_free(&cfi->rules);

@@ -1,6 +1,7 @@
 #include "symbols/elf/go_table.h"
 
 #include "symbols/dwarf/encoding.h"
+#include "symbols/elf/tables.h"
 
 #define MAGIC_OF_1_18 0xfffffff0
 #define MAGIC_OF_1_20 0xfffffff1
@@ -8,13 +9,31 @@
 /* Offsets in a function's record, to which Go 1.20 added a word before the flags. */
 enum { NAME_AT = 4, FRAME_SIZES_AT = 16, FLAGS_AT = 37 };
 enum { FLAG_TOP_FRAME = 1, FLAG_WRITES_SP = 2 };
+enum { TEXT_IN_MODULE = 22 }; /* in words */
 enum { FRAME_SIZE_STEPS_MAX = 1 << 16 };
+
+/* Some linkers leave a pointer 0 in the file, and give its value only in a relocation. */
+static uint64_t read_pointer(struct elf_section *section, unsigned index, unsigned word)
+{
+    if (!section)
+        return 0;
+    const struct elf_file *file = section->file;
+    struct cursor field = cursor_into(elf_section_contents(section), index * word, file->swap);
+    uint64_t value = read_sized(&field, word);
+    struct elf_relocation relocation;
+    vec_each (table, &file->sections)
+        for (size_t i = 0; !value && elf_read_relocation(table, i, &relocation); i++)
+            if (relocation.offset == section->address + index * word)
+                value = relocation.addend;
+    return value;
+}
 
 struct go_table go_table_of(const struct elf_file *file)
 {
     /* The second name is that in a position-independent program. */
-    struct bytes section = elf_section_contents(
-        elf_file_section(file, ".gopclntab") ?: elf_file_section(file, ".data.rel.ro.gopclntab"));
+    struct elf_section *table =
+        elf_file_section(file, ".gopclntab") ?: elf_file_section(file, ".data.rel.ro.gopclntab");
+    struct bytes section = elf_section_contents(table);
     struct cursor header = cursor_into(section, 0, file->swap);
     uint32_t magic = cursor_u32(&header);
     cursor_u16(&header);
@@ -25,13 +44,18 @@ struct go_table go_table_of(const struct elf_file *file)
         fields[i] = read_sized(&header, word);
     if (header.failed || (magic != MAGIC_OF_1_18 && magic != MAGIC_OF_1_20))
         return (struct go_table){0};
+    /* Since Go 1.26 only the record of the module says where the code starts. */
+    uint64_t text = read_pointer(elf_file_section(file, ".go.module"), TEXT_IN_MODULE, word)
+                        ?: read_pointer(table, 8 / MAX(word, 1) + TEXT, word);
+    if (!range_index_find(&file->code, text))
+        return (struct go_table){0};
     return (struct go_table){
         .bytes = section,
         .swap = file->swap,
         .instruction_unit = unit,
         .flags_offset = FLAGS_AT + (magic == MAGIC_OF_1_20 ? 4 : 0),
         .count = MIN(fields[COUNT], section.size / 8),
-        .text = fields[TEXT],
+        .text = text,
         .names = fields[NAMES],
         .pc_values = fields[PC_VALUES],
         .functions = fields[FUNCTIONS],

@@ -57,21 +57,45 @@ static void write_headers(struct facade_image *image, uint16_t machine, const ch
     }
 }
 
+static bool point_at(Elf_Data *data, struct bytes contents)
+{
+    if (data) {
+        data->d_buf = (void *)contents.data;
+        data->d_size = contents.size;
+    }
+    return data != NULL;
+}
+
 void facade_open(struct facade *facade, uint16_t machine, const char *const *names,
                  const struct bytes *contents, size_t count)
 {
     write_headers(&facade->image, machine, names, count);
     facade->elf = elf_handle_open((struct bytes){(uint8_t *)&facade->image, sizeof facade->image});
-    for (size_t i = 0; i < count; i++) {
-        Elf_Data *data = elf_getdata(elf_getscn(facade->elf, i + 1), NULL);
-        if (!data)
+    for (size_t i = 0; i < count; i++)
+        if (!point_at(elf_getdata(elf_getscn(facade->elf, i + 1), NULL), contents[i]))
             return;
-        data->d_buf = (void *)contents[i].data;
-        data->d_size = contents[i].size;
-    }
     facade->dwarf = dwarf_begin_elf(facade->elf, DWARF_C_READ, NULL);
     if (facade->dwarf)
         dwarf_handle_adopt(facade->dwarf);
+}
+
+Dwarf_CFI *facade_open_eh_frame(struct facade *facade, const struct elf_file *file)
+{
+    static const char *const names[] = {".eh_frame_hdr", ".eh_frame"};
+    const struct elf_section *sections[] = {elf_file_section(file, names[0]),
+                                            elf_file_section(file, names[1])};
+    if (!sections[0] || !sections[1] || sections[0] < sections[1]) {
+        facade->elf = elf_handle_open(file->image);
+        return dwarf_getcfi_elf(facade->elf);
+    }
+    write_headers(&facade->image, file->machine, names, COUNT_OF(names));
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        facade->image.sections[i + 1].sh_addr = sections[i]->address;
+    facade->elf = elf_handle_open((struct bytes){(uint8_t *)&facade->image, sizeof facade->image});
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (!point_at(elf_rawdata(elf_getscn(facade->elf, i + 1), NULL), sections[i]->stored))
+            return NULL;
+    return dwarf_getcfi_elf(facade->elf);
 }
 
 void facade_close(struct facade *facade)

@@ -4,7 +4,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "base/cursor.h"
+#include "symbols/elf/file.h"
 
 /* For elf_end(); NULL unless the bytes, which are borrowed, start as an ELF file does. */
 Elf *elf_handle_open(struct bytes image);
@@ -25,6 +25,9 @@ struct facade {
 /* Takes at most 14 sections of DWARF, whose contents are borrowed. */
 void facade_open(struct facade *facade, uint16_t machine, const char *const *names,
                  const struct bytes *contents, size_t count);
+/* For dwarf_cfi_end(); NULL if the file has no such table. libdw overlooks a search table that is
+ * listed after .eh_frame, as BOLT's is, and without it misses functions. */
+Dwarf_CFI *facade_open_eh_frame(struct facade *facade, const struct elf_file *file);
 void facade_close(struct facade *facade);
 /* Makes a handle that libdw has opened by itself run out of memory as the rest of hotline does. */
 void dwarf_handle_adopt(Dwarf *dwarf);

@@ -83,7 +83,7 @@ bool elf_add_mini_symbols(struct symbol_table *table, struct elf_file *file)
 bool elf_add_go_symbols(struct symbol_table *table, const struct elf_file *file)
 {
     struct go_table go = go_table_of(file);
-    if (!go.count || !range_index_find(&file->code, go.text))
+    if (!go.count)
         return false;
     struct go_function function;
     for (uint64_t i = 0; go_table_function(&go, i, &function); i++) {
