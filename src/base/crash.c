@@ -6,7 +6,7 @@
 #include "base/alloc.h"
 #include "base/file_map.h"
 
-enum { SIGNAL_STACK_BYTES = 64 << 10 };
+enum { SIGNAL_STACK_BYTES = 64 << 10, CLEANUP_SECONDS_MAX = 30 };
 
 typedef void (*cleanup_fn)(void);
 
@@ -44,10 +44,19 @@ static void on_fatal_signal(int number, siginfo_t *info, void *context)
         raise(number);
 }
 
-static void on_ending_signal(int number)
+void crash_by_signal(int number)
 {
+    /* A cleanup may itself wait for a disk that hangs. */
+    sigset_t fatal;
+    sigemptyset(&fatal);
+    sigaddset(&fatal, SIGALRM);
+    signal(SIGALRM, SIG_DFL);
+    pthread_sigmask(SIG_UNBLOCK, &fatal, NULL);
+    alarm(CLEANUP_SECONDS_MAX);
     run_cleanups();
+    sigaddset(&fatal, number);
     signal(number, SIG_DFL);
+    pthread_sigmask(SIG_UNBLOCK, &fatal, NULL);
     raise(number);
 }
 
@@ -55,7 +64,7 @@ static void catch_ending_signal(int number)
 {
     struct sigaction before;
     if (sigaction(number, NULL, &before) == 0 && before.sa_handler == SIG_DFL)
-        sigaction(number, &(struct sigaction){.sa_handler = on_ending_signal}, NULL);
+        sigaction(number, &(struct sigaction){.sa_handler = crash_by_signal}, NULL);
 }
 
 static bool lend_signal_stack(void *memory)

@@ -7,6 +7,9 @@
  * cleanups and then end the process in the default way. */
 void crash_handlers_install(void);
 
+/* Runs the cleanups, and ends the process as that signal does by default. Async-signal-safe. */
+void crash_by_signal(int number);
+
 /* Calls `run` on this new thread so that the cleanups happen even if it overflows its stack. */
 void *crash_guard_thread(void *(*run)(void *), void *argument);
 /* Takes the signals that a thread raises by its own fault out of a set that it is to block. */

@@ -3,8 +3,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <poll.h>
+#include <sys/param.h>
 #include <sys/vfs.h>
 #include <unistd.h>
+
+#include "base/ending.h"
 
 static struct error *refusal(const char *path, int code)
 {
@@ -110,10 +114,14 @@ bool file_is_stream(const char *path)
 
 int file_write_all(int fd, const void *bytes, size_t size)
 {
+    enum { PIECE_BYTES = 64 << 10 }; /* so that a slow output does not pass for a blocked one */
     for (size_t done = 0; done < size;) {
-        ssize_t written = write(fd, (const char *)bytes + done, size - done);
+        MAY_BLOCK;
+        ssize_t written = write(fd, (const char *)bytes + done, MIN(size - done, PIECE_BYTES));
         if (written >= 0)
             done += (size_t)written;
+        else if (errno == EAGAIN) /* another program has made a shared terminal non-blocking */
+            poll(&(struct pollfd){fd, POLLOUT, 0}, 1, -1);
         else if (errno != EINTR)
             return errno;
     }

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
+#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "base/crash.h"
@@ -79,12 +80,16 @@ void thread_share(const char *name, size_t helpers, size_t count,
         pthread_join(threads[i], NULL);
 }
 
-int wakeup_open(void)
+static int require_descriptor(int fd)
 {
-    int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (fd < 0)
         crash_with("out of file descriptors; raise the limit (ulimit -n)");
     return fd;
+}
+
+int wakeup_open(void)
+{
+    return require_descriptor(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
 }
 
 void wakeup_signal(int fd)
@@ -96,4 +101,10 @@ void wakeup_clear(int fd)
 {
     eventfd_t count;
     eventfd_read(fd, &count);
+}
+
+int signal_fd_open(const sigset_t *signals)
+{
+    pthread_sigmask(SIG_BLOCK, signals, NULL);
+    return require_descriptor(signalfd(-1, signals, SFD_CLOEXEC | SFD_NONBLOCK));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <signal.h>
 
 /* The thread blocks every asynchronous signal, so that those reach the main thread. */
 pthread_t thread_start(const char *name, void *(*run)(void *), void *argument);
@@ -19,3 +20,6 @@ unsigned thread_count_available(void);
 int wakeup_open(void);
 void wakeup_signal(int fd);
 void wakeup_clear(int fd);
+
+/* Blocks the signals on this thread, and returns a non-blocking signalfd that has them instead. */
+int signal_fd_open(const sigset_t *signals);

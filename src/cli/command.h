@@ -26,11 +26,6 @@ extern const struct command top_command, record_command, report_command, annotat
 void cli_warn(const char *format, ...) PRINTF_LIKE(1, 2);
 void cli_warn_of_note(const struct note *note);
 
-/* From now on SIGINT, SIGTERM, SIGHUP and SIGQUIT make the returned descriptor readable, instead
- * of ending the process. */
-int cli_catch_stop_signals(void);
-void cli_release_stop_signals(void);
-
 /* All of them, `top` first; ends with NULL. */
 extern const struct command *const commands[];
 

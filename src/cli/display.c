@@ -119,7 +119,7 @@ struct error *display_open_recordings(struct display_settings *display, string_v
 
     struct session *session = *out;
     if (!display->browses)
-        session_finish(session, -1);
+        session_finish(session);
     display->filter.event = profile_default_event(session->profile);
     error = session_take_error(session);
     if (!error && display->event)

@@ -5,9 +5,13 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/crash.h"
+#include "base/ending.h"
 #include "base/file.h"
 #include "base/intern.h"
+
+#define USUAL_SYNC (10 * NS_PER_SECOND)
 
 enum { FLUSH_BYTES = 64 << 10 };
 
@@ -70,6 +74,7 @@ struct error *output_open(struct output *output, const char *path)
     *output = (struct output){.fd = STDOUT_FILENO};
     if (!path || !strcmp(path, "-") || !strcmp(path, "/dev/stdout"))
         return NULL;
+    MAY_BLOCK;
     if (is_recording(path))
         return error_new("%s is a recording, which this would destroy; write to another file",
                          path);
@@ -107,6 +112,7 @@ void output_flush(struct output *output)
 struct error *output_close(struct output *output)
 {
     output_sync(output);
+    MAY_BLOCK_FOR(USUAL_SYNC);
     if (output->draft_path && !output->failure &&
         (fsync(output->fd) || rename(output->draft_path, output->path)))
         output->failure = errno;

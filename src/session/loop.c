@@ -1,6 +1,7 @@
 /* The one wait loop, and what it takes in. */
 #include "base/clock.h"
 #include "session/inputs.h"
+#include "session/warden.h"
 #include "session/watches.h"
 
 /* Taking in samples stops after this long, to look for keys and to hand out lookups. */
@@ -8,25 +9,15 @@
 
 typedef VEC(struct pollfd) pollfd_vec;
 
-static bool is_sampling(const struct session *session)
-{
-    return session->target && !session->is_draining && !session->has_ended;
-}
-
-/* Returns when it has work even if none of them is ready. */
-static uint64_t add_fds(const struct session *session, pollfd_vec *fds)
+static void add_fds(const struct session *session, pollfd_vec *fds)
 {
     const int own[] = {
         jobs_fd(session->jobs),
         session->has_ended ? -1 : feed_fd(session->feed),
-        is_sampling(session) ? target_exit_fd(session->target) : -1,
         command_output_fd(&session->output, session->target),
     };
     for (size_t i = 0; i < COUNT_OF(own); i++)
         vec_push(fds, (struct pollfd){.fd = own[i], .events = POLLIN});
-    bool is_timed = is_sampling(session) && session->options.duration;
-    return MIN(watches_deadline(session),
-               is_timed ? session->started + session->options.duration : UINT64_MAX);
 }
 
 void session_wait(const struct session *session, const struct session *other, struct pollfd *fds,
@@ -35,7 +26,8 @@ void session_wait(const struct session *session, const struct session *other, st
     AUTO_FREE pollfd_vec all = {0};
     for (size_t i = 0; i < count; i++)
         vec_push(&all, (struct pollfd){.fd = fds[i].fd, .events = fds[i].events});
-    uint64_t due = add_fds(session, &all);
+    uint64_t due = watches_deadline(session);
+    add_fds(session, &all);
     if (other)
         add_fds(other, &all);
     poll(all.items, all.count, clock_ms_until(MIN(MIN(deadline, due), clock_now() + TICK_NS)));
@@ -55,20 +47,20 @@ static void drain(struct session *session)
 void session_stop(struct session *session)
 {
     session->was_stopped |= !session->has_ended;
+    warden_dismiss(session->warden);
     drain(session);
 }
 
-static void check_target(struct session *session)
+static void heed_warden(struct session *session)
 {
-    int status;
-    if (target_has_ended(session->target, &status)) {
-        session->exit_status = status;
-        drain(session);
-    } else if (session->options.duration &&
-               clock_now() - session->started >= session->options.duration) {
-        session->timed_out = true;
-        drain(session);
-    }
+    enum verdict verdict = session->is_draining ? VERDICT_NONE : warden_verdict(session->warden);
+    if (verdict == VERDICT_NONE)
+        return;
+    if (verdict == VERDICT_EXITED)
+        target_has_ended(session->target, &session->exit_status);
+    session->timed_out = verdict == VERDICT_TIMED_OUT;
+    session->was_stopped = verdict == VERDICT_STOPPED;
+    drain(session);
 }
 
 static void keep_times(struct batch *batch, const time_range_vec *times)
@@ -90,6 +82,7 @@ static void keep_times(struct batch *batch, const time_range_vec *times)
 
 static void end_input(struct session *session)
 {
+    warden_dismiss(session->warden); /* a source also ends when its recording cannot be written */
     session->error = session->source->error;
     session->source->error = NULL;
     if (!session->error)
@@ -103,14 +96,14 @@ static void end_input(struct session *session)
 /* NULL if none is waiting. */
 static struct batch *take_batch(struct session *session)
 {
-    if (is_sampling(session))
-        check_target(session);
     if (session->has_ended)
         return NULL;
     struct batch *batch = feed_take(session->feed);
     if (batch && session->options.times.count)
         keep_times(batch, &session->options.times);
-    if (!batch && feed_has_ended(session->feed))
+    bool has_ended = !batch && feed_has_ended(session->feed);
+    heed_warden(session);
+    if (has_ended)
         end_input(session);
     return batch;
 }
@@ -148,32 +141,24 @@ bool session_is_complete(const struct session *session)
     return session->has_ended && !locations_are_pending(session->profile->locations);
 }
 
-static void wait_or_stop(struct session *session, int stop_fd)
-{
-    struct pollfd stop = {.fd = session->is_draining ? -1 : stop_fd, .events = POLLIN};
-    session_wait(session, NULL, &stop, 1, UINT64_MAX);
-    if (stop.revents)
-        session_stop(session);
-}
-
-struct batch *session_next_batch(struct session *session, int stop_fd)
+struct batch *session_next_batch(struct session *session)
 {
     struct batch *batch;
     while (!(batch = take_batch(session)) && !session->has_ended)
-        wait_or_stop(session, stop_fd);
+        session_wait(session, NULL, NULL, 0, UINT64_MAX);
     return batch;
 }
 
-static void pump_until_complete(struct session *session, int stop_fd)
+static void pump_until_complete(struct session *session)
 {
     for (session_pump(session); !session_is_complete(session); session_pump(session))
-        wait_or_stop(session, stop_fd);
+        session_wait(session, NULL, NULL, 0, UINT64_MAX);
 }
 
-void session_finish(struct session *session, int stop_fd)
+void session_finish(struct session *session)
 {
-    pump_until_complete(session, stop_fd);
+    pump_until_complete(session);
     /* Names may have got better during the last lookups. */
     locations_review(session->profile->locations);
-    pump_until_complete(session, -1);
+    pump_until_complete(session);
 }

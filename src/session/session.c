@@ -9,6 +9,7 @@
 #include "session/folded_input.h"
 #include "session/inputs.h"
 #include "session/text_input.h"
+#include "session/warden.h"
 #include "session/watches.h"
 
 enum {
@@ -107,7 +108,10 @@ struct error *session_sample(struct session *session, const struct sampling_opti
 struct error *session_release(struct session *session)
 {
     session->started = clock_now();
-    return target_release(session->target);
+    struct error *error = target_release(session->target);
+    if (!error)
+        session->warden = warden_start(session);
+    return error;
 }
 
 struct error *session_open_next_input(struct session *session)
@@ -202,6 +206,8 @@ void session_shut_down(struct session *session)
     session_disarm_all(session);
     if (session->target)
         target_terminate(session->target);
+    warden_free(session->warden);
+    session->warden = NULL;
     command_output_read(&session->output, session->target);
     if (!session->original)
         object_store_cancel(session->objects);

@@ -39,14 +39,15 @@ struct session {
     uint64_t started;    /* clock_now() */
     bool has_ended;      /* no more samples will come */
     bool timed_out;      /* because the duration was over */
-    bool was_stopped;    /* because of session_stop() */
+    bool was_stopped;    /* because of session_stop() or a signal */
     int exit_status;     /* of a command that ended by itself, else -1 */
     struct error *error; /* why a source failed midway */
 
     struct feed *feed; /* of the source */
     struct writer *writer;
     struct record_queue *queue;
-    struct prober *prober;
+    struct prober *_Atomic prober; /* the warden reads it */
+    struct warden *warden;
     hit_vec hits;
     uint64_t hits_since;            /* when the oldest of those came */
     const struct session *original; /* whose objects a replay borrows */
@@ -76,7 +77,8 @@ struct recording {
 MUST_CHECK struct error *session_sample(struct session *session,
                                         const struct sampling_options *sampling,
                                         const struct recording *recording);
-/* Lets a command run that is still waiting. The duration counts from here. */
+/* Lets a command run that is still waiting. The duration counts from here, and from here on that
+ * and the signals of base/ending.h end the run even while the main thread is blocked. */
 MUST_CHECK struct error *session_release(struct session *session);
 /* A session over the single samples of another, which a profile does not keep: its recordings and
  * its spool, read again. Close it before the original. */
@@ -96,12 +98,11 @@ void session_wait(const struct session *session, const struct session *other, st
 /* Takes what has arrived into the profile, for a few milliseconds, and collects jobs. Never blocks.
  */
 void session_pump(struct session *session);
-/* Waits and pumps until it is complete. Stops it early if `stop_fd`, unless -1, becomes readable.
- */
-void session_finish(struct session *session, int stop_fd);
+/* Waits and pumps until it is complete. */
+void session_finish(struct session *session);
 /* The same for a caller that wants the batches in place of a profile. It owns the result, which is
  * of session->source, or NULL at the end. */
-struct batch *session_next_batch(struct session *session, int stop_fd);
+struct batch *session_next_batch(struct session *session);
 /* Stops reading, sampling and watching; what has been gathered stays. */
 void session_stop(struct session *session);
 

@@ -12,7 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         !succeeded(
             session_open_files((string_vec){&path, 1, 1}, &(struct session_options){0}, &session)))
         return 0;
-    session_finish(session, -1);
+    session_finish(session);
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         struct output output;
         require_success(output_open(&output, "/dev/null"));

@@ -33,7 +33,7 @@ int main(int count, char **words)
     require(session_sample(session, &(struct sampling_options){0}, NULL));
     session_add_watch(session, probes, NULL, backend);
     require(session_arm(session, session->watches) ?: session_release(session));
-    session_finish(session, -1);
+    session_finish(session);
 
     hit_vec hits = session_take_hits(session);
     vec_each (hit, &hits) {

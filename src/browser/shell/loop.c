@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/ending.h"
 #include "base/file.h"
 #include "base/thread.h"
 #include "browser/shell/shell.h"
@@ -18,7 +19,7 @@
 #define REPAIR_INTERVAL NS_PER_SECOND
 #define PROGRAM_POLL_INTERVAL (50 * NS_PER_MS)
 
-static int ending_signal;
+static int quitting_signal;
 
 /* Whatever feeds us through a pipe may write on our screen too, until just after the pipe ends. */
 static void repair_screen(struct shell *shell, uint64_t now)
@@ -64,7 +65,9 @@ static void pump(struct shell *shell)
 /* Sleeps until there is work, or until `deadline`. Returns whether `keyboard` needs reading. */
 static bool wait_for_work(struct shell *shell, int keyboard, uint64_t deadline)
 {
-    struct pollfd fds[] = {{keyboard, POLLIN, 0}, {shell->signal_fd, POLLIN, 0}};
+    struct pollfd fds[] = {{keyboard, POLLIN, 0},
+                           {shell->signal_fd, POLLIN, 0},
+                           {shell->is_quitting ? -1 : ending_fd(), POLLIN, 0}};
     session_wait(shell->browser.session, shell->browser.options->baseline, fds, COUNT_OF(fds),
                  deadline);
     if (fds[1].revents)
@@ -72,19 +75,16 @@ static bool wait_for_work(struct shell *shell, int keyboard, uint64_t deadline)
     return fds[0].revents;
 }
 
-static bool quit_on(struct shell *shell, enum signal_request request)
+static bool quit_on_signal(struct shell *shell)
 {
-    int number = signals_take(request);
-    if (number) {
-        ending_signal = number;
-        shell->is_quitting = true;
-    }
-    return number;
+    quitting_signal = ending_signal();
+    shell->is_quitting |= quitting_signal != 0;
+    return quitting_signal;
 }
 
 int browser_ending_signal(void)
 {
-    return ending_signal;
+    return quitting_signal;
 }
 
 static void stop_process(struct shell *shell, bool whole_job)
@@ -99,7 +99,7 @@ void shell_suspend(struct shell *shell, bool whole_job)
     terminal_leave(shell->terminal);
     do {
         stop_process(shell, whole_job);
-        if (quit_on(shell, REQUEST_QUIT) || quit_on(shell, REQUEST_INTERRUPT))
+        if (quit_on_signal(shell))
             return;
     } while (signals_take(REQUEST_RESUME) && terminal_is_in_background(shell->terminal));
     terminal_enter(shell->terminal);
@@ -108,8 +108,7 @@ void shell_suspend(struct shell *shell, bool whole_job)
 
 static void take_signals(struct shell *shell)
 {
-    quit_on(shell, REQUEST_INTERRUPT);
-    quit_on(shell, REQUEST_QUIT);
+    quit_on_signal(shell);
     if (!shell->is_quitting && signals_take(REQUEST_SUSPEND))
         shell_suspend(shell, false);
     if (shell->is_quitting)
@@ -208,16 +207,17 @@ struct error *browser_run_program(struct browser *browser, char *const argv[])
     pid_t pid;
     int status = 0;
     terminal_leave(shell->terminal);
+    ending_ignore_keyboard(true);
     struct error *error = start_program(shell, argv, &pid);
     while (!error && !waitpid(pid, &status, WNOHANG)) {
         wait_for_work(shell, -1, clock_now() + PROGRAM_POLL_INTERVAL);
-        if (quit_on(shell, REQUEST_QUIT))
+        if (!shell->is_quitting && quit_on_signal(shell))
             kill(pid, SIGTERM);
         if (signals_take(REQUEST_SUSPEND))
             stop_process(shell, false);
         pump(shell);
     }
-    signals_take(REQUEST_INTERRUPT);
+    ending_ignore_keyboard(false);
     terminal_enter(shell->terminal);
     shell->needs_paint = true;
     if (!error && WIFEXITED(status) && WEXITSTATUS(status))
@@ -255,12 +255,13 @@ static struct error *browse(struct shell *shell)
     session_shut_down(session); /* a job's ending may still speak to the browser */
     probe_list_free(&shell->probes);
     query_end(browser);
-    quit_on(shell, REQUEST_QUIT); /* a terminal that hangs up may end its input first */
+    quit_on_signal(shell); /* a terminal that hangs up may end its input first */
     return error;
 }
 
 struct error *browser_run(struct session *session, const struct browser_options *options)
 {
+    ending_catch();
     struct shell shell = {
         .browser = {.options = options,
                     .session = session,
@@ -284,6 +285,7 @@ struct error *browser_run(struct session *session, const struct browser_options 
     if (!error)
         error = browse(&shell);
     signals_release();
+    ending_release();
     vec_free(&shell.strip.periods);
     vec_free(&shell.grid.cells);
     vec_free(&shell.warned);

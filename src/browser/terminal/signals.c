@@ -8,25 +8,19 @@
 #include "base/alloc.h"
 #include "base/thread.h"
 
-static const struct {
-    int number;
-    enum signal_request request;
-} caught[] = {
-    {SIGTERM, REQUEST_QUIT},      {SIGHUP, REQUEST_QUIT},     {SIGINT, REQUEST_INTERRUPT},
-    {SIGQUIT, REQUEST_INTERRUPT}, {SIGTSTP, REQUEST_SUSPEND}, {SIGCONT, REQUEST_RESUME},
-    {SIGWINCH, REQUEST_RESIZE},
-};
+static const int caught[REQUEST_KINDS] = {
+    [REQUEST_SUSPEND] = SIGTSTP, [REQUEST_RESUME] = SIGCONT, [REQUEST_RESIZE] = SIGWINCH};
 
 static struct sigaction previous[COUNT_OF(caught)];
-static atomic_int requests[REQUEST_KINDS];
+static atomic_bool requests[REQUEST_KINDS];
 static int wakeup = -1;
 
 static void note_signal(int number)
 {
     int saved_errno = errno;
     for (size_t i = 0; i < COUNT_OF(caught); i++)
-        if (caught[i].number == number)
-            requests[caught[i].request] = number;
+        if (caught[i] == number)
+            requests[i] = true;
     wakeup_signal(wakeup);
     errno = saved_errno;
 }
@@ -36,20 +30,20 @@ int signals_catch(void)
     wakeup = wakeup_open();
     struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
     for (size_t i = 0; i < COUNT_OF(caught); i++)
-        sigaction(caught[i].number, &action, &previous[i]);
+        sigaction(caught[i], &action, &previous[i]);
     return wakeup;
 }
 
 void signals_release(void)
 {
     for (size_t i = 0; i < COUNT_OF(caught); i++)
-        sigaction(caught[i].number, &previous[i], NULL);
+        sigaction(caught[i], &previous[i], NULL);
     close(wakeup);
 }
 
-int signals_take(enum signal_request request)
+bool signals_take(enum signal_request request)
 {
-    return atomic_exchange(&requests[request], 0);
+    return atomic_exchange(&requests[request], false);
 }
 
 void signals_stop(bool whole_job)

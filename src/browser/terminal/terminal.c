@@ -4,14 +4,18 @@
 #include <fcntl.h>
 #include <langinfo.h>
 #include <locale.h>
+#include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 #include <termios.h>
 #include <unistd.h>
 #include <wchar.h>
 
 #include "base/clock.h"
 #include "base/crash.h"
+#include "base/ending.h"
 #include "base/file.h"
 #include "browser/browser.h"
 #include "theme/colour.h"
@@ -27,7 +31,7 @@
 #define SEQUENCE_WAIT (15 * NS_PER_MS)
 #define SPLIT_SEQUENCE_WAIT (100 * NS_PER_MS)
 
-enum { SIDE_MAX = 2000 };
+enum { SIDE_MAX = 2000, RESCUE_WAIT_MS = 200 };
 
 struct terminal {
     SCREEN *screen;
@@ -44,19 +48,36 @@ struct terminal {
 
 /* What a signal handler needs to put the terminal back. */
 static struct {
-    volatile sig_atomic_t is_needed;
-    pid_t owner;
+    atomic_bool is_needed;
     struct termios modes;
     char sequence[256];
     size_t length;
 } rescue;
 
+/* A terminal that takes nothing now gets the bytes from a child, when it goes on. */
+static void send_rescue_later(void)
+{
+    long descriptors = MIN(sysconf(_SC_OPEN_MAX), 1 << 20);
+    if (syscall(SYS_clone, SIGCHLD, 0L, 0L, 0L, 0L)) /* fork() would take locks */
+        return;
+    for (int fd = 0; fd < descriptors; fd++)
+        if (fd != STDOUT_FILENO)
+            close(fd);
+    sigset_t background;
+    sigemptyset(&background);
+    sigaddset(&background, SIGTTOU);
+    sigprocmask(SIG_SETMASK, &background, NULL);
+    _exit(file_write_all(STDOUT_FILENO, rescue.sequence, rescue.length));
+}
+
 static void rescue_terminal(void)
 {
-    if (!rescue.is_needed || getpid() != rescue.owner)
+    if (!atomic_exchange(&rescue.is_needed, false))
         return;
-    rescue.is_needed = false;
-    file_write_all(STDOUT_FILENO, rescue.sequence, rescue.length);
+    if (poll(&(struct pollfd){STDOUT_FILENO, POLLOUT, 0}, 1, RESCUE_WAIT_MS))
+        file_write_all(STDOUT_FILENO, rescue.sequence, rescue.length);
+    else
+        send_rescue_later();
     tcsetattr(STDOUT_FILENO, TCSANOW, &rescue.modes);
 }
 
@@ -78,7 +99,6 @@ static void prepare_rescue(const struct terminal *terminal)
 {
     const char *const parts[] = {terminal->has_mouse ? MOUSE_OFF : "", capability("sgr0"),
                                  capability("cnorm"), capability("rmcup"), "\r\n"};
-    rescue.owner = getpid();
     rescue.length = 0;
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         tputs(parts[i], 1, add_to_rescue);
@@ -130,6 +150,7 @@ struct error *terminal_open(bool use_colour, struct terminal **out)
     struct error *error = browser_check_terminal();
     if (error || (error = open_keyboard(&fd)))
         return error;
+    MAY_BLOCK;
     tcgetattr(STDOUT_FILENO, &rescue.modes);
     FILE *keyboard = fdopen(fd, "r");
     SCREEN *screen = keyboard ? newterm(NULL, stdout, keyboard) : NULL;
@@ -160,6 +181,7 @@ void terminal_leave(struct terminal *terminal)
         return;
     if (terminal->has_mouse && terminal->wants_mouse)
         send_sequence(MOUSE_OFF);
+    MAY_BLOCK;
     endwin();
     rescue.is_needed = terminal->is_taken = false;
 }
@@ -169,6 +191,7 @@ void terminal_enter(struct terminal *terminal)
     rescue.is_needed = terminal->is_taken = true;
     /* The refresh that resumes also resets the size, to $LINES and $COLUMNS if those are set, so
      * it must be over before terminal_begin(). */
+    MAY_BLOCK;
     erase();
     refresh();
     terminal_set_mouse(terminal, terminal->wants_mouse);
@@ -330,6 +353,7 @@ void terminal_show(struct terminal *terminal, const struct grid *grid)
     /* The cursor travels unseen. Without a caret it rests in the last cell, since not every
      * terminal can hide it. */
     bool has_caret = grid->caret_x >= 0;
+    MAY_BLOCK;
     curs_set(0);
     move(has_caret ? grid->caret_y : grid->height - 1, has_caret ? grid->caret_x : grid->width - 1);
     refresh();

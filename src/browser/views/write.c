@@ -1,5 +1,6 @@
 /* Writing the profile to a file, in the format that the user chooses. */
 
+#include "base/ending.h"
 #include "browser/query/query.h"
 #include "browser/views/views.h"
 #include "browser/widgets/dialogs.h"
@@ -44,6 +45,7 @@ static void saved(void *argument)
 
 static struct error *export_to(struct browser *browser, enum format format, const char *path)
 {
+    MAY_BLOCK; /* the loop waits for all of it */
     struct report_options options = browser->options->report;
     struct filter filter = browser->filter;
     struct output output;

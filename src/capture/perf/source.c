@@ -20,7 +20,8 @@ struct perf_source {
     const struct scope *scope;
     struct snapshot snapshot;
     int stop_fd;
-    atomic_bool should_stop;
+    pthread_mutex_t switching; /* over `should_stop`, and which events are enabled */
+    bool should_stop;
     _Atomic uint64_t frequency;
     bool in_round, is_last_round;
     bool before_exec, inside_exec; /* of a command, which is a copy of hotline until then */
@@ -88,15 +89,15 @@ static void check_cpus(struct perf_source *self)
 static void start_round(struct perf_source *self)
 {
     uint64_t now = clock_now();
+    pthread_mutex_lock(&self->switching);
     self->is_last_round = self->should_stop;
     if (self->is_last_round || now >= self->next_look) {
         self->next_look = now + LOOK_AROUND_NS;
         check_cpus(self);
     }
-    if (self->is_last_round)
-        sampled_events_disable(&self->sampled);
-    else
+    if (!self->is_last_round)
         govern(self, now);
+    pthread_mutex_unlock(&self->switching);
     collector_sleep(self->sampled.collector, self->stop_fd, self->is_last_round ? 0 : ROUND_MS);
     collector_start_round(self->sampled.collector);
     self->in_round = true;
@@ -141,10 +142,15 @@ static enum source_status perf_next(struct source *source, struct record *out)
     return SOURCE_IDLE;
 }
 
+/* The events stop here and now, since the reader may be waiting for its output. */
 static void perf_stop(struct source *source)
 {
     struct perf_source *self = (struct perf_source *)source;
+    pthread_mutex_lock(&self->switching);
+    if (!self->should_stop)
+        sampled_events_disable(&self->sampled);
     self->should_stop = true;
+    pthread_mutex_unlock(&self->switching);
     wakeup_signal(self->stop_fd);
 }
 
@@ -169,7 +175,7 @@ struct error *perf_source_open(struct target *target, const struct sampling_opti
 {
     static const struct source_ops ops = {
         .next = perf_next, .stop = perf_stop, .progress = perf_progress, .close = perf_close};
-    struct perf_source *self = xcalloc(1, sizeof *self);
+    struct perf_source *self = NEW(struct perf_source, .switching = PTHREAD_MUTEX_INITIALIZER);
     self->source = (struct source){.ops = &ops, .info.sampler = intern("perf")};
     self->scope = target_scope(target);
     self->stop_fd = wakeup_open();

@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/ending.h"
+
 static struct error *cannot_write(const char *name)
 {
     return error_advise(error_errno(errno, "cannot write %s", name), "name another file with -o");
@@ -61,6 +63,7 @@ static struct error *create_file(struct destination *destination, const char *pa
 
 struct error *destination_open(struct destination *destination, const char *path)
 {
+    MAY_BLOCK;
     bool is_stdout = !strcmp(path, "-");
     *destination = (struct destination){.fd = -1, .name = xstrdup(is_stdout ? "stdout" : path)};
     if (is_stdout)

@@ -1,6 +1,8 @@
 #include "capture/target/target.h"
 
 #include <limits.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -22,6 +24,8 @@ struct target {
     struct command_process command;
     struct exit_monitor *monitor; /* NULL if it never ends */
     struct activity_meter meter;
+    pthread_mutex_t termination; /* one at a time */
+    atomic_bool was_terminated;
 };
 
 static void add_once(pid_vec *pids, pid_t pid)
@@ -167,7 +171,7 @@ static struct error *raise_limits(void)
 
 struct error *target_open(const struct target_spec *spec, struct target **out)
 {
-    struct target *target = xcalloc(1, sizeof *target);
+    struct target *target = NEW(struct target, .termination = PTHREAD_MUTEX_INITIALIZER);
     struct scope *scope = &target->scope;
     struct error *error = resolve(scope, spec);
     if (!error && spec->command && spec->command[0]) {
@@ -265,8 +269,18 @@ struct target_activity target_measure(struct target *target)
 
 void target_terminate(struct target *target)
 {
-    if (target->has_command)
-        command_terminate(&target->command);
+    if (!target->has_command)
+        return;
+    pthread_mutex_lock(&target->termination);
+    if (!target_has_ended(target, NULL))
+        target->was_terminated = true;
+    command_terminate(&target->command);
+    pthread_mutex_unlock(&target->termination);
+}
+
+bool target_was_terminated(const struct target *target)
+{
+    return target->was_terminated;
 }
 
 void target_close(struct target *target)

@@ -1,5 +1,5 @@
 /* What is being profiled: a command that hotline starts, or tasks that already run. Everything
- * here belongs to the main thread. */
+ * here belongs to the main thread, unless noted. */
 #pragma once
 
 #include "base/buf.h"
@@ -46,7 +46,7 @@ const char *target_executable(const struct target *target);
  * hotline, so events on it want `disabled` and `enable_on_exec`, and no snapshot. */
 bool target_is_waiting(const struct target *target);
 
-/* Readable when the target has ended; -1 if it never does, as with -a. */
+/* Readable when the target has ended; -1 if it never does, as with -a. Any thread. */
 int target_exit_fd(const struct target *target);
 /* Does not block. `status` gets a command's exit status, 128+N for a signal, and else 0. */
 bool target_has_ended(struct target *target, int *status);
@@ -63,7 +63,10 @@ struct target_activity {
 /* What the target did since the last call. Reads only /proc, and is meant for once a tick. */
 struct target_activity target_measure(struct target *target);
 
-/* Sends a command's group SIGTERM, and SIGKILL after 2 s. Attached tasks are left running. */
+/* Sends a command's group SIGTERM, and SIGKILL after 2 s. Attached tasks are left running.
+ * Any thread, once it has been released. */
 void target_terminate(struct target *target);
+/* Whether that is what ended a command. */
+bool target_was_terminated(const struct target *target);
 /* Terminates, then frees. */
 void target_close(struct target *target);

@@ -114,7 +114,7 @@ static struct error *browse_recording(struct annotate_settings *settings)
     struct error *error = display_open_recordings(display, display->inputs, &session);
     if (error)
         return error;
-    session_finish(session, -1);
+    session_finish(session);
     if (!display->event)
         display->filter.event = profile_default_event(session->profile);
     struct filter filter = display->filter;
@@ -153,7 +153,7 @@ static struct error *open_for_symbol(struct display_settings *display, const cha
     struct error *error = display_open_recordings(display, display->inputs, out);
     if (!error && display->only_symbol && !has_sampled((*out)->profile->locations, symbol)) {
         locations_name_all((*out)->profile->locations);
-        session_finish(*out, -1);
+        session_finish(*out);
     }
     return error;
 }

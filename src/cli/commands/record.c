@@ -1,6 +1,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/ending.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/command.h"
@@ -73,21 +74,12 @@ static struct error *start_sampling(struct recorder *recorder)
     vec_push(&words, NULL);
     struct recording recording = recorder->settings->recording;
     recording.options.command_line = words.items;
-    /* Opening a FIFO waits for its reader, and Ctrl-C must be able to end that. */
-    bool may_wait = !writes_to_stdout(recorder->settings) && file_is_stream(recording.path);
-    if (may_wait)
-        cli_release_stop_signals();
-    struct error *error =
-        session_sample(recorder->session, &recorder->settings->sampling, &recording);
-    if (may_wait)
-        cli_catch_stop_signals();
-    return error;
+    return session_sample(recorder->session, &recorder->settings->sampling, &recording);
 }
 
-static void take_batches(struct recorder *recorder, int stop_fd)
+static void take_batches(struct recorder *recorder)
 {
-    for (struct batch *batch; (batch = session_next_batch(recorder->session, stop_fd));
-         batch_free(batch)) {
+    for (struct batch *batch; (batch = session_next_batch(recorder->session)); batch_free(batch)) {
         vec_each (sample, &batch->samples)
             recorder->outgrown += sample->cut == CUT_STACK_COPY;
         vec_each (loss, &batch->losses)
@@ -101,12 +93,10 @@ static void take_batches(struct recorder *recorder, int stop_fd)
 static int end_target(struct session *session)
 {
     int status = 0;
-    bool had_ended = target_has_ended(session->target, &status);
-    if (!had_ended) {
-        target_terminate(session->target);
-        target_has_ended(session->target, &status);
-    }
-    bool is_ours = !had_ended && (status == 128 + SIGTERM || status == 128 + SIGKILL);
+    target_terminate(session->target);
+    target_has_ended(session->target, &status);
+    bool is_ours = target_was_terminated(session->target) &&
+                   (status == 128 + SIGTERM || status == 128 + SIGKILL);
     return session->timed_out || is_ours ? 0 : status;
 }
 
@@ -144,14 +134,14 @@ static void keep_binaries(struct recorder *recorder)
     error_free(error);
 }
 
-static struct error *record(struct recorder *recorder, int stop_fd, int *status)
+static struct error *record(struct recorder *recorder, int *status)
 {
     struct session *session = recorder->session;
     struct writer_totals totals;
     struct error *error = start_sampling(recorder) ?: session_release(session);
     if (error)
         return error;
-    take_batches(recorder, stop_fd);
+    take_batches(recorder);
     error = session_end_recording(session, &totals) ?: session_take_error(session);
     *status = end_target(session);
     if (error)
@@ -178,13 +168,13 @@ static struct error *run_record(void *untyped, const struct operands *operands, 
         settings->recording.options.raw_stacks = false;
     spec->output = writes_to_stdout(settings) ? OUTPUT_TO_STDERR : OUTPUT_INHERITED;
 
-    int stop_fd = cli_catch_stop_signals();
+    ending_catch();
     struct recorder recorder = {.settings = settings};
     /* The reader thread must not wait for a download. */
     struct session_options options = {.symbols.download_in_background = true,
                                       .duration = settings->target.duration};
-    struct error *error = session_open_target(spec, &options, &recorder.session)
-                              ?: record(&recorder, stop_fd, status);
+    struct error *error =
+        session_open_target(spec, &options, &recorder.session) ?: record(&recorder, status);
     session_close(recorder.session);
     vec_free(&recorder.notes);
     return error;

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "base/ending.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/command.h"
@@ -60,7 +61,7 @@ static struct error *browse(struct top_settings *settings)
 static struct error *print(struct top_settings *settings)
 {
     struct display_settings *display = &settings->display;
-    int stop_fd = cli_catch_stop_signals();
+    ending_catch();
     struct output output;
     struct error *error = output_open(&output, display->output_path);
     if (error)
@@ -70,9 +71,9 @@ static struct error *print(struct top_settings *settings)
     error = open_session(settings, &session);
     if (error)
         return display_end_output(&output, error);
-    session_finish(session, stop_fd);
+    session_finish(session);
     target_terminate(session->target);
-    cli_release_stop_signals();
+    ending_release();
     display->filter.event = profile_default_event(session->profile);
     error = session_take_error(session);
     error = error ? display_end_output(&output, error)

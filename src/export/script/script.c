@@ -171,7 +171,7 @@ static struct error *add_replay(struct script *script)
     if (error)
         return error;
     size_t input = 0;
-    for (struct batch *batch; !script->output->failure && (batch = session_next_batch(replay, -1));
+    for (struct batch *batch; !script->output->failure && (batch = session_next_batch(replay));
          batch_free(batch)) {
         if (input != replay->next_path)
             forget_input(script);

@@ -26,7 +26,7 @@ enum {
 
 struct prober {
     struct prober_options options;
-    atomic_bool is_closing;
+    atomic_bool is_closing, stops_all;
     _Atomic uint64_t dropped, lost; /* by the queue, and by the kernel */
 
     /* Over what follows. The thread holds it unless it sleeps. */
@@ -124,7 +124,7 @@ static void catch_up(struct prober *prober)
     uint64_t now = clock_now(), lost = 0;
     AUTO_FREE VEC(struct trap_group *) stopping = {0};
     vec_each (group, &prober->groups)
-        if ((*group)->should_stop)
+        if ((*group)->should_stop || prober->stops_all)
             vec_push(&stopping, *group);
     vec_each (group, &stopping)
         vec_each (trap, &(*group)->traps)
@@ -274,6 +274,12 @@ struct error *prober_arm(struct prober *prober, watch_vec watches, bool before_e
 void prober_stop(struct prober *prober, struct watch *watch)
 {
     watch->group->should_stop = true;
+    wakeup_signal(record_queue_fd(prober->options.queue));
+}
+
+void prober_stop_all(struct prober *prober)
+{
+    prober->stops_all = true;
     wakeup_signal(record_queue_fd(prober->options.queue));
 }
 

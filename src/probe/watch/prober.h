@@ -30,6 +30,8 @@ void prober_forget(struct watch *watch);
 MUST_CHECK struct error *prober_arm(struct prober *prober, watch_vec watches, bool before_exec);
 /* Has it disarmed at once, after its last hits. Does not block. */
 void prober_stop(struct prober *prober, struct watch *watch);
+/* The same for every watch, and for any that is armed later. */
+void prober_stop_all(struct prober *prober);
 /* For an armed watch: stops it, and leaves the target and tracefs as they were. Blocks. */
 void prober_release(struct prober *prober, struct watch *watch);
 

@@ -5,7 +5,6 @@ import random
 import re
 import shlex
 import signal
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -13,7 +12,8 @@ import pytest
 from cells import cells
 from support import HOTLINE, ROOT, build, process_state, recording, run, started, wait_until
 from support.machine import needs
-from support.screens import SELECTED, cell_of, in_order, open_loaded, wait_selected, write_folded
+from support.screens import (SANE, SELECTED, cell_of, in_order, modes, open_loaded, wait_selected,
+                             write_folded)
 
 STACKS = {"main;hot": 900, "main;warm": 40, "main;漢字_wide": 30, "main;cool_か\u3099": 3,
           "main;evil\x1b]0;owned\x07\x1b[2J\u202ename": 27}
@@ -21,17 +21,6 @@ STACKS = {"main;hot": 900, "main;warm": 40, "main;漢字_wide": 30, "main;cool_�
 
 def open_stacks(terminal, *arguments, **options):
     return open_loaded(terminal, "report", write_folded("in.folded", STACKS), *arguments, **options)
-
-
-def modes(screen):
-    """What a program can leave wrong."""
-    tty, flags = screen.tmux("display", "-p", "#{pane_tty} #{alternate_on}#{cursor_flag}"
-                             "#{mouse_any_flag}").split()
-    settings = subprocess.run(["stty", "-F", tty, "-a"], capture_output=True, text=True).stdout
-    return flags, [word for word in ("icanon", "echo", "isig", "opost") if word in settings.split()]
-
-
-SANE = ("010", ["icanon", "echo", "isig", "opost"])
 
 
 def test_colour_sets_and_outside_text(terminal):

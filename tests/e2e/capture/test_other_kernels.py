@@ -5,19 +5,17 @@ from pathlib import Path
 
 import pytest
 
-from support import build, hotline, hotline_json, shares
-from support.live import busy, problems, running, until_it_has_run
+from support import hotline, hotline_json, shares
+from support.live import busy, preloading, problems, running, until_it_has_run
 from support.machine import needs
 
 pytestmark = needs("perf events")
 
 
 def under(kernel, *arguments, **options):
-    library = build("other_kernel.c", "-O2 -shared -fPIC", name="other_kernel.so")
     return hotline(*arguments, **options, env={
-        **os.environ, "LD_PRELOAD": str(library), "OTHER_KERNEL": kernel,
-        "GLIBC_TUNABLES": "glibc.pthread.rseq=0",  # or it finds that call before it is refused
-        "ASAN_OPTIONS": os.environ["ASAN_OPTIONS"] + ":verify_asan_link_order=0"})
+        **os.environ, **preloading("other_kernel.c"), "OTHER_KERNEL": kernel,
+        "GLIBC_TUNABLES": "glibc.pthread.rseq=0"})  # or it finds that call before it is refused
 
 
 def top_under(kernel, *arguments):

@@ -36,6 +36,12 @@ def until_it_has_run(pid, seconds, program=None):
     return "--", program or busy(), "await", seconds, pid
 
 
+def preloading(source):
+    """The environment variables that put a library of tests/programs into hotline."""
+    return {"LD_PRELOAD": str(build(source, "-O2 -shared -fPIC", name="preloaded.so")),
+            "ASAN_OPTIONS": os.environ["ASAN_OPTIONS"] + ":verify_asan_link_order=0"}
+
+
 def problems(report):
     return {note["problem"] for note in report["health"]}
 

@@ -1,5 +1,6 @@
 """Reading the browser's screen: its colours, its cursor and its rows."""
 import re
+import subprocess
 from pathlib import Path
 
 from cells import cells
@@ -61,3 +62,14 @@ def write_folded(name, stacks):
 def write_config(text):
     Path(".config/hotline").mkdir(parents=True, exist_ok=True)
     Path(".config/hotline/config").write_text(text)
+
+
+def modes(screen):
+    """What a program can leave wrong."""
+    tty, flags = screen.tmux("display", "-p", "#{pane_tty} #{alternate_on}#{cursor_flag}"
+                             "#{mouse_any_flag}").split()
+    settings = subprocess.run(["stty", "-F", tty, "-a"], capture_output=True, text=True).stdout
+    return flags, [word for word in ("icanon", "echo", "isig", "opost") if word in settings.split()]
+
+
+SANE = ("010", ["icanon", "echo", "isig", "opost"])

@@ -1,11 +1,10 @@
 /* hotline probe --watch: arms probes on a target, and prints their hits. */
 #include <errno.h>
 #include <inttypes.h>
-#include <poll.h>
 #include <signal.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "base/ending.h"
 #include "cli/commands/probe/probe.h"
 #include "cli/display.h"
 #include "export/output.h"
@@ -129,6 +128,10 @@ static struct error *arm(struct watch_command *command)
     if (!error && backend->follow)
         error = hold_command(command);
     error = error ?: session_sample(session, NULL, NULL) ?: add_watches(command, backend);
+    /* A target that runs already must not depend on stderr for its traps to go on time. */
+    bool is_running = !target_scope(session->target)->is_command;
+    if (!error && is_running)
+        error = session_release(session);
     if (error)
         return error;
 
@@ -141,7 +144,7 @@ static struct error *arm(struct watch_command *command)
     if (command->is_held)
         startup_resume(session->target);
     command->is_held = false;
-    return session_release(session);
+    return is_running ? NULL : session_release(session);
 }
 
 static bool has_enough(const struct watch_command *command)
@@ -168,6 +171,8 @@ static void print_news(struct watch_command *command)
         else
             hit_write_text(&command->output.text, hits.items[i], armed_at, command->colours);
         command->printed++;
+        if (has_enough(command))
+            session_stop(session);
         output_flush(&command->output);
     }
     output_sync(&command->output);
@@ -191,31 +196,14 @@ static void print_summary(const struct watch_command *command)
     }
 }
 
-/* Lets a pending Ctrl-Z take effect, with the probes disarmed. */
-static void suspend(struct session *session, const sigset_t *suspension)
-{
-    session_pause_watches(session);
-    pthread_sigmask(SIG_UNBLOCK, suspension, NULL);
-    pthread_sigmask(SIG_BLOCK, suspension, NULL);
-    session_resume_watches(session);
-}
-
-static void follow(struct watch_command *command, int signal_fd)
+static void follow(struct watch_command *command)
 {
     struct session *session = command->session;
-    sigset_t suspension;
-    sigemptyset(&suspension);
-    sigaddset(&suspension, SIGTSTP);
-    pthread_sigmask(SIG_BLOCK, &suspension, NULL);
-    int suspension_fd = signalfd(-1, &suspension, SFD_CLOEXEC);
     while (!session->has_ended) {
-        struct pollfd fds[] = {{signal_fd, POLLIN, 0}, {suspension_fd, POLLIN, 0}};
-        session_wait(session, NULL, fds, session->was_stopped ? 0 : COUNT_OF(fds), UINT64_MAX);
-        if (fds[1].revents)
-            suspend(session, &suspension);
+        session_wait(session, NULL, NULL, 0, UINT64_MAX);
         session_pump(session);
         print_news(command);
-        if (fds[0].revents || has_enough(command) || command->output.failure)
+        if (command->output.failure)
             session_stop(session);
     }
     print_summary(command);
@@ -223,8 +211,6 @@ static void follow(struct watch_command *command, int signal_fd)
         cli_warn("the kernel lost %" PRIu64 " hits, which came faster than they were read; "
                  "write to a file with -o, or leave out --all-hits",
                  session_count_lost_hits(session));
-    close(suspension_fd);
-    pthread_sigmask(SIG_UNBLOCK, &suspension, NULL);
 }
 
 static void finish(struct watch_command *command)
@@ -258,13 +244,13 @@ struct error *probe_run_watch(const struct probe_settings *settings)
     command.colours = choose_colours(&command.output);
     spec.output = command.output.path ? OUTPUT_INHERITED : OUTPUT_TO_STDERR;
 
-    int signal_fd = cli_catch_stop_signals();
+    ending_catch();
     struct session_options options = {.symbols = settings->symbols,
                                       .duration = settings->target.duration,
                                       .all_hits = settings->all_hits};
     error = session_open_target(&spec, &options, &command.session) ?: arm(&command);
     if (!error)
-        follow(&command, signal_fd);
+        follow(&command);
     finish(&command);
     return display_end_output(&command.output, error);
 }
