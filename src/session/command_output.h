@@ -16,5 +16,9 @@ struct command_output {
 int command_output_fd(const struct command_output *output, const struct target *target);
 /* Takes in some of what is waiting, without blocking. Returns whether there was any. */
 bool command_output_read(struct command_output *output, const struct target *target);
-/* Appends all of it, after a line on what was dropped. */
+/* Appends its text and colours, and nothing else that acts on a terminal, after a line on what was
+ * dropped. */
 void command_output_add(const struct command_output *output, struct buf *out);
+
+/* Returns where an escape sequence ends; `at` is just past its first byte. */
+const char *escape_sequence_end(const char *at, const char *end);

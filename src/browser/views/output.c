@@ -42,25 +42,6 @@ static void index_lines(struct output_view *view)
     list_set_count(&view->list, view->line_starts.count);
 }
 
-/* Returns where an escape sequence ends; `at` is just past its first byte. */
-static const char *skip_escape(const char *at, const char *end)
-{
-    if (at == end)
-        return at;
-    char kind = *at++;
-    if (kind == '[') {
-        while (at < end && *at >= ' ' && *at < '@')
-            at++;
-    } else if (kind == ']' || kind == 'P') {
-        while (at < end && *at != '\a' && *at != '\033')
-            at++;
-        at += at + 1 < end && *at == '\033';
-    } else if (kind >= '0') {
-        return at;
-    }
-    return at + (at < end);
-}
-
 /* A line without its colours, and only as it was last overwritten, as by a progress meter. */
 static const char *line_text(struct output_view *view, size_t index)
 {
@@ -77,7 +58,7 @@ static const char *line_text(struct output_view *view, size_t index)
     while (at < end && view->line.length < LINE_SHOWN_MAX) {
         char byte = *at++;
         if (byte == '\033')
-            at = skip_escape(at, end);
+            at = escape_sequence_end(at, end);
         else if (byte == '\t')
             buf_repeat(&view->line, ' ', TAB_WIDTH - text_width(buf_text(&view->line)) % TAB_WIDTH);
         else if (byte && byte != '\a')

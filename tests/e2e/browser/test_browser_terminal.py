@@ -112,6 +112,24 @@ def test_the_terminal_is_restored(terminal, ending):
     screen.wait_until(lambda _: modes(screen) == SANE, "a sane terminal")
 
 
+def test_only_the_text_and_colours_of_a_commands_output_are_replayed(terminal):
+    Path("noise").write_bytes(
+        b"\033[?25l\033[?1049h\033[?1000hone\033]2;owned\a \033[6n\033[>4;2m\033[1;31mred\n"
+        b"\033(0\016\033P+q544e\033\\two\xc2\x9b6n\n10%\r100%\r\n\033]0;never ended\nthree\n\033")
+    script = f"{HOTLINE} -- cat noise; echo after; read -r line; echo got $line."
+    screen = terminal("-c", script, program="sh")
+    screen.wait_for("exited")
+    screen.press("q")
+    screen.wait_for("^one red\ntwo\\?6n\n100%\n\nthree\nafter$")
+    screen.press("Enter")
+    screen.wait_for(r"^got \.$")
+    assert modes(screen) == SANE
+    assert "owned" not in screen.tmux("display", "-p", "#{pane_title}")
+    shown = screen.screen(colours=True)
+    assert cell_of(shown, "red").foreground == 1
+    assert cell_of(shown, "after").foreground == cell_of(shown, "one").foreground
+
+
 def suspended(terminal, next_commands):
     """A browser, with a $COLUMNS that is wrong, after Ctrl-Z in a shell with job control."""
     command = shlex.join(["env", "COLUMNS=30", str(HOTLINE), "report",
