@@ -11,15 +11,25 @@
 #define DEFAULT_THRESHOLD_PERCENT 0.5
 #define MARGIN "            "
 
+/* Each frame of a stack is a row that repeats the rest of it, so a report could grow with the
+ * square of its input. It may have only so many deep frames, and then its chains are cut. */
+enum { SHALLOW_FRAMES = 8, DEEP_FRAMES = 100000, DEEP_FRAMES_PER_NODE = 8 };
+#define CUT_MARK "[cut: --format folded has whole stacks]"
+
 MAP_DEFINE(label_map, const struct function *, const char *);
 
-typedef VEC(struct call_node *) node_vec;
+struct chain_end {
+    struct call_node *node;
+    size_t depth;
+    bool is_cut;
+};
 
 struct text_graph {
     const struct rows *rows;
     const struct report_options *options;
     struct calltree *tree;
     double threshold; /* a share */
+    size_t deep_frames_left;
     struct label_map labels;
     struct arena arena;
     struct buf *out;
@@ -36,6 +46,7 @@ struct text_graph *text_graph_new(const struct rows *rows, const struct report_o
     struct text_graph *graph = NEW(
         struct text_graph, .rows = rows, .options = options,
         .tree = calltree_new(rows->selection, &shape),
+        .deep_frames_left = DEEP_FRAMES + DEEP_FRAMES_PER_NODE * rows->selection->nodes.count,
         .threshold = (wanted->has_threshold ? wanted->threshold : DEFAULT_THRESHOLD_PERCENT) / 100);
     return graph;
 }
@@ -104,17 +115,35 @@ static struct call_nodes shown_children(struct text_graph *graph, struct call_no
     return children;
 }
 
-/* A lone child that has all of its parent's weight goes straight under it, with no figure. */
-static void add_tree(struct text_graph *graph, struct call_node *node)
+static bool is_cut(const struct text_graph *graph, const struct call_node *node, size_t depth)
 {
-    struct call_nodes children = shown_children(graph, node);
-    while (children.count == 1 && children.items[0]->total.samples >= node->total.samples) {
-        node = children.items[0];
-        buf_add(graph->out, graph->margin.data, graph->margin.length);
-        add_frame_line(graph, node);
-        children = shown_children(graph, node);
-    }
+    return !graph->deep_frames_left && depth >= SHALLOW_FRAMES && node->has_children;
+}
+
+static void count_frames(struct text_graph *graph, size_t count, size_t depth)
+{
+    if (depth > SHALLOW_FRAMES)
+        graph->deep_frames_left -= MIN(graph->deep_frames_left, count);
+}
+
+/* A lone child that has all of its parent's weight goes straight under it, with no figure. */
+static void add_tree(struct text_graph *graph, struct call_node *node, size_t depth)
+{
+    struct call_nodes children;
     size_t margin = graph->margin.length;
+    for (;; depth++) {
+        count_frames(graph, 1, depth);
+        if (is_cut(graph, node, depth)) {
+            buf_printf(graph->out, "%s" CUT_MARK "\n", graph->margin.data);
+            return;
+        }
+        children = shown_children(graph, node);
+        if (children.count != 1 || children.items[0]->total.samples < node->total.samples)
+            break;
+        node = children.items[0];
+        buf_add(graph->out, graph->margin.data, margin);
+        add_frame_line(graph, node);
+    }
     for (size_t i = 0; i < children.count; i++) {
         struct call_node *child = children.items[i];
         bool is_last = i + 1 == children.count;
@@ -127,57 +156,69 @@ static void add_tree(struct text_graph *graph, struct call_node *node)
         buf_puts(graph->out, "--");
         add_frame_line(graph, child);
         buf_puts(&graph->margin, is_last ? "   " : "|  ");
-        add_tree(graph, child);
+        add_tree(graph, child, depth + 1);
         buf_truncate(&graph->margin, margin);
     }
 }
 
+static struct weight weight_of_chain(const struct chain_end *end)
+{
+    return end->is_cut ? end->node->total : end->node->self;
+}
+
 static int compare_chains(const void *left, const void *right)
 {
-    const struct call_node *a = *(struct call_node *const *)left;
-    const struct call_node *b = *(struct call_node *const *)right;
-    int order = COMPARE(b->self.period, a->self.period);
+    const struct call_node *a = ((const struct chain_end *)left)->node;
+    const struct call_node *b = ((const struct chain_end *)right)->node;
+    int order = COMPARE(weight_of_chain(right).period, weight_of_chain(left).period);
     for (; !order && a && b; a = a->parent, b = b->parent)
         order = row_key_compare(&a->key, &b->key);
     return order ? order : COMPARE(a != NULL, b != NULL);
 }
 
-static void add_chain(struct text_graph *graph, struct call_node *end)
+static void add_chain(struct text_graph *graph, const struct chain_end *end)
 {
     bool is_folded = graph->options->graph.mode == GRAPH_FOLDED;
-    AUTO_FREE node_vec chain = {0};
-    for (struct call_node *node = end; node && node->frame; node = node->parent)
+    AUTO_FREE VEC(struct call_node *) chain = {0};
+    for (struct call_node *node = end->node; node && node->frame; node = node->parent)
         vec_push(&chain, node);
-    double share = share_of(graph, end->self);
+    double share = share_of(graph, weight_of_chain(end));
     buf_puts(graph->out, is_folded ? "" : MARGIN);
-    add_figure(graph, end->self, share);
+    add_figure(graph, weight_of_chain(end), share);
     buf_putc(graph->out, is_folded ? ' ' : '\n');
     while (chain.count--) {
         if (is_folded) {
             add_name(graph, chain.items[chain.count]);
-            buf_putc(graph->out, chain.count ? ';' : '\n');
+            buf_putc(graph->out, chain.count || end->is_cut ? ';' : '\n');
         } else {
             buf_puts(graph->out, MARGIN "    ");
             add_frame_line(graph, chain.items[chain.count]);
         }
     }
+    if (end->is_cut)
+        buf_puts(graph->out, is_folded ? CUT_MARK "\n" : MARGIN "    " CUT_MARK "\n");
 }
 
 static void add_chains(struct text_graph *graph, struct call_node *top)
 {
-    AUTO_FREE node_vec waiting = {0}, ends = {0};
-    vec_push(&waiting, top);
+    AUTO_FREE VEC(struct chain_end) waiting = {0}, ends = {0};
+    vec_push(&waiting, {.node = top});
     while (waiting.count) {
-        struct call_node *node = waiting.items[--waiting.count];
-        if (node->self.samples > 0 && share_of(graph, node->self) >= graph->threshold)
-            vec_push(&ends, node);
-        struct call_nodes children = shown_children(graph, node);
+        struct chain_end end = waiting.items[--waiting.count];
+        end.is_cut = is_cut(graph, end.node, end.depth);
+        struct weight weight = weight_of_chain(&end);
+        if (weight.samples > 0 && share_of(graph, weight) >= graph->threshold) {
+            vec_push(&ends, end);
+            count_frames(graph, end.depth, end.depth);
+        }
+        struct call_nodes children =
+            end.is_cut ? (struct call_nodes){0} : shown_children(graph, end.node);
         for (size_t i = 0; i < children.count; i++)
-            vec_push(&waiting, children.items[i]);
+            vec_push(&waiting, {children.items[i], end.depth + 1, false});
     }
     vec_sort(&ends, compare_chains);
     vec_each (end, &ends)
-        add_chain(graph, *end);
+        add_chain(graph, end);
 }
 
 void text_graph_add(struct text_graph *graph, struct buf *out, const struct row *row)
@@ -194,7 +235,7 @@ void text_graph_add(struct text_graph *graph, struct buf *out, const struct row 
     if (mode == GRAPH_FLAT || mode == GRAPH_FOLDED)
         add_chains(graph, top);
     else
-        add_tree(graph, top);
+        add_tree(graph, top, 0);
     calltree_forget(graph->tree);
     if (out->length > before)
         buf_putc(out, '\n');

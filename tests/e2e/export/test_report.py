@@ -293,3 +293,15 @@ def test_the_figure_of_a_chain_can_be_chosen(figure, expected):
     path = made.write()
     text = hotline("report", "-q", path, "-s", "comm", "-g", f"folded,0,caller,{figure}").stdout
     assert f"\n{expected} [unknown];[unknown]\n" in text
+
+
+@pytest.mark.parametrize("graph", ["graph", "graph,0.5,caller", "flat", "folded"])
+def test_a_report_of_a_deep_stack_grows_with_its_input_and_marks_the_cut(graph):
+    def report(depth):
+        Path("deep.folded").write_text(";".join(f"f{n}" for n in range(depth)) + " 1\n")
+        return hotline("report", "-g", graph, "deep.folded").stdout
+
+    text = report(8000)
+    assert len(text) < 2 * len(report(4000)) and "[cut: --format folded" in text
+    assert {f"f{n}" for n in range(8000)} <= set(re.findall(r"f\d+", text[:text.index("[cut")]))
+    assert "[cut" not in report(300)
