@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/clock.h"
+
 /* From now on such a signal only asks, and the program is to finish its work in good order. If an
  * output then blocks for two seconds, crash_by_signal() ends it. Main thread. */
 void ending_catch(void);
@@ -29,6 +31,8 @@ void ending_allow(void);
 /* The same for one that can take so many nanoseconds more with nothing amiss. */
 #define MAY_BLOCK_FOR(usual)                                                                       \
     __attribute__((cleanup(ending_end_wait), unused)) int wait_slot = ending_begin_wait(usual)
+/* For fsync(), and for close() on a network disk. */
+#define USUAL_SYNC (10 * NS_PER_SECOND)
 
 int ending_begin_wait(uint64_t usual);
 void ending_end_wait(const int *slot);

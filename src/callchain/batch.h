@@ -49,6 +49,7 @@ struct batch_sample {
 
 struct batch_loss {
     uint32_t event;
+    enum loss kind;
     uint64_t samples;
 };
 

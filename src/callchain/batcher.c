@@ -67,14 +67,14 @@ static void add_sample(struct batcher *batcher, const struct record *record,
     batch->frames.count += stack->depth;
 }
 
-static void add_loss(struct batcher *batcher, uint32_t event, uint64_t samples)
+static void add_loss(struct batcher *batcher, const struct record *record)
 {
     vec_each (loss, &batcher->batch->losses)
-        if (loss->event == event) {
-            loss->samples += samples;
+        if (loss->event == record->event && loss->kind == record->loss) {
+            loss->samples += record->lost;
             return;
         }
-    vec_push(&batcher->batch->losses, {event, samples});
+    vec_push(&batcher->batch->losses, {record->event, record->loss, record->lost});
 }
 
 const struct mapping *batcher_add(struct batcher *batcher, const struct record *record,
@@ -84,7 +84,7 @@ const struct mapping *batcher_add(struct batcher *batcher, const struct record *
         add_sample(batcher, record,
                    attr ?: &batcher->source->info.events.items[record->event].attr);
     else if (record->kind == RECORD_LOST)
-        add_loss(batcher, record->event, record->lost);
+        add_loss(batcher, record);
     else if (record->kind == RECORD_THROTTLE)
         batcher->batch->throttles++;
     else

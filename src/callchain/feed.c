@@ -8,7 +8,6 @@
 #include "callchain/batcher.h"
 #include "callchain/bursts.h"
 #include "callchain/rewriter.h"
-#include "capture/perfdata/spool.h"
 #include "symbols/find/perf_cache.h"
 
 enum {
@@ -64,6 +63,8 @@ static void note_sampled_objects(struct feed *feed, const struct batch *batch)
 
 static void send_batch(struct feed *feed, bool is_final)
 {
+    if (feed->spool)
+        spool_add_notes(feed->spool, &feed->source->notes);
     struct batch *batch = batcher_take(&feed->batcher, is_final);
     if (!batch && !is_final)
         return;
@@ -126,6 +127,7 @@ static void take_record(struct feed *feed, const struct record *record,
         loss = *record;
         loss.kind = RECORD_LOST;
         loss.lost = 1;
+        loss.loss = LOSS_UNREAD;
         record = &loss;
     }
     const struct mapping *mapping =
@@ -274,11 +276,11 @@ struct error *feed_keep_binaries(struct feed *feed)
     return first;
 }
 
-struct error *feed_save_samples(struct feed *feed, const char *path)
+struct error *feed_save_samples(struct feed *feed, const char *path, struct shortfall *out)
 {
     if (!feed->spool)
         return error_new("only a live target can be saved as a recording; copy the file instead");
-    return spool_save(feed->spool, path);
+    return spool_save(feed->spool, path, out);
 }
 
 struct error *feed_open_writer(const char *path, const struct source_info *info,

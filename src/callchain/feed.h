@@ -3,6 +3,7 @@
 #pragma once
 
 #include "callchain/batch.h"
+#include "capture/perfdata/spool.h"
 #include "capture/perfdata/writer.h"
 #include "capture/record_queue.h"
 
@@ -40,7 +41,8 @@ struct batch *feed_take(struct feed *feed);
 bool feed_has_ended(struct feed *feed);
 
 /* Writes what has been spooled as a perf.data file. Blocks; any thread. */
-MUST_CHECK struct error *feed_save_samples(struct feed *feed, const char *path);
+MUST_CHECK struct error *feed_save_samples(struct feed *feed, const char *path,
+                                           struct shortfall *out);
 /* Keeps the binaries of the stacks so far in perf's cache, where a recording finds them after a
  * rebuild. Tries them all, and returns the first failure. Blocks; any thread. */
 MUST_CHECK struct error *feed_keep_binaries(struct feed *feed);

@@ -7,6 +7,7 @@
 
 #include "base/address.h"
 #include "base/cursor.h"
+#include "capture/losses.h"
 
 /* How the path of the kernel's own mapping starts. The symbol at its `offset` follows. */
 #define KERNEL_MAPPING "[kernel.kallsyms]"
@@ -82,7 +83,10 @@ struct record {
             pid_t parent_pid, parent_tid;
             bool was_running; /* made up for a task that already ran: it copies no mappings */
         } task;               /* fork and exit */
-        uint64_t lost;        /* samples */
+        struct {
+            uint64_t lost; /* samples */
+            enum loss loss;
+        };
         struct burst burst;
     };
 };

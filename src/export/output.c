@@ -5,13 +5,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/crash.h"
 #include "base/ending.h"
 #include "base/file.h"
 #include "base/intern.h"
-
-#define USUAL_SYNC (10 * NS_PER_SECOND)
 
 enum { FLUSH_BYTES = 64 << 10 };
 

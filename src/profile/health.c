@@ -74,14 +74,16 @@ static void weigh_objects(struct assessor *assessor)
 
 static void report_losses(struct assessor *assessor, const struct profile_event *event)
 {
-    if (event->lost) {
+    for (enum loss kind = 0; kind < LOSS_KINDS; kind++) {
+        const struct loss_info *info = &loss_infos[kind];
         AUTO_FREE struct buf count = {0};
-        text_add_grouped(&count, event->lost);
-        notes_add(&assessor->notes, "lost-samples", NULL,
-                  "sample less often (-F), or use larger rings (-m)",
-                  "%s samples of %s were lost because a ring was full", buf_text(&count),
-                  event->name);
-        file_notes(assessor, (double)event->lost / ((double)event->lost + (double)event->samples));
+        text_add_grouped(&count, event->lost_by[kind]);
+        if (event->lost_by[kind])
+            notes_add(&assessor->notes, info->problem, NULL, info->advice,
+                      "%s samples of %s were lost because %s", buf_text(&count), event->name,
+                      info->reason);
+        file_notes(assessor,
+                   (double)event->lost_by[kind] / ((double)event->lost + (double)event->samples));
     }
     if (assessor->profile->throttles) {
         notes_add(&assessor->notes, "throttled", NULL,

@@ -195,8 +195,12 @@ void profile_add_batch(struct profile *profile, const struct batch *batch)
         vec_push(&store->input_contexts, intern_context(profile, &own));
     }
     add_samples(profile, batch);
-    vec_each (loss, &batch->losses)
-        profile->events.items[store->input_events.items[loss->event]].lost += loss->samples;
+    vec_each (loss, &batch->losses) {
+        struct profile_event *event =
+            &profile->events.items[store->input_events.items[loss->event]];
+        event->lost += loss->samples;
+        event->lost_by[loss->kind] += loss->samples;
+    }
     profile->throttles += batch->throttles;
     vec_each (note, &batch->notes)
         notes_add(&profile->notes, note->problem, note->object, note->advice, "%s", note->cause);
@@ -230,6 +234,7 @@ void profile_zero(struct profile *profile, uint32_t first, uint32_t end)
     for (struct profile_event *event = profile->events.items + first;
          event < profile->events.items + end; event++) {
         event->samples = event->lost = 0;
+        memset(event->lost_by, 0, sizeof event->lost_by);
         memset(event->cut, 0, sizeof event->cut);
     }
     if (first < profile->listed_events) {

@@ -24,6 +24,7 @@ struct profile_event {
     /* Some input gave bare counts. They are taken as samples, which they are at most. */
     bool samples_are_assumed;
     uint64_t samples, lost;
+    uint64_t lost_by[LOSS_KINDS];
     uint64_t cut[CUT_KINDS]; /* samples, by why their stack was cut */
 };
 

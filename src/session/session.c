@@ -153,7 +153,7 @@ static struct error *add_spool(struct session *replay)
 {
     struct error *error = scratch_name(&replay->scratch_path);
     vec_push(&replay->paths, replay->scratch_path);
-    return error ?: session_save(replay->original, replay->scratch_path);
+    return error ?: session_save(replay->original, replay->scratch_path, &(struct shortfall){0});
 }
 
 struct error *session_open_replay(const struct session *original, struct session **out)
@@ -184,9 +184,9 @@ struct error *session_end_recording(struct session *session, struct writer_total
     return writer_close(writer, totals);
 }
 
-struct error *session_save(const struct session *session, const char *path)
+struct error *session_save(const struct session *session, const char *path, struct shortfall *out)
 {
-    return feed_save_samples(session->feed, path);
+    return feed_save_samples(session->feed, path, out);
 }
 
 struct error *session_keep_binaries(const struct session *session)

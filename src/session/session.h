@@ -119,6 +119,7 @@ struct source_progress session_progress(const struct session *session);
 MUST_CHECK struct error *session_end_recording(struct session *session,
                                                struct writer_totals *totals);
 /* Writes the spool as a perf.data file. Blocks; any thread. */
-MUST_CHECK struct error *session_save(const struct session *session, const char *path);
+MUST_CHECK struct error *session_save(const struct session *session, const char *path,
+                                      struct shortfall *out);
 /* See feed_keep_binaries(). */
 MUST_CHECK struct error *session_keep_binaries(const struct session *session);

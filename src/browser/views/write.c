@@ -26,20 +26,28 @@ struct saving {
     struct browser *browser;
     const char *path;
     struct error *error;
+    struct shortfall shortfall;
 };
 
 static void save(void *argument)
 {
     struct saving *saving = argument;
     const struct session *session = saving->browser->session;
-    if (!(saving->error = session_save(session, saving->path)))
+    if (!(saving->error = session_save(session, saving->path, &saving->shortfall)))
         error_free(session_keep_binaries(session));
 }
 
 static void saved(void *argument)
 {
     struct saving *saving = argument;
-    file_question_report(saving->browser, saving->path, saving->error);
+    const struct loss_info *loss = &loss_infos[saving->shortfall.reason];
+    if (!saving->error && saving->shortfall.share > 0)
+        browser_complain(saving->browser,
+                         error_new("Wrote %s without %.0f%% of the samples, because %s; %s",
+                                   saving->path, ceil(100 * saving->shortfall.share), loss->reason,
+                                   loss->advice));
+    else
+        file_question_report(saving->browser, saving->path, saving->error);
     free(saving);
 }
 

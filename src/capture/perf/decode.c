@@ -413,6 +413,11 @@ static uint64_t tally_loss(struct decoder *decoder, uint64_t *tally, uint64_t mo
     return *tally > before ? *tally - before : 0;
 }
 
+static bool has_own_fields(struct cursor *cursor, size_t count)
+{
+    return cursor_left(cursor) >= 8 * (1 + count) && cursor_u64(cursor) == OWN_FIELDS_MAGIC;
+}
+
 static bool read_loss(struct decoder *decoder, const struct sample_layout *layout,
                       struct raw_header header, struct cursor *cursor, struct record *out)
 {
@@ -424,6 +429,8 @@ static bool read_loss(struct decoder *decoder, const struct sample_layout *layou
         out->lost = tally_loss(decoder, &decoder->lost_in_rings, cursor_u64(cursor));
     } else if (!(header.misc & MISC_LOST_TO_FILTER)) {
         out->lost = cursor_u64(cursor);
+        uint64_t loss = has_own_fields(cursor, 1) ? cursor_u64(cursor) : LOSS_UNREAD;
+        out->loss = loss < LOSS_KINDS ? (enum loss)loss : LOSS_UNREAD;
         if (!out->time && layout->read_format & READ_FORMAT_LOST)
             out->lost = tally_loss(decoder, &decoder->lost_in_summary, out->lost);
     }

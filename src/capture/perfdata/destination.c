@@ -40,22 +40,38 @@ static int standard_stream_behind(const char *path, const struct stat *target)
     return -1;
 }
 
+static struct error *cannot_keep(const char *path, const char *new_path)
+{
+    return error_advise(error_errno(errno, "cannot keep %s as %s", path, new_path),
+                        "name another file with -o");
+}
+
+static struct error *move_aside(struct destination *destination, const char *path)
+{
+    AUTO_FREE char *old = xasprintf("%s.old", path);
+    AUTO_FREE char *older = xasprintf("%s.%d.tmp", old, getpid());
+    struct stat status;
+    if (!lstat(old, &status) && !S_ISDIR(status.st_mode)) {
+        if (rename(old, older))
+            return cannot_keep(path, old);
+        destination->older_path = xstrdup(older);
+    }
+    if (rename(path, old))
+        return cannot_keep(path, old);
+    destination->old_path = xstrdup(old);
+    return NULL;
+}
+
 /* A link is moved aside rather than followed, since someone else may have planted it. */
 static struct error *create_file(struct destination *destination, const char *path)
 {
     struct stat status;
     bool exists = !lstat(path, &status);
-    if (exists && !status.st_size) {
+    if (exists && !status.st_size)
         unlink(path); /* not worth the older file that it would replace */
-    } else if (exists) {
-        char *old_path = xasprintf("%s.old", path);
-        if (rename(path, old_path)) {
-            struct error *error = error_errno(errno, "cannot keep %s as %s", path, old_path);
-            free(old_path);
-            return error_advise(error, "name another file with -o");
-        }
-        destination->old_path = old_path;
-    }
+    struct error *error = exists && status.st_size ? move_aside(destination, path) : NULL;
+    if (error)
+        return error;
     destination->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     destination->was_created = destination->fd >= 0;
     return destination->was_created ? NULL : cannot_write(path);
@@ -78,16 +94,30 @@ struct error *destination_open(struct destination *destination, const char *path
                         : use_stream(destination, fcntl(standard, F_DUPFD_CLOEXEC, 0));
 }
 
+void destination_settle(struct destination *destination)
+{
+    if (!destination->is_settled && destination->older_path)
+        unlink(destination->older_path);
+    destination->is_settled = true;
+}
+
 void destination_undo(struct destination *destination)
 {
-    if (destination->old_path)
-        rename(destination->old_path, destination->name);
-    else if (destination->was_created)
+    if (destination->is_settled)
+        return;
+    if (destination->old_path && rename(destination->old_path, destination->name))
+        return;
+    if (!destination->old_path && destination->was_created)
         unlink(destination->name);
+    if (destination->older_path) {
+        AUTO_FREE char *old = xasprintf("%s.old", destination->name);
+        rename(destination->older_path, old);
+    }
 }
 
 int destination_close(struct destination *destination)
 {
+    MAY_BLOCK_FOR(USUAL_SYNC);
     int code = destination->fd >= 0 && close(destination->fd) && errno != EINTR ? errno : 0;
     destination->fd = -1;
     return code;
@@ -98,4 +128,5 @@ void destination_free(struct destination *destination)
     destination_close(destination);
     free(destination->name);
     free(destination->old_path);
+    free(destination->older_path);
 }

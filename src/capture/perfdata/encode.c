@@ -205,6 +205,9 @@ static size_t put_loss_or_throttle(struct buf *out, const struct record *record)
     if (!is_loss) {
         put_u64(out, encoded_id(record->event));
         put_u64(out, encoded_id(record->event)); /* as its stream's id */
+    } else if (record->loss != LOSS_UNREAD) {
+        put_u64(out, OWN_FIELDS_MAGIC);
+        put_u64(out, record->loss);
     }
     return start;
 }

@@ -20,7 +20,7 @@ static int open_in(const char *directory)
     return fd;
 }
 
-static const char *scratch_directory(void)
+const char *scratch_directory(void)
 {
     const char *directory = getenv("TMPDIR");
     if (directory && *directory)

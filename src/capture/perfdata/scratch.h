@@ -3,6 +3,8 @@
 
 #include "base/error.h"
 
+const char *scratch_directory(void);
+
 /* Opens one for reading and writing. It has no name, and so ends with its last descriptor. */
 MUST_CHECK struct error *scratch_open(int *fd);
 

@@ -30,11 +30,15 @@ struct spool {
     uint64_t log_cap;
 
     pthread_mutex_t lock; /* for all that follows */
-    struct error *error;  /* why nothing more is taken */
+    /* Once it is closed, what is pending stays in memory as its end. */
+    bool is_closed;
+    struct error *error; /* why, if its files failed */
     struct log history;
     VEC(struct segment) segments;
     struct buf pending, pending_history;
-    u64_vec pending_samples, dropped_samples; /* by event */
+    u64_vec pending_samples;                  /* by event */
+    u64_vec dropped_samples, refused_samples; /* by event: for the cap, and once closed */
+    uint64_t samples;
 };
 
 static void move_counts(u64_vec *from, u64_vec *to)
@@ -77,9 +81,8 @@ struct spool *spool_new(const struct source_info *info, uint64_t cap_bytes)
     encoder_init(&spool->encoder, info, false);
     vec_resize(&spool->pending_samples, info->events.count);
     vec_resize(&spool->dropped_samples, info->events.count);
-    spool->error = scratch_open(&spool->history.fd);
-    if (!spool->error)
-        spool->error = begin_segment(spool);
+    vec_resize(&spool->refused_samples, info->events.count);
+    spool->error = scratch_open(&spool->history.fd) ?: begin_segment(spool);
     return spool;
 }
 
@@ -99,6 +102,7 @@ void spool_free(struct spool *spool)
     buf_free(&spool->pending_history);
     vec_free(&spool->pending_samples);
     vec_free(&spool->dropped_samples);
+    vec_free(&spool->refused_samples);
     free(spool);
 }
 
@@ -106,33 +110,30 @@ static struct error *append(struct log *log, const struct buf *records)
 {
     int code = file_write_all(log->fd, records->data, records->length);
     if (code)
-        return error_advise(error_errno(code, "cannot keep the samples in a temporary file"),
-                            "point TMPDIR at more room");
+        return error_errno(code, "cannot write a temporary file in %s", scratch_directory());
     log->size += records->length;
     return NULL;
 }
 
 static void write_pending(struct spool *spool)
 {
-    if (!spool->error)
-        spool->error = append(&spool->history, &spool->pending_history);
-    if (!spool->error)
-        spool->error = append(&vec_last(&spool->segments).log, &spool->pending);
-    move_counts(&spool->pending_samples,
-                spool->error ? &spool->dropped_samples : &vec_last(&spool->segments).samples);
+    spool->error = spool->error ?: append(&spool->history, &spool->pending_history) ?: append(&vec_last(&spool->segments).log, &spool->pending);
+    spool->is_closed = spool->error;
+    if (spool->is_closed)
+        return;
+    move_counts(&spool->pending_samples, &vec_last(&spool->segments).samples);
     buf_truncate(&spool->pending, 0);
     buf_truncate(&spool->pending_history, 0);
-    if (spool->error || vec_last(&spool->segments).log.size < spool->log_cap)
+    if (vec_last(&spool->segments).log.size < spool->log_cap)
         return;
-    if (spool->history.size > spool->log_cap && spool->segments.count == SEGMENTS)
-        spool->error = error_new("the run has had too many tasks and mappings to keep");
-    else
-        spool->error = begin_segment(spool);
+    /* Tasks and mappings are never dropped, so too many of them are the end. */
+    spool->is_closed =
+        (spool->history.size > spool->log_cap && spool->segments.count == SEGMENTS) ||
+        (spool->error = begin_segment(spool));
 }
 
-void spool_add(struct spool *spool, const struct record *record)
+static void add_pending(struct spool *spool, const struct record *record)
 {
-    pthread_mutex_lock(&spool->lock);
     size_t start = spool->pending.length;
     encode_record(&spool->encoder, record, &spool->pending);
     if (record->kind == RECORD_SAMPLE)
@@ -142,13 +143,38 @@ void spool_add(struct spool *spool, const struct record *record)
                 spool->pending.length - start);
     if (spool->pending.length >= PENDING_MAX)
         write_pending(spool);
+}
+
+void spool_add(struct spool *spool, const struct record *record)
+{
+    pthread_mutex_lock(&spool->lock);
+    spool->samples += record->kind == RECORD_SAMPLE;
+    if (!spool->is_closed)
+        add_pending(spool, record);
+    else if (record->kind == RECORD_SAMPLE)
+        spool->refused_samples.items[record->event]++;
+    pthread_mutex_unlock(&spool->lock);
+}
+
+void spool_add_notes(struct spool *spool, note_vec *notes)
+{
+    pthread_mutex_lock(&spool->lock);
+    const struct loss_info *cap = &loss_infos[LOSS_SPOOL_CAP],
+                           *space = &loss_infos[LOSS_SPOOL_SPACE];
+    if (spool->error)
+        notes_add(notes, space->problem, NULL, space->advice, "later samples cannot be saved: %s",
+                  spool->error->message);
+    else if (spool->is_closed || vec_any(count, &spool->dropped_samples, *count))
+        notes_add(notes, cap->problem, NULL, cap->advice, "%s samples cannot be saved, because %s",
+                  spool->is_closed ? "later" : "the oldest", cap->reason);
     pthread_mutex_unlock(&spool->lock);
 }
 
 /* What had been spooled at one moment. Its mappings stay valid when a segment is dropped. */
 struct backlog {
     VEC(struct block *) blocks;
-    u64_vec dropped_samples;
+    VEC(struct record) losses;
+    size_t buffered;
 };
 
 static struct error *add_to_backlog(struct backlog *backlog, int fd, uint64_t size)
@@ -160,18 +186,29 @@ static struct error *add_to_backlog(struct backlog *backlog, int fd, uint64_t si
     return error;
 }
 
+static void add_losses(struct backlog *backlog, const u64_vec *counts, enum loss loss)
+{
+    for (uint32_t event = 0; event < counts->count; event++)
+        if (counts->items[event])
+            vec_push(
+                &backlog->losses,
+                {.kind = RECORD_LOST, .event = event, .lost = counts->items[event], .loss = loss});
+}
+
 static struct error *take_backlog(struct spool *spool, struct backlog *backlog)
 {
-    write_pending(spool);
-    const struct segment *oldest = spool->segments.items;
-    if (spool->error && (!spool->segments.count || !oldest->log.size))
-        return error_new("%s", spool->error->message);
-    vec_each (count, &spool->dropped_samples)
-        vec_push(&backlog->dropped_samples, *count);
-    struct error *error = add_to_backlog(backlog, spool->history.fd, oldest->history_before);
+    add_losses(backlog, &spool->dropped_samples, LOSS_SPOOL_CAP);
+    add_losses(backlog, &spool->refused_samples, spool->error ? LOSS_SPOOL_SPACE : LOSS_SPOOL_CAP);
+    struct error *error = NULL;
+    if (spool->segments.count)
+        error = add_to_backlog(backlog, spool->history.fd, spool->segments.items[0].history_before);
     vec_each (segment, &spool->segments)
-        if (!error)
-            error = add_to_backlog(backlog, segment->log.fd, segment->log.size);
+        error = error ?: add_to_backlog(backlog, segment->log.fd, segment->log.size);
+    if (spool->pending.length) {
+        struct block *end = block_new_buffer(spool->pending.length, &backlog->buffered);
+        memcpy(end->data, spool->pending.data, end->size);
+        vec_push(&backlog->blocks, end);
+    }
     return error;
 }
 
@@ -191,35 +228,38 @@ static struct error *write_backlog(const struct spool *spool, const struct backl
                                    const char *path)
 {
     struct writer *writer;
-    struct error *error = writer_open(path, &spool->info, &(struct writer_options){0}, &writer);
+    struct error *error = writer_open(path, &spool->info,
+                                      &(struct writer_options){.is_all_or_nothing = true}, &writer);
     if (error)
         return error;
     struct decoder *decoder = decoder_new(false);
     for (uint32_t event = 0; event < spool->encoder.events.count; event++) {
         decoder_add_event(decoder, &spool->encoder.events.items[event].attr);
         decoder_add_id(decoder, event, encoded_id(event));
-        uint64_t dropped = backlog->dropped_samples.items[event];
-        if (dropped)
-            writer_add(writer,
-                       &(struct record){.kind = RECORD_LOST, .event = event, .lost = dropped});
     }
+    vec_each (loss, &backlog->losses)
+        writer_add(writer, loss);
     vec_each (block, &backlog->blocks)
         replay(*block, decoder, writer);
     decoder_free(decoder);
-    return writer_close_or_discard(writer);
+    return writer_close(writer, NULL);
 }
 
-struct error *spool_save(struct spool *spool, const char *path)
+struct error *spool_save(struct spool *spool, const char *path, struct shortfall *out)
 {
     struct backlog backlog = {0};
     pthread_mutex_lock(&spool->lock);
     struct error *error = take_backlog(spool, &backlog);
+    *out = (struct shortfall){0};
+    vec_each (loss, &backlog.losses)
+        *out = (struct shortfall){out->share + (double)loss->lost / (double)spool->samples,
+                                  loss->loss};
     pthread_mutex_unlock(&spool->lock);
     if (!error)
         error = write_backlog(spool, &backlog, path);
     vec_each (block, &backlog.blocks)
         block_release(*block);
     vec_free(&backlog.blocks);
-    vec_free(&backlog.dropped_samples);
+    vec_free(&backlog.losses);
     return error;
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "capture/perfdata/build_ids.h"
 #include "capture/perfdata/destination.h"
@@ -23,6 +24,7 @@ struct writer {
     struct encoder encoder;
     struct feature_bodies features;
     struct build_id_map build_ids;
+    bool is_all_or_nothing;
     int compression;
     ZSTD_CCtx *zstd;
 
@@ -30,7 +32,8 @@ struct writer {
     uint64_t data_start, offset, unpacked_bytes;
     u64_vec cuts; /* recent offsets between records, where a file that fills its disk can end */
     uint64_t samples, first_time, last_time;
-    int failure; /* an errno */
+    uint64_t first_sample_end; /* an offset, or 0 */
+    int failure;               /* an errno */
 };
 
 static void writer_free(struct writer *writer)
@@ -52,11 +55,19 @@ void writer_discard(struct writer *writer)
     writer_free(writer);
 }
 
+bool writer_can_restore(const struct writer *writer)
+{
+    return writer->destination.old_path && !writer->destination.is_settled;
+}
+
 static struct error *describe_failure(const struct writer *writer)
 {
-    struct error *error = error_errno(writer->failure, "cannot write %s", writer->destination.name);
-    bool is_full_stream = writer->failure == ENOSPC && writer->destination.is_stream;
-    return is_full_stream ? error_advise(error, "make room, or write somewhere else") : error;
+    int code = writer->failure;
+    struct error *error = error_errno(code, "cannot write %s", writer->destination.name);
+    if (code == ENOSPC || code == EDQUOT)
+        return error_advise(error, "make room, or write somewhere else");
+    return code == EFBIG ? error_advise(error, "raise the limit on a file's size (ulimit -f)")
+                         : error;
 }
 
 static struct error *start_compressing(struct writer *writer, int level)
@@ -87,6 +98,7 @@ struct error *writer_open(const char *path, const struct source_info *info,
 {
     struct writer *writer = xcalloc(1, sizeof *writer);
     writer->destination.fd = -1;
+    writer->is_all_or_nothing = options->is_all_or_nothing;
     encoder_init(&writer->encoder, info, options->raw_stacks);
     struct error *error = feature_bodies_init(&writer->features, info, &writer->encoder, options);
     if (!error && options->compression)
@@ -153,6 +165,11 @@ static void write_round(struct writer *writer)
     if (!writer->failure)
         writer->failure = file_write_all(writer->destination.fd, records->data, records->length);
     writer->offset += records->length;
+    if (writer->zstd && writer->samples && !writer->first_sample_end)
+        writer->first_sample_end = writer->offset;
+    if (!writer->failure && !writer->is_all_or_nothing &&
+        writer->last_time - writer->first_time >= NS_PER_SECOND)
+        destination_settle(&writer->destination);
     buf_truncate(&writer->round, 0);
 }
 
@@ -174,6 +191,8 @@ bool writer_add(struct writer *writer, const struct record *record)
         writer->first_time =
             writer->samples++ ? MIN(writer->first_time, record->time) : record->time;
         writer->last_time = MAX(writer->last_time, record->time);
+        if (!writer->zstd && !writer->first_sample_end)
+            writer->first_sample_end = writer->offset + writer->round.length;
     }
     return writer->round.length < ROUND_BYTES || writer_flush(writer);
 }
@@ -201,12 +220,12 @@ static int seal_file(struct writer *writer, uint64_t end)
 }
 
 /* With no more room to be had, the features take the place of the last records. Failing that the
- * file stays unfinished, which hotline can still read. */
-static void salvage_file(struct writer *writer, uint64_t records_end)
+ * file stays unfinished, which hotline can still read. Returns whether it holds a sample. */
+static bool salvage_file(struct writer *writer, uint64_t records_end)
 {
     struct stat status;
     if (fstat(writer->destination.fd, &status))
-        return;
+        return true;
     buf_free(&writer->features.of[FEATURE_SAMPLE_TIME]);
     struct buf sections = {0};
     feature_sections(&writer->features, 0, &sections);
@@ -219,9 +238,12 @@ static void salvage_file(struct writer *writer, uint64_t records_end)
     else if ((uint64_t)status.st_size > records_end &&
              ftruncate(writer->destination.fd, (off_t)records_end))
         writer->failure = errno;
+    uint64_t kept = cuts->count ? vec_last(cuts) : (uint64_t)status.st_size;
+    return writer->first_sample_end && writer->first_sample_end <= kept;
 }
 
-static void finish_file(struct writer *writer)
+/* Returns whether the file is worth keeping. */
+static bool finish_file(struct writer *writer)
 {
     uint64_t end = writer->offset;
     if (writer->zstd)
@@ -232,39 +254,27 @@ static void finish_file(struct writer *writer)
     put_u64(&writer->features.of[FEATURE_SAMPLE_TIME], writer->last_time);
     if (!writer->failure)
         writer->failure = seal_file(writer, end);
-    if (writer->failure)
-        salvage_file(writer, end);
-}
-
-static struct error *finish(struct writer *writer)
-{
-    /* Even an empty round, since a data size of 0 would mean that we were killed. */
-    if (!writer->failure)
-        write_round(writer);
-    if (!writer->destination.is_stream)
-        finish_file(writer);
-    int late_failure = destination_close(&writer->destination);
-    writer->failure = writer->failure ? writer->failure : late_failure;
-    return writer->failure ? describe_failure(writer) : NULL;
+    return !writer->failure || salvage_file(writer, end);
 }
 
 struct error *writer_close(struct writer *writer, struct writer_totals *totals)
 {
-    struct error *error = finish(writer);
-    if (error && !writer->destination.is_stream)
-        error_advise(error, "it holds the samples that fitted; for the rest, make room or use -z");
+    /* Even an empty round, since a data size of 0 would mean that we were killed. */
+    if (!writer->failure)
+        write_round(writer);
+    bool is_kept = writer->destination.is_stream || finish_file(writer);
+    int late_failure = destination_close(&writer->destination);
+    writer->failure = writer->failure ? writer->failure : late_failure;
+    struct error *error = writer->failure ? describe_failure(writer) : NULL;
     if (totals)
         *totals = (struct writer_totals){writer->samples, writer->offset};
-    writer_free(writer);
-    return error;
-}
-
-struct error *writer_close_or_discard(struct writer *writer)
-{
-    struct error *error = finish(writer);
-    if (error)
+    if (error && (!is_kept || writer->is_all_or_nothing)) {
         writer_discard(writer);
-    else
-        writer_free(writer);
+        return error;
+    }
+    if (error && !writer->destination.is_stream)
+        error_advise(error, "the samples that fitted are in it");
+    destination_settle(&writer->destination);
+    writer_free(writer);
     return error;
 }

@@ -9,6 +9,7 @@ struct writer_options {
     /* Keep samples' registers, stack copies and branches, as the events' attrs describe them.
      * Otherwise only `chain` is written, so it should be whole, with its PERF_CONTEXT_* markers. */
     bool raw_stacks;
+    bool is_all_or_nothing;    /* the samples can be saved again, so a failure leaves no file */
     char *const *command_line; /* for the header: NULL-terminated, or NULL */
 };
 
@@ -32,9 +33,11 @@ struct writer_totals {
 };
 
 /* Finishes the file and frees the writer. After a failed write, such as on a full disk, the file
- * still holds every whole record up to there. `totals` may be NULL. */
+ * still holds every whole record up to there; if no sample fitted, it is discarded. `totals` may be
+ * NULL. */
 MUST_CHECK struct error *writer_close(struct writer *writer, struct writer_totals *totals);
-/* Frees the writer, removes its file and puts PATH.old back: for a command that never ran. */
+/* Frees the writer, removes its file and puts the earlier ones back: for a command that never ran.
+ */
 void writer_discard(struct writer *writer);
-/* Closes it, and discards it if that fails: for samples that can be saved again. */
-MUST_CHECK struct error *writer_close_or_discard(struct writer *writer);
+/* Whether that would bring an earlier file back. After a second of samples it is too late. */
+bool writer_can_restore(const struct writer *writer);

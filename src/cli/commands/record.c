@@ -134,6 +134,12 @@ static void keep_binaries(struct recorder *recorder)
     error_free(error);
 }
 
+/* As a shell or env says of a program that it cannot find or run. */
+static bool could_not_run(const struct session *session)
+{
+    return session->exit_status == 126 || session->exit_status == 127;
+}
+
 static struct error *record(struct recorder *recorder, int *status)
 {
     struct session *session = recorder->session;
@@ -142,6 +148,12 @@ static struct error *record(struct recorder *recorder, int *status)
     if (error)
         return error;
     take_batches(recorder);
+    if (could_not_run(session) && writer_can_restore(session->writer)) {
+        *status = session->exit_status;
+        cli_warn("the command could not run (status %d), so %s is left as it was", *status,
+                 recorder->settings->recording.path);
+        return NULL;
+    }
     error = session_end_recording(session, &totals) ?: session_take_error(session);
     *status = end_target(session);
     if (error)

@@ -97,9 +97,11 @@ def test_no_call_graph_records_leaves_alone():
 
 def test_the_file_is_private_and_an_old_one_is_kept():
     Path("perf.data").write_text("earlier")
+    Path("perf.data.old").write_text("earliest")
     done = hotline("record", "--", "echo", "greeting")
     assert done.stdout == "greeting\n" and "to perf.data" in done.stderr
     assert Path("perf.data.old").read_text() == "earlier"
+    assert len(list(Path().glob("perf.data*"))) == 2
     assert stat.S_IMODE(os.stat("perf.data").st_mode) == 0o600
     header = run("perf", "report", "--header-only", "-i", "perf.data").stdout
     assert "record -- echo greeting" in header
@@ -136,10 +138,21 @@ def test_the_commands_status_is_passed_on(script, status):
     assert hotline("record", "-q", "sh", "-c", script, status=status).stderr == ""
 
 
-def test_a_missing_command_leaves_an_earlier_recording_alone():
-    Path("perf.data").write_text("earlier")
-    assert "no-such-program" in hotline("record", "--", "./no-such-program", status=1).stderr
-    assert Path("perf.data").read_text() == "earlier"
+@pytest.mark.parametrize("first_line, room, status, message", [
+    (None, -1, 1, "No such file"), ("#!/no/such/shell", -1, 1, "interpreter"),
+    ("#!/bin/sh\r", -1, 1, "interpreter"), ("#!/usr/bin/env no-such-shell", -1, 127, "as it was"),
+    ("#!/bin/sh", 0, 1, "ulimit -f"), ("#!/bin/sh", 512, 1, "ulimit -f")])
+def test_a_recording_that_never_began_leaves_both_earlier_ones(first_line, room, status, message):
+    earlier = {"perf.data": "earlier", "perf.data.old": "earliest"}
+    for name, text in earlier.items():
+        Path(name).write_text(text)
+    if first_line:
+        Path("script").write_text(f"{first_line}\n")
+        Path("script").chmod(0o755)
+    done = hotline("record", "--", "./script", status=status,
+                   preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
+    assert message in done.stderr
+    assert {path.name: path.read_text() for path in Path().glob("perf.data*")} == earlier
 
 
 def test_wrong_usage_and_an_unwritable_path():

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import support.perfdata as pd
-from support import HOTLINE, hotline, run, started, wait_until
+from support import HOTLINE, hotline, hotline_json, run, started, wait_until
 from support.machine import needs
 from support.perfdata import USER, USUAL, Event, Recording
 from support.recordings import DUMP, dump, perf_samples
@@ -95,11 +95,18 @@ def test_a_full_spool_keeps_the_newest_samples_and_counts_the_rest():
     lost = sum(record.get("lost", 0) for record in found)
     assert lost > 0 and periods("out.data")[0] == list(range(lost + 1, 12001))
     assert perf_samples("out.data") == perf_samples("in.data")[lost:]
+    [finding] = [each for each in hotline_json("report", "out.data")["health"]
+                 if each["problem"] in ("lost-samples", "partial-recording")]
+    assert f"{lost:,} samples" in finding["cause"] and "256 MiB" in finding["cause"]
+    assert finding["share"] == pytest.approx(lost / 12000)
 
 
-def test_a_spool_without_a_home_says_so(monkeypatch):
+def test_a_spool_without_a_home_keeps_its_start(monkeypatch):
     monkeypatch.setenv("TMPDIR", "/nonexistent")
-    assert "TMPDIR" in run(DUMP, busy_recording(1), "spool", "out.data", 1 << 20, status=1).stderr
+    run(DUMP, busy_recording(6000), "spool", "out.data", 1 << 20)
+    kept, _ = periods("out.data")
+    assert kept and kept == list(range(1, len(kept) + 1))
+    assert hotline_json("report", "out.data")["events"][0]["lost"] == 6000 - len(kept)
 
 
 @needs("tracepoints")
