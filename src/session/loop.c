@@ -53,7 +53,8 @@ void session_stop(struct session *session)
 
 static void heed_warden(struct session *session)
 {
-    enum verdict verdict = session->is_draining ? VERDICT_NONE : warden_verdict(session->warden);
+    enum run_verdict verdict =
+        session->is_draining ? VERDICT_NONE : warden_verdict(session->warden);
     if (verdict == VERDICT_NONE)
         return;
     if (verdict == VERDICT_EXITED)

@@ -19,7 +19,7 @@ struct warden {
     int quit_fd;
     int suspension_fd; /* -1 in the browser, which has the terminal to give back first */
     sigset_t suspension;
-    _Atomic enum verdict verdict;
+    _Atomic enum run_verdict verdict;
 };
 
 /* Lets a pending Ctrl-Z take effect, with the watches at rest. */
@@ -52,14 +52,15 @@ static enum awaited await(struct warden *warden, bool is_running, uint64_t deadl
     return OVERDUE;
 }
 
-static bool pass(struct warden *warden, enum verdict verdict)
+static bool pass(struct warden *warden, enum run_verdict verdict)
 {
-    return atomic_compare_exchange_strong(&warden->verdict, &(enum verdict){VERDICT_NONE}, verdict);
+    return atomic_compare_exchange_strong(&warden->verdict, &(enum run_verdict){VERDICT_NONE},
+                                          verdict);
 }
 
 static void end_on_time(struct warden *warden)
 {
-    static const enum verdict verdicts[] = {
+    static const enum run_verdict verdicts[] = {
         [ASKED] = VERDICT_STOPPED, [EXITED] = VERDICT_EXITED, [OVERDUE] = VERDICT_TIMED_OUT};
     struct session *session = warden->session;
     uint64_t duration = session->options.duration;
@@ -108,7 +109,7 @@ void warden_free(struct warden *warden)
     free(warden);
 }
 
-enum verdict warden_verdict(const struct warden *warden)
+enum run_verdict warden_verdict(const struct warden *warden)
 {
     return warden ? warden->verdict : VERDICT_NONE;
 }

@@ -4,7 +4,7 @@
 
 #include "session/session.h"
 
-enum verdict { VERDICT_NONE, VERDICT_STOPPED, VERDICT_EXITED, VERDICT_TIMED_OUT };
+enum run_verdict { VERDICT_NONE, VERDICT_STOPPED, VERDICT_EXITED, VERDICT_TIMED_OUT };
 
 /* When the duration is over, the target ends or an ending signal comes, it disarms the watches and
  * stops the source. Unless the target ended, it then terminates a command. Outside the browser it
@@ -13,6 +13,6 @@ struct warden *warden_start(struct session *session);
 /* These accept NULL. */
 void warden_free(struct warden *warden);
 /* Known before the source is stopped. */
-enum verdict warden_verdict(const struct warden *warden);
+enum run_verdict warden_verdict(const struct warden *warden);
 /* The run has been stopped by hand, and a command is to go on. */
 void warden_dismiss(struct warden *warden);
