@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "profile/own_code.h"
+
 /* Besides an instruction's index, or NO_INDEX for another object. */
 #define SAME_OBJECT (NO_INDEX - 1)
 
@@ -123,21 +125,36 @@ static bool line_recurs(const struct listing *listing, uint32_t inner, uint32_t 
     return inner != origin;
 }
 
-static void add_instruction(struct costs *costs, uint32_t index, const struct visit *visit)
+/* The origin that has an instruction's self weight: among own code, the innermost own one. */
+static uint32_t charged_origin(const struct listing *listing, uint32_t index,
+                               const struct selection *selection, location_id location)
+{
+    const struct listing_origin *origins = listing->origins.items;
+    uint32_t innermost = listing->instructions.items[index].origin, origin = innermost;
+    if (selection->frames[location] == selection->profile->locations->frames.items[location])
+        return innermost;
+    while (origin != NO_INDEX &&
+           origins[origin].function != selection->frames[location]->items[0].function)
+        origin = origins[origin].parent;
+    return origin == NO_INDEX ? innermost : origin;
+}
+
+static void add_instruction(struct costs *costs, uint32_t index, uint32_t charged,
+                            const struct visit *visit)
 {
     const struct listing *listing = costs->listing;
     const struct listing_instruction *instruction = &listing->instructions.items[index];
     add(costs, COST_INSTRUCTION, index, visit, true);
     for (uint32_t origin = instruction->origin; origin != NO_INDEX;
          origin = listing->origins.items[origin].parent) {
-        bool is_innermost = origin == instruction->origin;
+        bool is_innermost = origin == charged;
         add(costs, COST_ORIGIN, origin, visit, is_innermost);
         add(costs, COST_CALLEE, listing->origins.items[origin].scope, visit, is_innermost);
         if (!line_recurs(listing, instruction->origin, origin))
             add(costs, COST_LINE, listing->origins.items[origin].line, visit, is_innermost);
     }
     for (uint32_t run = instruction->run; run != NO_INDEX; run = listing->runs.items[run].outer)
-        add(costs, COST_RUN, run, visit, run == instruction->run);
+        add(costs, COST_RUN, run, visit, listing->runs.items[run].origin == charged);
     for (uint32_t loop = instruction->loop; loop != NO_INDEX;
          loop = listing->graph.loops.items[loop].outer)
         add(costs, COST_LOOP, loop, visit, true);
@@ -163,11 +180,13 @@ void costs_weigh(struct costs *costs, const struct selection *selection)
 {
     const struct listing *listing = costs->listing;
     struct cost_tables *tables = costs->tables;
+    selection = selection_showing(selection, listing->function);
     memset(tables->costs, 0, tables->count * sizeof *tables->costs);
     memset(tables->counted_until, 0, tables->count * sizeof *tables->counted_until);
     costs->whole = (struct cost){0};
     costs->outside = (struct weight){0};
     costs->overall = selection->total;
+    costs->is_own_code = selection->with_libraries;
     place_new_locations(costs, selection);
 
     uint32_t whole_until = 0;
@@ -181,8 +200,8 @@ void costs_weigh(struct costs *costs, const struct selection *selection)
         uint32_t end = costs->without_calls ? node + 1 : at->end;
         struct visit visit = {node, end, selection_self(selection, node),
                               selection_between(selection, node, end)};
-        add_instruction(costs, index, &visit);
-        uint32_t origin = listing->instructions.items[index].origin;
+        uint32_t origin = charged_origin(listing, index, selection, at->location);
+        add_instruction(costs, index, origin, &visit);
         add_once(&costs->whole, &whole_until, &visit,
                  listing->origins.items[origin].parent == NO_INDEX);
     }

@@ -29,6 +29,7 @@ struct cost_key {
 struct costs {
     const struct listing *listing;
     bool without_calls;    /* may be set: from the next weighing on, each total is just `own` */
+    bool is_own_code;      /* inlined library code has no self weight */
     struct cost whole;     /* `own` sums the instructions; `self` leaves out inlined callees */
     struct weight overall; /* of the whole selection */
     /* Range errors: credited to the function, yet in none of its instructions. */

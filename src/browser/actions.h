@@ -58,6 +58,8 @@ enum key_scope {
     X(ACT_WIDER, "wider", IN_ALL, "}", "Double the time range")                                    \
     X(ACT_UNITS, "units", IN_ALL, "%", "Percent, samples or time")                                 \
     X(ACT_INLINES, "inlines", IN_ALL, "i", "Inlined functions apart or in their hosts")            \
+    X(ACT_OWN_CODE, "own-code", IN_ALL, "O",                                                       \
+      "Charge library code to the lines of yours that call it")                                    \
     X(ACT_THREADS, "threads", IN_ALL, "T", "List processes and threads")                           \
     X(ACT_BASELINE, "baseline", IN_ALL, "B", "Take a baseline to compare with, or drop it")        \
     X(ACT_WRITE, "write", IN_ALL, "W", "Write to a file")                                          \
@@ -79,6 +81,7 @@ enum key_scope {
     X(ACT_ORDER, "order", IN_ROWS, "o", "Order by self or total")                                  \
     X(ACT_GROUP, "group", IN_ROWS, "s", "Group by function, line, file, object, thread or CPU")    \
     X(ACT_RECURSION, "recursion", IN_PROFILE, "R", "Fold direct recursion")                        \
+    X(ACT_START_UP, "start-up", IN_PROFILE, "S", "Show or fold the frames that start a thread")    \
     X(ACT_DETAILS, "details", IN_PROFILE, "V", "Show the full name, file and figures")             \
     X(ACT_ZOOM_OBJECT, "zoom-object", IN_PROFILE, "d", "Zoom to this object")                      \
     X(ACT_ZOOM_THREAD, "zoom-thread", IN_PROFILE, "t", "Zoom to this row's busiest thread")        \

@@ -12,6 +12,7 @@ typedef uint32_t location_id;
 enum {
     LOCATION_TRUNCATED, /* "[truncated]": the root of every cut stack */
     LOCATION_PRUNED,    /* "[pruned]": cold callees, folded to bound the memory */
+    LOCATION_OUTSIDE,   /* "[outside own code]": in lists of own code, all stacks that have none */
     LOCATION_MARKS,
 };
 

@@ -46,6 +46,8 @@ struct error *display_prepare(struct display_settings *display)
     const char *term = getenv("TERM");
     bool shows_colour = to_terminal && term && strcmp(term, "dumb");
     display->browses = to_terminal && !display->choice.is_given && !display->output_path;
+    vec_each (path, &display->own)
+        *path = config_expand_home(*path);
     display->filter.max_stack = (uint32_t)MIN(display->max_stack, UINT32_MAX);
     display->symbols.download_in_background = display->browses;
     display->report.quiet = display->quiet;
@@ -68,7 +70,9 @@ struct session_options display_session_options(const struct display_settings *di
                                     .interactive = display->browses,
                                     .unused_keys = display->browses ? 0 : ~used,
                                     .spool = display->choice.format == FORMAT_SCRIPT,
-                                    .only_symbol = display->only_symbol};
+                                    .own = display->own,
+                                    .only_symbol =
+                                        display->filter.own_code ? NULL : display->only_symbol};
 }
 
 /* Events are named without their modifiers, but people may type them. */

@@ -7,6 +7,7 @@
 #include "export/pprof/pprof.h"
 #include "export/script/script.h"
 #include "export/text/report.h"
+#include "profile/own_code.h"
 
 static const char *const format_names[] = {
     [FORMAT_TEXT] = "text",     [FORMAT_JSON] = "json",   [FORMAT_FOLDED] = "folded",
@@ -112,6 +113,10 @@ static struct rows *build_rows(const struct selection *selection,
             rows->list.items[kept++] = *row;
     }
     rows->list.count = kept;
+    struct library_parts *parts = library_parts_new(rows);
+    for (size_t i = 0; parts && i < kept; i++)
+        rows->list.items[i].mostly = library_part_of(parts, &rows->list.items[i].key).mostly;
+    library_parts_free(parts);
     return rows;
 }
 

@@ -39,6 +39,7 @@ static const struct {
     {"overhead_children", "Total"},
     {"sample", "Samples"},
     {"period", "Period"},
+    {"mostly", "Mostly"},
 };
 
 const char *field_name(unsigned field)

@@ -10,10 +10,11 @@ enum {
     FIELD_TOTAL = KEYS_END << 1,
     FIELD_SAMPLES = KEYS_END << 2,
     FIELD_PERIOD = KEYS_END << 3,
+    FIELD_MOSTLY = KEYS_END << 4, /* comes by itself, among own code */
     FIELDS_OF_FIGURES = FIELD_SELF | FIELD_TOTAL | FIELD_SAMPLES | FIELD_PERIOD,
 };
 
-enum { SORT_KEYS_MAX = 4 + LABEL_COUNT, FIELDS_MAX = SORT_KEYS_MAX + 4 };
+enum { SORT_KEYS_MAX = 4 + LABEL_COUNT, FIELDS_MAX = SORT_KEYS_MAX + 5 };
 
 /* Each field at most once, and then a 0. Zero is the empty list. */
 struct fields {

@@ -40,6 +40,8 @@ struct calltree *calltree_new(const struct selection *selection,
 {
     struct calltree *tree = NEW(struct calltree, .selection = selection, .options = *options,
                                 .table = frame_table_new(selection, options->keys));
+    if (options->fold_start_up)
+        authorship_update(selection->profile->authorship, selection->profile->locations);
     tree->options.outermost_first &= options->direction == CALLERS;
     tree->child_of_code = xcalloc(tree->table->codes.count, sizeof *tree->child_of_code);
     tree->slot_weights = xcalloc(tree->table->slots.count, sizeof *tree->slot_weights);
@@ -76,15 +78,46 @@ static struct slot_range slots_of(const struct calltree *tree, uint32_t node)
     return tree->table->of_location[tree->selection->nodes.items[node].location];
 }
 
-static bool is_folded(const struct calltree *tree, uint32_t from, uint32_t to)
+/* Of a location, if its caller is start-up code. */
+static uint32_t start_up_frames(const struct selection *selection, location_id location)
+{
+    const struct location_parts *parts = authorship_of(selection->profile->authorship, location);
+    return parts->all != selection->frames[location]
+               ? 0
+               : MIN(parts->start_up, selection_frames(selection, location).count);
+}
+
+uint32_t selection_start_up(const struct selection *selection, uint32_t node)
+{
+    const struct selection_node *at = &selection->nodes.items[node];
+    uint32_t count = start_up_frames(selection, at->location);
+    while (count &&
+           !authorship_of(selection->profile->authorship, at->location)->can_begin_start_up) {
+        at = at->parent == NO_NODE ? NULL : &selection->nodes.items[at->parent];
+        if (!at || start_up_frames(selection, at->location) <
+                       selection_frames(selection, at->location).count)
+            return 0;
+    }
+    return count;
+}
+
+static bool is_start_up(const struct calltree *tree, struct walker at)
+{
+    return tree->options.fold_start_up &&
+           slots_of(tree, at.node).end - at.slot <= selection_start_up(tree->selection, at.node);
+}
+
+static bool is_folded(const struct calltree *tree, struct walker from, struct walker to)
 {
     const struct frame_slot *slots = tree->table->slots.items;
-    return tree->options.fold_recursion && slots[from].frame->function == slots[to].frame->function;
+    return (tree->options.fold_recursion &&
+            slots[from.slot].frame->function == slots[to.slot].frame->function) ||
+           (is_start_up(tree, from) && is_start_up(tree, to));
 }
 
 static bool step_to_caller(const struct calltree *tree, struct walker *walker)
 {
-    uint32_t from = walker->slot;
+    struct walker from = *walker;
     do {
         if (!tree->table->slots.items[walker->slot].is_outermost) {
             walker->slot++;
@@ -94,7 +127,7 @@ static bool step_to_caller(const struct calltree *tree, struct walker *walker)
         if (walker->node == NO_NODE)
             return false;
         walker->slot = slots_of(tree, walker->node).first;
-    } while (is_folded(tree, from, walker->slot));
+    } while (is_folded(tree, from, *walker));
     return true;
 }
 
@@ -106,7 +139,8 @@ static void step_to_callees(const struct calltree *tree, struct walker from, wal
     for (uint32_t node = from.node; node < end;) {
         struct slot_range slots = slots_of(tree, node);
         uint32_t above = node == from.node ? from.slot : slots.end;
-        while (above > slots.first && is_folded(tree, from.slot, above - 1))
+        while (above > slots.first &&
+               is_folded(tree, from, (struct walker){.node = node, .slot = above - 1}))
             above--;
         if (above > slots.first) {
             vec_push(out, (struct walker){node, above - 1, selection_total(selection, node)});
@@ -157,6 +191,7 @@ static void add_walker(struct calltree *tree, struct tree_node *node, const stru
     }
     *slot_weight += walker->weight.period;
     weight_add(&node->shown.total, walker->weight);
+    node->shown.is_start_up |= !tree->options.outermost_first && is_start_up(tree, *walker);
     step(tree, *walker, &node->walkers, &node->shown.self);
     node->shown.has_children = node->walkers.count > 0;
 }

@@ -10,6 +10,7 @@ struct calltree_options {
     enum call_direction direction;
     unsigned keys;       /* what tells frames apart: KEY_SYMBOL, maybe with KEY_SRCLINE */
     bool fold_recursion; /* a function that calls itself directly is one frame */
+    bool fold_start_up;  /* so is the run of frames that only start a process or a thread */
     bool self_only;      /* for callers of a row: only the stacks that end in it */
     /* For callers of a row: the same chains the other way up, from the outermost frame down to the
      * row's own, under a node without a frame. */
@@ -25,6 +26,7 @@ struct call_node {
     bool inlined;      /* only ever seen inlined here */
     bool has_one_line; /* all of its weight is on `frame`'s line */
     bool has_children;
+    bool is_start_up; /* it stands for such a run */
     struct weight total;
     struct weight self; /* what goes no further in this direction: total less the children's */
     struct call_node *parent;
@@ -52,9 +54,14 @@ struct call_node *calltree_of_row(struct calltree *tree, const struct rows *rows
                                   const struct row *row);
 struct call_nodes calltree_children(struct calltree *tree, struct call_node *shown);
 
+/* How many of a node's frames, from the outermost in, are start-up code. The profile's authorship
+ * must be up to date. */
+uint32_t selection_start_up(const struct selection *selection, uint32_t node);
+
 /* A new selection of just the stacks that contain a chain of frames, which is how the way to a
  * node is remembered. `path` is caller first, in `options`' keys; `anchored` ties it to the
- * outermost frame (CALLEES) or the innermost (CALLERS), as under calltree_top(). */
+ * outermost frame (CALLEES) or the innermost (CALLERS), as under calltree_top(). Folded start-up
+ * code is no part of a path. */
 struct selection *selection_through(const struct selection *selection,
                                     const struct calltree_options *options,
                                     const struct row_key *path, size_t length, bool anchored);

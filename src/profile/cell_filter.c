@@ -30,13 +30,69 @@ bool filter_allows_context(const struct filter *filter, const struct context *co
     return context->event == filter->event;
 }
 
-bool filter_allows_leaf(const struct filter *filter, const struct frames *leaf)
+static const struct function *leaf_function(const struct filter *filter, const struct frames *leaf)
 {
-    const struct function *function = leaf->items[filter->no_inline ? leaf->count - 1 : 0].function;
-    return (!filter->kernel_only || object_is_kernel(function->object)) &&
-           allows_name(&filter->dsos, function->object->name, function->object->path) &&
+    return !leaf ? NULL : filter->no_inline ? frames_host(leaf) : leaf->items[0].function;
+}
+
+static bool allows_function(const struct filter *filter, const struct function *function)
+{
+    return function && allows_name(&filter->dsos, function->object->name, function->object->path) &&
            (allows_name(&filter->symbols, function->name, function->full_name) ||
             allows_name(&filter->symbols, function->linkage_name, NULL));
+}
+
+static bool allows_mode(const struct filter *filter, const struct frames *leaf)
+{
+    return leaf && (!filter->kernel_only || object_is_kernel(frames_host(leaf)->object));
+}
+
+bool filter_allows_leaf(const struct filter *filter, const struct frames *leaf,
+                        const struct function *own)
+{
+    return allows_mode(filter, leaf) &&
+           (allows_function(filter, leaf_function(filter, leaf)) || allows_function(filter, own));
+}
+
+location_id *stacks_find_own_leaves(const struct profile *profile, bool no_inline)
+{
+    const struct stacks *stacks = &profile->store->cells.stacks;
+    location_id *leaves = xcalloc(stacks->nodes.count, sizeof *leaves);
+    authorship_update(profile->authorship, profile->locations);
+    for (size_t id = STACK_ROOT + 1; id < stacks->nodes.count; id++) {
+        struct stack_node node = stacks->nodes.items[id];
+        leaves[id] = own_frames(authorship_of(profile->authorship, node.location), no_inline)
+                         ? node.location
+                         : leaves[node.parent];
+    }
+    return leaves;
+}
+
+/* As filter_allows_leaf(), but with each location tested once. */
+static bool *test_stacks(const struct profile *profile, const struct filter *filter)
+{
+    enum { MODE_PASSES = 1, LEAF_PASSES = 2, OWN_PASSES = 4 };
+    const struct locations *locations = profile->locations;
+    const struct stacks *stacks = &profile->store->cells.stacks;
+    AUTO_FREE location_id *own_leaves =
+        filter->own_code ? stacks_find_own_leaves(profile, filter->no_inline) : NULL;
+    AUTO_FREE uint8_t *results = xcalloc(locations->frames.count, 1);
+    for (location_id i = 0; i < locations->frames.count; i++) {
+        const struct frames *own =
+            own_leaves ? own_frames(authorship_of(profile->authorship, i), filter->no_inline)
+                       : NULL;
+        results[i] = MODE_PASSES * allows_mode(filter, locations->frames.items[i]) +
+                     LEAF_PASSES * allows_function(
+                                       filter, leaf_function(filter, locations->frames.items[i])) +
+                     OWN_PASSES * allows_function(filter, leaf_function(filter, own));
+    }
+    bool *passes = xcalloc(stacks->nodes.count, sizeof *passes);
+    for (size_t id = STACK_ROOT + 1; id < stacks->nodes.count; id++) {
+        uint8_t leaf = results[stacks->nodes.items[id].location];
+        passes[id] = leaf & MODE_PASSES &&
+                     (leaf & LEAF_PASSES || (own_leaves && results[own_leaves[id]] & OWN_PASSES));
+    }
+    return passes;
 }
 
 struct cell_filter cell_filter_make(const struct profile *profile, const struct filter *filter)
@@ -48,12 +104,8 @@ struct cell_filter cell_filter_make(const struct profile *profile, const struct 
         cell_filter.allows_all &= cell_filter.contexts[i];
     }
     if (filter->kernel_only || filter->dsos.count || filter->symbols.count) {
-        const struct locations *locations = profile->locations;
         cell_filter.allows_all = false;
-        cell_filter.leaves = xcalloc(locations->frames.count, sizeof(bool));
-        for (size_t i = 0; i < locations->frames.count; i++)
-            cell_filter.leaves[i] = locations->frames.items[i] &&
-                                    filter_allows_leaf(filter, locations->frames.items[i]);
+        cell_filter.stacks = test_stacks(profile, filter);
     }
     return cell_filter;
 }
@@ -61,7 +113,7 @@ struct cell_filter cell_filter_make(const struct profile *profile, const struct 
 void cell_filter_free(struct cell_filter *cell_filter)
 {
     free(cell_filter->contexts);
-    free(cell_filter->leaves);
+    free(cell_filter->stacks);
 }
 
 double cell_filter_bucket_factor(const struct cell_filter *cell_filter, const struct bucket *bucket)

@@ -4,6 +4,7 @@
 
 #include "base/buf.h"
 #include "base/text.h"
+#include "profile/own_code.h"
 #include "version.h"
 
 #define ATTENTION_SHARE 0.03
@@ -159,6 +160,22 @@ static void report_range_errors(struct assessor *assessor)
                                                                      : UNKNOWN_SHARE);
 }
 
+/* Where stacks are missing or cut, that is the cause, and has a finding of its own. */
+static void report_lack_of_own_code(struct assessor *assessor)
+{
+    const struct selection *whole = assessor->selection->with_libraries;
+    double outside = whole ? selection_authored_shares(whole).outside : 0;
+    if (outside - assessor->truncated <= 0.5 || !selection_event(whole)->has_stacks)
+        return;
+    notes_add(&assessor->notes, "no-own-code", NULL,
+              authorship_is_guessed(assessor->profile->authorship)
+                  ? "name your source folders or objects with --own"
+                  : "give --own a folder of the source paths that -s srcfile shows in JSON, or an "
+                    "object's name",
+              "most stacks have no frame of your own code, and so stay as they are");
+    file_notes(assessor, outside);
+}
+
 /* What cannot be weighed ranks with a few percent. */
 static int compare_findings(const void *left, const void *right)
 {
@@ -181,6 +198,7 @@ void health_assess(const struct selection *selection, struct health *out)
     report_losses(&assessor, selection_event(selection));
     report_cuts(&assessor, selection_event(selection));
     report_range_errors(&assessor);
+    report_lack_of_own_code(&assessor);
     vec_each (note, &profile->notes)
         vec_push(&out->findings, (struct health_finding){*note, UNKNOWN_SHARE, false});
     vec_free(&assessor.notes);

@@ -13,7 +13,8 @@ enum {
 struct profile *profile_new(struct object_store *objects, struct locations *locations,
                             const struct profile_options *options)
 {
-    struct profile *profile = NEW(struct profile, .objects = objects, .locations = locations);
+    struct profile *profile = NEW(struct profile, .objects = objects, .locations = locations,
+                                  .authorship = authorship_new(options->own));
     profile->store = xcalloc(1, sizeof *profile->store);
     profile->store->options = *options;
     size_t limit = options->stack_limit ? options->stack_limit : DEFAULT_STACK_LIMIT;
@@ -26,6 +27,7 @@ void profile_free(struct profile *profile)
     if (!profile)
         return;
     struct profile_store *store = profile->store;
+    authorship_free(profile->authorship);
     cells_free(&store->cells);
     context_ids_free(&store->context_ids);
     vec_free(&store->input_events);

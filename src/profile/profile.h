@@ -4,6 +4,7 @@
 
 #include "callchain/locations.h"
 #include "capture/source.h"
+#include "profile/authorship.h"
 #include "profile/units.h"
 
 /* Fractional once decayed; exact up to 2^53 otherwise. Shares are always taken of `period`. */
@@ -46,6 +47,7 @@ bool time_ranges_allow(const time_range_vec *ranges, uint64_t time);
 struct profile_options {
     bool keeps_time; /* without it there is one bucket, which is all that a text report needs */
     unsigned unused_keys; /* labels to forget, since each could multiply the cells */
+    string_vec own;       /* see authorship_new() */
     bool is_bounded;      /* fold cold stacks past a cap, as a live run must */
     size_t stack_limit;   /* that cap, in stack nodes and in cells; 0 for the default */
 };
@@ -54,6 +56,7 @@ struct profile_options {
 struct profile {
     struct object_store *objects;
     struct locations *locations;
+    struct authorship *authorship;
     VEC(struct profile_event) events; /* of all inputs, joined by name, and then of the watches */
     uint32_t listed_events;           /* how many come before the watches', which lists leave out */
     VEC(struct context) contexts;

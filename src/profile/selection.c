@@ -1,24 +1,16 @@
 #include "profile/selection.h"
 
 #include "profile/cell_filter.h"
+#include "profile/drafts.h"
+#include "profile/own_code.h"
 #include "symbols/cfi/roots.h"
-
-/* A node before it has its place in preorder. Callers come before their callees, and the first
- * ones are the roots of the groups, which get no place. */
-struct draft_node {
-    location_id location;
-    uint32_t parent;
-    uint32_t size;  /* of its subtree; later, the place of its next child */
-    uint32_t place; /* in preorder */
-};
 
 struct selection_builder {
     struct selection *selection;
     struct stacks *stacks;
     struct cell_filter cell_filter;
     uint32_t *group_of_context;
-    VEC(struct draft_node) drafts;
-    VEC(struct weight) selves; /* by draft */
+    struct drafts drafts;
     /* A stack's draft plus one: an array for the first group, which is mostly the only one. */
     u32_vec first_group;
     struct index_map other_groups;
@@ -54,8 +46,7 @@ static void make_groups(struct selection_builder *builder, const struct profile 
         builder->group_of_context[i] = *group;
     }
     context_ids_free(&groups);
-    vec_resize(&builder->drafts, selection->groups.count);
-    vec_resize(&builder->selves, selection->groups.count);
+    builder->drafts = drafts_start(selection);
 }
 
 static uint32_t *draft_slot(struct selection_builder *builder, uint32_t group, stack_id stack)
@@ -85,10 +76,8 @@ static uint32_t draft_of(struct selection_builder *builder, uint32_t group, stac
     }
     while (builder->path.count) {
         stack = builder->path.items[--builder->path.count];
-        vec_push(&builder->drafts, (struct draft_node){nodes[stack].location, parent, 1, 0});
-        vec_push(&builder->selves, (struct weight){0});
-        *draft_slot(builder, group, stack) = (uint32_t)builder->drafts.count;
-        parent = (uint32_t)builder->drafts.count - 1;
+        parent = drafts_add(&builder->drafts, parent, nodes[stack].location);
+        *draft_slot(builder, group, stack) = parent + 1;
     }
     return parent;
 }
@@ -126,7 +115,7 @@ prefetch_after(const struct selection_builder *builder, const struct cell *cell,
         return;
     const uint32_t *known = builder->first_group.items;
     __builtin_prefetch(&known[cell[2 * AHEAD].stack]);
-    __builtin_prefetch(&builder->selves.items[MAX(known[cell[AHEAD].stack], 1) - 1], 1);
+    __builtin_prefetch(&builder->drafts.selves.items[MAX(known[cell[AHEAD].stack], 1) - 1], 1);
 }
 
 static struct weight *self_of(struct selection_builder *builder, const struct cell *cell)
@@ -135,10 +124,10 @@ static struct weight *self_of(struct selection_builder *builder, const struct ce
     uint32_t group = builder->group_of_context[cell->context];
     uint32_t known = group || max_stack ? 0 : builder->first_group.items[cell->stack];
     if (known)
-        return &builder->selves.items[known - 1];
+        return &builder->drafts.selves.items[known - 1];
     stack_id stack = max_stack ? shorten(builder, cell->stack, max_stack) : cell->stack;
     uint32_t draft = draft_of(builder, group, stack);
-    return draft == NO_NODE ? &builder->selection->pending : &builder->selves.items[draft];
+    return draft == NO_NODE ? &builder->selection->pending : &builder->drafts.selves.items[draft];
 }
 
 static void weigh_cells(struct selection_builder *builder, const struct cells *cells)
@@ -156,62 +145,15 @@ static void weigh_cells(struct selection_builder *builder, const struct cells *c
     }
 }
 
-static void place_drafts(struct selection_builder *builder)
-{
-    struct selection *selection = builder->selection;
-    struct draft_node *drafts = builder->drafts.items;
-    size_t roots = selection->groups.count;
-    for (size_t i = builder->drafts.count; i-- > roots;)
-        drafts[drafts[i].parent].size += drafts[i].size;
-    uint32_t next = 0;
-    for (size_t i = 0; i < roots; i++) {
-        struct selection_group *group = &selection->groups.items[i];
-        group->first = next;
-        group->end = next += drafts[i].size;
-        drafts[i] = (struct draft_node){.size = group->first, .place = NO_NODE};
-    }
-    vec_resize(&selection->nodes, next);
-    selection->before = xcalloc((size_t)next + 1, sizeof *selection->before);
-    for (size_t i = roots; i < builder->drafts.count; i++) {
-        struct draft_node *draft = &drafts[i], *parent = &drafts[draft->parent];
-        draft->place = parent->size;
-        parent->size += draft->size;
-        selection->nodes.items[draft->place] =
-            (struct selection_node){draft->location, parent->place, parent->size};
-        selection->before[draft->place + 1] = builder->selves.items[i];
-        draft->size = draft->place + 1;
-    }
-}
-
-/* Expects before[i + 1] to hold the self weight of node i. */
-static void finish(struct selection *selection)
-{
-    for (size_t i = 0; i < selection->nodes.count; i++)
-        weight_add(&selection->before[i + 1], selection->before[i]);
-    selection->total = selection->before[selection->nodes.count];
-    vec_keep_if(group, &selection->groups, group->first < group->end);
-}
-
-static struct selection *start(struct selection model, const struct frames *const *frames)
-{
-    struct selection *selection =
-        NEW(struct selection, .profile = model.profile, .event = model.event,
-            .no_inline = model.no_inline, .is_decayed = model.is_decayed,
-            .location_count = model.location_count);
-    size_t size = model.location_count * sizeof *frames;
-    selection->frames = memcpy(xmalloc(size), frames, size);
-    return selection;
-}
-
 struct selection *profile_select(struct profile *profile, const struct filter *filter)
 {
     struct selection *selection =
-        start((struct selection){.profile = profile,
-                                 .event = filter->event,
-                                 .no_inline = filter->no_inline,
-                                 .is_decayed = filter->decay_from != 0,
-                                 .location_count = profile->locations->frames.count},
-              profile->locations->frames.items);
+        selection_like(&(struct selection){.profile = profile,
+                                           .event = filter->event,
+                                           .no_inline = filter->no_inline,
+                                           .is_decayed = filter->decay_from != 0,
+                                           .frames = profile->locations->frames.items,
+                                           .location_count = profile->locations->frames.count});
     struct cells *cells = &profile->store->cells;
     struct selection_builder builder = {.selection = selection,
                                         .stacks = &cells->stacks,
@@ -226,16 +168,13 @@ struct selection *profile_select(struct profile *profile, const struct filter *f
     index_map_free(&builder.shortened);
     vec_free(&builder.path);
 
-    place_drafts(&builder);
-    vec_free(&builder.drafts);
-    vec_free(&builder.selves);
-    finish(selection);
-    return selection;
+    drafts_finish(&builder.drafts, selection);
+    return filter->own_code ? selection_of_own_code(selection) : selection;
 }
 
 struct selection *selection_subset(const struct selection *whole, const bool *keeps_self)
 {
-    struct selection *part = start(*whole, whole->frames);
+    struct selection *part = selection_like(whole);
     const struct selection_node *nodes = whole->nodes.items;
     size_t count = whole->nodes.count;
     /* First whether each node is needed, then how many before it are: its new place. */
@@ -262,7 +201,7 @@ struct selection *selection_subset(const struct selection *whole, const bool *ke
         vec_push(&part->groups,
                  (struct selection_group){group->labels, places[group->first], places[group->end]});
     free(places);
-    finish(part);
+    selection_sum_up(part);
     return part;
 }
 
@@ -270,6 +209,8 @@ void selection_free(struct selection *selection)
 {
     if (!selection)
         return;
+    if (selection->owns_that)
+        selection_free((struct selection *)selection->with_libraries);
     vec_free(&selection->groups);
     vec_free(&selection->nodes);
     free(selection->before);

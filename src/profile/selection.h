@@ -37,10 +37,12 @@ struct filter {
     /* If not 0, a bucket weighs 7/8 for each tick that it is older than this time. */
     uint64_t decay_from;
     u32_vec labels[LABEL_COUNT]; /* the allowed values of each */
-    /* These three test the frame that has a sample's self time. */
+    /* These three test a sample's innermost frame. Among own code, it is enough for the first two
+     * that its innermost own frame passes. */
     string_vec dsos, symbols;
     bool kernel_only;
     bool no_inline;     /* credit inlined code to its host */
+    bool own_code;      /* credit library code to the own line that called it */
     uint32_t max_stack; /* if not 0, deeper stacks keep this many locations, under [truncated] */
     unsigned split;     /* KEYS_OF_LABELS: one tree for each group of their values */
 };
@@ -70,6 +72,9 @@ struct selection {
     struct weight *before;        /* [i]: the self weight of nodes [0, i) */
     const struct frames **frames; /* by location */
     size_t location_count;
+    const struct selection
+        *with_libraries; /* what a selection of own code was made from; else NULL */
+    bool owns_that;
 };
 
 struct selection *profile_select(struct profile *profile, const struct filter *filter);
@@ -84,7 +89,9 @@ struct weight profile_sum(struct profile *profile, const struct filter *filter);
 unsigned filter_keys(const struct filter *filter);
 /* The filters on contexts, and on the leaf, for those who see samples one by one. */
 bool filter_allows_context(const struct filter *filter, const struct context *context);
-bool filter_allows_leaf(const struct filter *filter, const struct frames *leaf);
+/* Among own code, `own` is the sample's innermost own function; else NULL. */
+bool filter_allows_leaf(const struct filter *filter, const struct frames *leaf,
+                        const struct function *own);
 
 static inline struct weight selection_between(const struct selection *selection, uint32_t first,
                                               uint32_t end)

@@ -40,8 +40,9 @@ static uint32_t advance(const struct matcher *matcher, uint32_t state, const str
 }
 
 static uint32_t state_after(const struct matcher *matcher, const struct selection *selection,
-                            const struct selection_node *node, const uint32_t *states)
+                            uint32_t index, const uint32_t *states)
 {
+    const struct selection_node *node = &selection->nodes.items[index];
     uint32_t state = 0;
     const struct function *caller = NULL;
     if (node->parent != NO_NODE) {
@@ -50,6 +51,7 @@ static uint32_t state_after(const struct matcher *matcher, const struct selectio
         caller = selection_frames(selection, above).items[0].function;
     }
     struct frame_list frames = selection_frames(selection, node->location);
+    frames.count -= matcher->options->fold_start_up ? selection_start_up(selection, index) : 0;
     for (uint32_t i = frames.count; i-- > 0; caller = frames.items[i].function) {
         if (matcher->options->fold_recursion && frames.items[i].function == caller)
             continue;
@@ -65,6 +67,7 @@ struct selection *selection_through(const struct selection *selection,
 {
     struct matcher matcher = {
         options, path, (uint32_t)length, xcalloc(length + 1, sizeof(uint32_t)), false, false};
+    authorship_update(selection->profile->authorship, selection->profile->locations);
     for (size_t n = 2; n <= length; n++)
         matcher.borders[n] = advance(&matcher, matcher.borders[n - 1], &path[n - 1]);
     matcher.starts_at_root = anchored && options->direction == CALLEES;
@@ -73,7 +76,7 @@ struct selection *selection_through(const struct selection *selection,
     AUTO_FREE uint32_t *states = xcalloc(selection->nodes.count, sizeof *states);
     AUTO_FREE bool *keeps_self = xcalloc(selection->nodes.count, sizeof *keeps_self);
     for (size_t i = 0; i < selection->nodes.count; i++) {
-        states[i] = state_after(&matcher, selection, &selection->nodes.items[i], states);
+        states[i] = state_after(&matcher, selection, (uint32_t)i, states);
         keeps_self[i] = states[i] == length;
     }
     struct selection *part = selection_subset(selection, keeps_self);

@@ -10,6 +10,7 @@ struct row_finder {
     const struct profile *profile;
     unsigned keys;
     bool no_inline;
+    location_id *own_leaves; /* among own code */
     struct row_key_map rows;
     /* The answers: an array by leaf or by context, unless the keys need both. */
     uint32_t *by_one;
@@ -19,6 +20,9 @@ struct row_finder {
 static uint32_t find_row(const struct row_finder *finder, location_id leaf, uint32_t context)
 {
     const struct frames *frames = finder->profile->locations->frames.items[leaf];
+    if (finder->own_leaves)
+        frames = own_frames(authorship_of(finder->profile->authorship, leaf), finder->no_inline)
+                     ?: frames;
     if (!frames)
         return NO_ROW;
     struct row_key key =
@@ -31,7 +35,10 @@ static uint32_t find_row(const struct row_finder *finder, location_id leaf, uint
 static uint32_t answer_for(struct row_finder *finder, const struct cell *cell)
 {
     bool by_leaf = finder->keys & ~KEYS_OF_LABELS, by_context = finder->keys & KEYS_OF_LABELS;
-    location_id leaf = by_leaf ? cell_leaf(finder->profile, cell) : 0;
+    location_id leaf =
+        by_leaf ? finder->profile->store->cells.stacks.nodes.items[cell->stack].location : 0;
+    if (finder->own_leaves)
+        leaf = finder->own_leaves[cell->stack] ?: leaf;
     uint32_t *answer =
         by_leaf && by_context
             ? index_map_insert(&finder->by_both, (uint64_t)cell->context << 32 | leaf, NULL)
@@ -77,6 +84,8 @@ void timeline_of_rows(struct profile *profile, const struct filter *filter, unsi
     memset(periods, 0, row_count * columns * sizeof *periods);
     struct cell_filter cell_filter = cell_filter_make(profile, filter);
     struct row_finder finder = {.profile = profile, .keys = keys, .no_inline = filter->no_inline};
+    if (filter->own_code && keys & ~KEYS_OF_LABELS)
+        finder.own_leaves = stacks_find_own_leaves(profile, filter->no_inline);
     for (uint32_t row = 0; keys && row < row_count; row++)
         *row_key_map_insert(&finder.rows, rows[row], NULL) = row;
     finder.by_one = xcalloc(MAX(profile->locations->frames.count, profile->contexts.count),
@@ -97,6 +106,7 @@ void timeline_of_rows(struct profile *profile, const struct filter *filter, unsi
     }
     free(sums);
     row_key_map_free(&finder.rows);
+    free(finder.own_leaves);
     free(finder.by_one);
     index_map_free(&finder.by_both);
     cell_filter_free(&cell_filter);

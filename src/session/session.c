@@ -33,6 +33,7 @@ static struct session *new_session(const struct session_options *options, bool i
     session->objects = original ? original->objects : object_store_new(&session->options.symbols);
     struct profile_options store = {.keeps_time = options->interactive,
                                     .unused_keys = options->unused_keys,
+                                    .own = options->own,
                                     .is_bounded = is_live,
                                     .stack_limit = options->interactive ? 0 : TEXT_STACK_LIMIT};
     session->profile =

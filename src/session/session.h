@@ -18,6 +18,7 @@ struct session_options {
     unsigned unused_keys;    /* labels that nothing will ask for */
     uint64_t duration;       /* of a live session; 0 for no limit */
     bool all_hits;           /* watches have no budget */
+    string_vec own;          /* see authorship_new() */
     const char *only_symbol; /* see struct locations */
     /* Only samples inside one of these are taken; all of them if it is empty. */
     time_range_vec times;

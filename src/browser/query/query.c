@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "profile/own_code.h"
 
 /* Until there is something to show, and while a file loads, results come sooner than a tick. */
 #define EAGER_INTERVAL (20 * NS_PER_MS)
@@ -55,6 +56,7 @@ static struct filter make_filter(const struct browser *browser)
     const struct query *query = browser->query;
     struct filter filter = {.event = query->event,
                             .no_inline = query->no_inline,
+                            .own_code = query->own_code,
                             .max_stack = browser->options->filter.max_stack};
     zooms_to_filter(browser, &filter);
     if (filter.range.end)
@@ -120,6 +122,8 @@ void query_run(struct browser *browser)
         !query->health.objects.count) {
         health_free(&query->health);
         health_assess(browser->selection, &query->health);
+        query->is_mostly_library =
+            !query->own_code && selection_authored_shares(browser->selection).charged > 0.5;
         query->assessed_at = start;
     }
     query->selection_number++;
@@ -182,6 +186,7 @@ void query_start(struct browser *browser)
     query->event = filter->event;
     query->has_chosen_event = filter->event != 0 || browser->options->has_chosen_event;
     query->no_inline = filter->no_inline;
+    query->own_code = filter->own_code;
     zooms_from_filter(browser, filter);
     query_run(browser);
 }

@@ -26,7 +26,7 @@ struct query {
     VEC(struct zoom) zooms; /* oldest first, one of each kind */
     struct arena lists;
     uint32_t event;
-    bool has_chosen_event, no_inline, is_whole_run;
+    bool has_chosen_event, no_inline, own_code, is_whole_run;
     uint64_t frozen_at;
 
     bool has_own_baseline; /* taken from this session, rather than another */
@@ -42,6 +42,7 @@ struct query {
 
     uint64_t samples; /* that the filter chooses, undecayed */
     struct health health;
+    bool is_mostly_library; /* most self time lies in library code that own code called */
     uint64_t assessed_at;
 };
 

@@ -184,6 +184,10 @@ static bool act_on_profile(struct shell *shell, enum action action)
         shell->query.no_inline = !shell->query.no_inline;
         query_changed(browser);
         return true;
+    case ACT_OWN_CODE:
+        shell->query.own_code = !shell->query.own_code;
+        query_changed(browser);
+        return true;
     case ACT_THREADS:
         threads_open(browser);
         return true;

@@ -208,7 +208,7 @@ static void draw_filters(struct shell *shell, struct canvas *canvas)
     const struct view *base = shell_base(shell);
     const char *search = base ? base->search : "";
     bool can_escape = shell->query.zooms.count || *search;
-    if (!can_escape && !shell->query.no_inline && !browser->baseline)
+    if (!can_escape && !shell->query.no_inline && !shell->query.own_code && !browser->baseline)
         return;
     struct pen pen = canvas_pen(canvas_take_top(canvas, 1), 0);
     AUTO_FREE struct buf text = {0};
@@ -216,6 +216,8 @@ static void draw_filters(struct shell *shell, struct canvas *canvas)
         describe_baseline(shell, &text);
         add_chip(&pen, "baseline ", buf_text(&text));
     }
+    if (shell->query.own_code)
+        add_chip(&pen, "own code", "");
     if (shell->query.no_inline)
         add_chip(&pen, "no inlines", "");
     vec_each (zoom, &shell->query.zooms) {

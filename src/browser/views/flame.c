@@ -150,7 +150,8 @@ static enum colour_set colour_of(const struct flame *flame, const struct box *bo
                : set == SET_WORSE ? SET_FLAME_WORSE
                                   : SET_FLAME_SAME;
     }
-    if (!branch->frame || branch->location < LOCATION_MARKS || branch->depth < flame->zoom.count)
+    if (!branch->frame || branch->location < LOCATION_MARKS || branch->is_start_up ||
+        branch->depth < flame->zoom.count)
         return SET_FLAME_SAME;
     if (branch_colour(branch) == SET_KERNEL)
         return SET_FLAME_KERNEL;
@@ -172,7 +173,7 @@ static void draw_box(const struct flame *flame, const struct box *box, struct ca
         return;
     }
     struct pen pen = canvas_pen(canvas_fill(area, set), 0);
-    const char *name = branch_name(box->branch);
+    const char *name = box->branch->is_start_up ? START_UP_NAME : branch_name(box->branch);
     pen_text(&pen, set, is_current ? "▸" : "▏"); /* not every theme has a colour to spare */
     if (box->width < LABELLED_WIDTH)
         return;
@@ -389,7 +390,8 @@ static bool reshape(struct flame *flame, enum action action)
         view_invalidate(&flame->view);
         return true;
     case ACT_RECURSION:
-        toggle_recursion(flame->view.browser, tree);
+    case ACT_START_UP:
+        toggle_folding(flame->view.browser, tree, action);
         view_invalidate(&flame->view);
         return true;
     default:
@@ -425,6 +427,7 @@ static bool click(struct view *view, struct mouse mouse)
 static void hints(struct view *view, struct hints *out)
 {
     const struct flame *flame = (struct flame *)view;
+    add_profile_offers(view->browser, out);
     hints_add(out, ACT_SELECT, "annotate");
     hints_add(out, ACT_UNFOLD, "zoom");
     if (flame->zoom.count)
@@ -460,6 +463,7 @@ struct view *flame_view_new(struct browser *browser)
     enum { USUAL_WIDTH = 80 }; /* for keys that come before the first paint */
     struct flame *flame =
         NEW(struct flame, .view = {.ops = &flame_ops, .browser = browser, .can_search = true},
-            .shape = {.tree = {.direction = CALLEES, .keys = KEY_SYMBOL}}, .width = USUAL_WIDTH);
+            .shape = {.tree = {.direction = CALLEES, .keys = KEY_SYMBOL, .fold_start_up = true}},
+            .width = USUAL_WIDTH);
     return &flame->view;
 }

@@ -140,6 +140,7 @@ static bool click(struct view *view, struct mouse mouse)
 static void hints(struct view *view, struct hints *out)
 {
     struct table *table = (struct table *)view;
+    add_profile_offers(view->browser, out);
     outline_hints(table->outline, out);
     if (table->columns)
         hints_add(out, ACT_GROUP, "group");

@@ -7,6 +7,7 @@
 #include "browser/widgets/dialogs.h"
 #include "browser/widgets/figures.h"
 #include "browser/widgets/forest.h"
+#include "profile/library_code.h"
 
 typedef VEC(struct row_key) row_key_vec;
 
@@ -19,6 +20,9 @@ static bool is_code(struct browser *browser, const struct branch *branch)
         browser_say(browser, "[truncated] stands for callers that are not known; see Health");
     else if (branch->location == LOCATION_PRUNED)
         browser_say(browser, "[pruned] stands for rare callers, folded to bound memory");
+    else if (branch->location == LOCATION_OUTSIDE)
+        browser_say(browser, "These stacks have no frame of your own code; %s shows them",
+                    keymap_key_name(&browser->keymap, ACT_UNFOLD));
     else if (!branch->is_current && browser->options->baseline)
         browser_say(browser, "%s is only in %s", branch_name(branch),
                     browser->options->baseline->title);
@@ -33,14 +37,14 @@ static bool is_line(const struct forest *forest, const struct branch *branch)
     const struct forest_options *options = forest_options(forest);
     if (branch->is_row)
         return options->keys & KEY_SRCLINE;
-    return options->tree.direction == CALLERS && branch->depth > 1;
+    return branch->direction == CALLERS && branch->depth > 1;
 }
 
 static struct tree_path path_to(const struct forest *forest, const struct branch *branch,
                                 row_key_vec *keys)
 {
     const struct forest_options *options = forest_options(forest);
-    if (branch->is_row || !branch->is_current)
+    if (branch->is_row || !branch->is_current || branch->is_in_annex || branch->is_start_up)
         return (struct tree_path){.length = 0};
     vec_resize(keys, branch->depth);
     for (const struct branch *at = branch; at->parent; at = at->parent) {
@@ -49,8 +53,12 @@ static struct tree_path path_to(const struct forest *forest, const struct branch
             return (struct tree_path){.length = 0};
         size_t index =
             options->tree.direction == CALLEES ? at->depth - 1 : branch->depth - at->depth;
-        keys->items[index] = row_key_of_frame(at->frame, options->tree.keys);
+        bool is_folded = at->is_start_up || (at->is_row && options->tree.fold_start_up &&
+                                             start_up_of_name(branch_name(at)));
+        if (!is_folded)
+            keys->items[index] = row_key_of_frame(at->frame, options->tree.keys);
     }
+    vec_keep_if(key, keys, key->function);
     return (struct tree_path){options->tree, keys->items, keys->count, !options->keys};
 }
 
@@ -179,6 +187,7 @@ static void show_details(struct browser *browser, const struct forest *forest,
             add_fact(&text, "Symbol", function->linkage_name, 0);
     }
     add_fact(&text, "Object", branch->key.object ? branch->key.object->path : NULL, 0);
+    add_fact(&text, "Mostly", branch->library ? branch->library->mostly : NULL, 0);
     add_fact(&text, "Command", interned_text(branch->key.labels.of[LABEL_COMM]), 0);
     if (is_line(forest, branch) && branch->frame->file)
         add_fact(&text, "Source", branch->frame->file, branch->frame->line);
@@ -186,7 +195,7 @@ static void show_details(struct browser *browser, const struct forest *forest,
         add_fact(&text, "Source", function->file, function->line);
     else
         add_fact(&text, "Source", branch->key.file, 0);
-    if (branch->is_row || forest_options(forest)->tree.direction == CALLEES) {
+    if (branch->is_row || branch->direction == CALLEES) {
         add_figures(&text, "Self", &branch->self, forest);
         add_figures(&text, "Total", &branch->total, forest);
     } else {
@@ -252,9 +261,10 @@ bool branch_act(struct view *view, const struct forest *forest, const struct bra
     }
 }
 
-void toggle_recursion(struct browser *browser, struct calltree_options *options)
+void toggle_folding(struct browser *browser, struct calltree_options *options, enum action action)
 {
-    options->fold_recursion = !options->fold_recursion;
-    browser_say(browser, "Direct recursion is %s",
-                options->fold_recursion ? "folded into one frame" : "shown in full");
+    bool *folds = action == ACT_RECURSION ? &options->fold_recursion : &options->fold_start_up;
+    *folds = !*folds;
+    browser_say(browser, "%s is %s", action == ACT_RECURSION ? "Direct recursion" : "Start-up code",
+                *folds ? "folded into one frame" : "shown in full");
 }

@@ -8,6 +8,8 @@ enum compared_side { CURRENT, BASELINE, SIDES };
 struct forest {
     struct forest_options options;
     const struct selection *selections[SIDES];
+    struct selection *gathered[SIDES]; /* that stand in for them, or NULL */
+    struct library_parts *library;     /* made on first use */
     struct rows *rows[SIDES];
     struct calltree *trees[SIDES]; /* made on first use */
     struct diff *diff;
@@ -33,7 +35,15 @@ struct forest *forest_new(const struct selection *selection, const struct select
 {
     struct forest *forest =
         NEW(struct forest, .options = *options, .selections = {selection, baseline});
+    for (enum compared_side side = 0; options->gathers_outside && side < SIDES; side++) {
+        const struct selection *own = forest->selections[side];
+        if (own && own->with_libraries && (forest->gathered[side] = selection_gather_outside(own)))
+            forest->selections[side] = forest->gathered[side];
+    }
+    selection = forest->selections[CURRENT];
+    baseline = forest->selections[BASELINE];
     unsigned keys = options->keys ? options->keys : options->tree.keys;
+    forest->top.direction = options->tree.direction;
     if (options->keys || baseline)
         forest->rows[CURRENT] = rows_build(selection, keys);
     forest->top.is_current = true;
@@ -62,7 +72,9 @@ void forest_free(struct forest *forest)
         calltree_free(forest->trees[side]);
         if (forest->rows[side])
             rows_free(forest->rows[side]);
+        selection_free(forest->gathered[side]);
     }
+    library_parts_free(forest->library);
     arena_free(&forest->arena);
     free(forest);
 }
@@ -113,6 +125,9 @@ static struct branch *add_child(struct branch *parent, const struct row_key *key
     child->key = *key;
     child->id = id_under(parent->id, key);
     child->parent = parent;
+    child->direction = parent->direction;
+    child->is_in_annex = parent->is_in_annex;
+    child->annex_tree = parent->annex_tree;
     child->depth = parent->depth + 1;
     return child;
 }
@@ -181,12 +196,44 @@ static void add_node(struct branch *parent, const struct diff_node *pair)
     branch->is_current = pair->new;
     branch->inlined = node->inlined;
     branch->has_one_line = node->has_one_line;
+    branch->is_start_up = node->is_start_up;
+}
+
+static const struct library_part *library_part(struct forest *forest, struct branch *row)
+{
+    static const struct library_part none;
+    if (!row->is_row || forest->diff || row->self.new.period <= 0)
+        return &none;
+    if (!forest->library && !(forest->library = library_parts_new(forest->rows[CURRENT])))
+        return &none;
+    if (!row->library) {
+        struct library_part part = library_part_of(forest->library, &row->key);
+        row->library = arena_copy(&forest->arena, &part, sizeof part);
+    }
+    return row->library;
+}
+
+const char *forest_mostly(struct forest *forest, struct branch *row)
+{
+    return library_part(forest, row)->mostly;
+}
+
+static void add_annex(struct forest *forest, struct branch *row, const struct library_part *part)
+{
+    struct branch *annex = add_child(row, &(struct row_key){0});
+    annex->title = "in library code";
+    annex->total = change_of(forest, part->weight);
+    annex->direction = CALLEES;
+    annex->is_in_annex = annex->is_current = true;
+    annex->annex_tree = part->tree;
 }
 
 static struct call_nodes nodes_under(struct forest *forest, struct branch *branch,
                                      enum compared_side side)
 {
     struct call_node *node = branch->nodes[side];
+    if (branch->is_in_annex)
+        return node ? calltree_children(branch->annex_tree, node) : branch->parent->library->calls;
     if (!branch->parent && forest->selections[side])
         node = calltree_top(tree_of(forest, side));
     else if (branch->rows[side])
@@ -204,7 +251,10 @@ static void unfold_nodes(struct forest *forest, struct branch *branch)
         vec_push(&pairs, (struct diff_node){.new = new.items[i],
                                             .self = change_of(forest, new.items[i]->self),
                                             .total = change_of(forest, new.items[i]->total)});
-    make_room(forest, branch, pairs.count);
+    const struct library_part *part = library_part(forest, branch);
+    make_room(forest, branch, pairs.count + 1);
+    if (part->calls.count)
+        add_annex(forest, branch, part);
     vec_each (pair, &pairs)
         add_node(branch, pair);
 }
@@ -228,13 +278,15 @@ bool forest_may_have_children(const struct forest *forest, const struct branch *
 {
     if (branch->is_unfolded)
         return branch->children.count;
-    if (!branch->parent)
+    if (!branch->parent || branch->title)
         return true;
     if (!branch->is_row)
         return (branch->nodes[CURRENT] && branch->nodes[CURRENT]->has_children) ||
                (branch->nodes[BASELINE] && branch->nodes[BASELINE]->has_children);
     if (!(forest->options.keys & ~KEYS_OF_LABELS))
         return false;
+    if (forest->selections[CURRENT]->with_libraries)
+        return true;
     if (forest->options.tree.direction == CALLERS)
         return selection_event(forest->selections[CURRENT])->has_stacks || branch->frame->inlined;
     return branch->total.new.period > branch->self.new.period ||
@@ -245,16 +297,17 @@ bool forest_may_have_children(const struct forest *forest, const struct branch *
 struct branch *forest_hottest_child(struct forest *forest, struct branch *branch)
 {
     struct branches children = forest_children(forest, branch);
-    if (!children.count)
+    size_t annexes = children.count && children.items->title;
+    if (children.count == annexes)
         return NULL;
-    struct branch *child = children.items;
+    struct branch *child = children.items + annexes;
     if (forest->diff) {
         bool has_no_choice = children.count == 1 || !branch->parent;
         bool holds_most = child->total.new_share > branch->total.new_share / 2;
         return child->total.is_beyond_noise || has_no_choice || holds_most ? child : NULL;
     }
     bool is_hotter = child->total.new.period > branch->self.new.period;
-    return is_hotter || forest->options.tree.direction == CALLERS ? child : NULL;
+    return is_hotter || branch->direction == CALLERS ? child : NULL;
 }
 
 void trail_set(branch_trail *trail, const struct branch *branch)
@@ -291,13 +344,15 @@ struct branch *trail_follow(const branch_trail *trail, struct forest *forest)
 
 const char *branch_name(const struct branch *branch)
 {
-    return branch->frame ? branch->frame->function->name : "all";
+    return branch->frame ? branch->frame->function->name : branch->title ?: "all";
 }
 
 enum colour_set branch_colour(const struct branch *branch)
 {
     if (!branch->key.object)
         return SET_NORMAL;
+    if (branch->is_start_up || branch->location == LOCATION_OUTSIDE)
+        return SET_DIM;
     if (branch->location < LOCATION_MARKS)
         return SET_WARNING;
     return object_is_kernel(branch->key.object) ? SET_KERNEL : SET_NORMAL;

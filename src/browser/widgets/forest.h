@@ -4,6 +4,7 @@
 
 #include "browser/view.h"
 #include "profile/diff.h"
+#include "profile/own_code.h"
 
 /* Stands for the path to a branch, in every selection. */
 struct branch_id {
@@ -16,21 +17,31 @@ struct branches {
     size_t count;
 };
 
+#define START_UP_NAME "[start-up]"
+
 struct branch {
     struct row_key key;
     struct branch_id id;
     struct branch *parent;     /* NULL in the top */
     unsigned depth;            /* 0 in the top */
     struct change self, total; /* without a baseline, only their new halves are set */
-    const struct frame *frame; /* NULL in the top */
+    const struct frame *frame; /* NULL in the top and in an annex */
     location_id location;
     bool is_current; /* it is in the selection, not just in the baseline */
     bool is_row, inlined, has_one_line;
-    bool has_namesake; /* another row is a different function with its name */
+    bool is_start_up; /* it stands for a whole run of such frames */
+    /* An annex is a row's child that leads into another tree than the forest's, such as the row's
+     * library part. It has a title in place of a frame. */
+    const char *title;
+    enum call_direction direction; /* of the tree that it is in */
+    bool is_in_annex;              /* or is one */
+    bool has_namesake;             /* another row is a different function with its name */
 
     /* The forest's own. */
     const struct row *rows[2];
     struct call_node *nodes[2];
+    struct calltree *annex_tree;
+    struct library_part *library; /* of a row, once it has been asked for */
     bool is_unfolded;
     struct branches children;
 };
@@ -38,6 +49,7 @@ struct branch {
 struct forest_options {
     unsigned keys; /* of the rows under the top; 0 for the whole tree instead */
     enum row_order order;
+    bool gathers_outside; /* see selection_gather_outside() */
     struct calltree_options tree;
 };
 
@@ -54,6 +66,8 @@ const struct selection *forest_baseline(const struct forest *forest);
 struct branch *forest_top(struct forest *forest);
 /* Heaviest first, or with a baseline, in the diff's order. They stay where they are. */
 struct branches forest_children(struct forest *forest, struct branch *branch);
+/* Where a row of own code mostly spent its time, or NULL. The first call is slow. */
+const char *forest_mostly(struct forest *forest, struct branch *row);
 /* For a row this is a quick guess, which is never wrongly false. */
 bool forest_may_have_children(const struct forest *forest, const struct branch *branch);
 /* The child that the hottest path goes on to, or NULL where it ends. */
@@ -66,7 +80,7 @@ void trail_set(branch_trail *trail, const struct branch *branch);
 /* The branch, or else its nearest ancestor that is still there. */
 struct branch *trail_follow(const branch_trail *trail, struct forest *forest);
 
-/* Its function's name, or "all" for the top. */
+/* Its function's name or its title, or "all" for the top. */
 const char *branch_name(const struct branch *branch);
 /* SET_KERNEL, SET_WARNING for a mark such as [truncated], or else SET_NORMAL. */
 enum colour_set branch_colour(const struct branch *branch);
@@ -75,5 +89,5 @@ enum colour_set branch_colour(const struct branch *branch);
  * and its details. */
 bool branch_act(struct view *view, const struct forest *forest, const struct branch *branch,
                 enum action action);
-/* Turns the folding of direct recursion on or off, and says so. */
-void toggle_recursion(struct browser *browser, struct calltree_options *options);
+/* Takes ACT_RECURSION or ACT_START_UP, and says what it has done. */
+void toggle_folding(struct browser *browser, struct calltree_options *options, enum action action);

@@ -42,8 +42,16 @@ void draw_emptiness(const struct browser *browser, struct canvas canvas)
     canvas_notice(canvas, SET_DIM, text.data);
 }
 
+void add_profile_offers(const struct browser *browser, struct hints *out)
+{
+    if (browser->query->is_mostly_library)
+        hints_add(out, ACT_OWN_CODE, "own code");
+}
+
 void add_profile_hints(const struct browser *browser, struct hints *out)
 {
+    if (browser->filter.own_code)
+        hints_add(out, ACT_OWN_CODE, "all code");
     if (query_is_live(browser) || browser->is_frozen) {
         hints_add(out, ACT_FREEZE, browser->is_frozen ? "thaw" : "freeze");
         hints_add(out, ACT_WINDOW, browser->filter.decay_from ? "whole run" : "recent");

@@ -198,18 +198,23 @@ const struct option_table recording_option_table = {
      argument, .help = (text)},
 
 const struct option_table filter_option_table = {
-    "Filters", (const struct option[]){
-                   LABELS(LABEL_OPTION) /* and then the filters on stacks */
-                   {"dsos", 'd', OPTION_LIST, AT(filter.dsos), "NAME,...",
-                    .help = "only samples in these objects"},
-                   {"symbols", 'S', OPTION_LIST, AT(filter.symbols), "NAME,...",
-                    .help = "only samples in these functions"},
-                   {"no-inline", 0, OPTION_FLAG, AT(filter.no_inline),
-                    .help = "credit inlined code to the function that holds it"},
-                   {"max-stack", 0, OPTION_COUNT, AT(max_stack), "N",
-                    .help = "keep only the innermost N frames of each stack"},
-                   {0},
-               }};
+    "Filters",
+    (const struct option[]){
+        LABELS(LABEL_OPTION) /* and then the filters on stacks */
+        {"dsos", 'd', OPTION_LIST, AT(filter.dsos), "NAME,...",
+         .help = "only samples in these objects"},
+        {"symbols", 'S', OPTION_LIST, AT(filter.symbols), "NAME,...",
+         .help = "only samples in these functions"},
+        {"own-code", 0, OPTION_FLAG, AT(filter.own_code),
+         .help = "credit library and kernel code to the line of yours that called it"},
+        {"own", 0, OPTION_LIST, AT(own), "PATH,...",
+         .help = "your own code is in these source folders or objects (default: guessed)"},
+        {"no-inline", 0, OPTION_FLAG, AT(filter.no_inline),
+         .help = "credit inlined code to the function that holds it"},
+        {"max-stack", 0, OPTION_COUNT, AT(max_stack), "N",
+         .help = "keep only the innermost N frames of each stack"},
+        {0},
+    }};
 
 const struct option_table rows_option_table = {
     "Rows",

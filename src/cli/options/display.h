@@ -17,6 +17,7 @@ struct display_settings {
     const char *event, *time;
     struct symbol_options symbols;
     struct filter filter;
+    string_vec own;
     uint64_t max_stack;
     struct report_options report;
     struct annotate_options annotate; /* see ANNOTATE_OPTION_GROUPS */

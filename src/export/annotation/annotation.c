@@ -2,6 +2,7 @@
 
 #include "annotate/lookup.h"
 #include "base/intern.h"
+#include "base/text.h"
 #include "export/annotation/formats.h"
 #include "theme/theme.h"
 
@@ -34,12 +35,19 @@ size_t annotation_events(const struct profile *profile, uint32_t chosen,
     return count;
 }
 
+bool note_is_of_source(const struct note *note)
+{
+    return text_starts_with(note->problem, "source-") || !strcmp(note->problem, "no-debug-info");
+}
+
 void annotation_notes(const struct annotation *annotation, note_vec *out)
 {
-    vec_each (note, &annotation->listing->notes)
-        vec_push(out, *note);
     if (annotation->event_count)
         costs_add_notes(annotation->events[0].costs, out);
+    for (int of_source = 0; of_source < 2; of_source++)
+        vec_each (note, &annotation->listing->notes)
+            if (note_is_of_source(note) == of_source)
+                vec_push(out, *note);
 }
 
 static struct json begin_json(struct output *output)

@@ -38,5 +38,7 @@ void annotation_write(struct output *output, enum format format,
 size_t annotation_events(const struct profile *profile, uint32_t chosen,
                          uint32_t events[ANNOTATED_EVENTS_MAX]);
 
-/* Appends what is wrong with the listing or its costs. */
+/* It is about a source file or its lines, and casts no doubt on the numbers. */
+bool note_is_of_source(const struct note *note);
+/* Appends what is wrong, with the numbers first. */
 void annotation_notes(const struct annotation *annotation, note_vec *out);

@@ -254,8 +254,12 @@ static void write_source(struct annotation_writer *writer, uint32_t scope, const
     AUTO_FREE entry_vec entries = {0};
     AUTO_FREE u32_vec callees = {0};
     layout_source(listing, scope, NULL, &entries);
-    write_headings(writer, heading);
-    write_entries(writer, &entries);
+    /* Among own code, inlined library code has no weight of its own to show. */
+    if (!scope || !writer->costs->is_own_code ||
+        costs_at(writer->costs, (struct cost_key){COST_CALLEE, scope}).self.samples > 0) {
+        write_headings(writer, heading);
+        write_entries(writer, &entries);
+    }
     vec_each (entry, &entries)
         if (writer->costs && entry->origin != NO_INDEX)
             origin_callees(listing, entry->origin, &callees);

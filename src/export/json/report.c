@@ -118,6 +118,8 @@ void json_report(struct output *output, struct profile *profile, const struct fi
         json_amount(&json, "samples", row->self.samples);
         json_amount(&json, "self", row->self.period);
         json_amount(&json, "total", row->total.period);
+        if (rows->selection->with_libraries)
+            json_string(&json, "mostly", row->mostly);
         json_end_object(&json);
         output_flush(output);
     }

@@ -11,7 +11,7 @@
 struct script_location {
     struct location location;
     const struct frames *frames;
-    const char *lines; /* as a chain shows it */
+    const char *lines[2]; /* as a chain shows it: whole, and its own code alone */
 };
 
 struct script {
@@ -58,21 +58,43 @@ static void add_frame(struct buf *out, const struct location *location, const st
     buf_puts(out, ")\n");
 }
 
-/* As in perf, a chain has offsets into files, but the kernel's own addresses. */
-static const char *lines_of(struct script *script, struct script_location *place)
+static bool shows(const struct script *script, const struct frames *frames, uint32_t index,
+                  bool only_own)
 {
-    if (place->lines)
-        return place->lines;
+    return (!script->filter->no_inline || index + 1 == frames->count) &&
+           (!only_own ||
+            authorship_is_own(script->session->profile->authorship, &frames->items[index]));
+}
+
+/* As in perf, a chain has offsets into files, but the kernel's own addresses. */
+static const char *lines_of(struct script *script, struct script_location *place, bool only_own)
+{
+    if (place->lines[only_own])
+        return place->lines[only_own];
     const struct location *location = &place->location;
     const struct frames *frames = frames_of(place);
     uint64_t shown = object_is_kernel(location->object) ? location->address.v : location->offset.v;
     AUTO_FREE struct buf text = {0};
-    for (uint32_t i = script->filter->no_inline ? frames->count - 1 : 0; i < frames->count; i++) {
+    for (uint32_t i = 0; i < frames->count; i++) {
+        if (!shows(script, frames, i, only_own))
+            continue;
         buf_printf(&text, "\t%16" PRIx64 " ", shown);
         add_frame(&text, location, &frames->items[i]);
     }
-    place->lines = arena_strdup(&script->arena, buf_text(&text));
-    return place->lines;
+    return place->lines[only_own] = arena_strdup(&script->arena, buf_text(&text));
+}
+
+/* Among own code, the innermost own frame of a sample; else NULL. */
+static const struct frame *own_leaf(struct script *script, const struct batch_sample *sample,
+                                    const uint32_t *stack)
+{
+    for (uint32_t level = 0; script->filter->own_code && level < sample->depth; level++) {
+        const struct frames *frames = frames_of(&script->places.items[stack[level]]);
+        for (uint32_t i = 0; i < frames->count; i++)
+            if (shows(script, frames, i, true))
+                return &frames->items[i];
+    }
+    return NULL;
 }
 
 static void add_heading(struct script *script, const struct batch_sample *sample, bool has_chain)
@@ -95,7 +117,7 @@ static void add_heading(struct script *script, const struct batch_sample *sample
 }
 
 static void add_sample(struct script *script, const struct batch_sample *sample,
-                       const uint32_t *frames)
+                       const uint32_t *frames, const struct frame *own)
 {
     struct buf *out = &script->output->text;
     uint32_t event = script->contexts.items[sample->context].event;
@@ -105,14 +127,14 @@ static void add_sample(struct script *script, const struct batch_sample *sample,
         struct script_location *leaf = &script->places.items[frames[0]];
         const struct frames *names = frames_of(leaf);
         buf_printf(out, " %16" PRIx64 " ", sample->ip.v);
-        add_frame(out, &leaf->location, &names->items[names->count - 1]);
+        add_frame(out, &leaf->location, own ?: &names->items[names->count - 1]);
         return;
     }
     uint32_t limit = script->filter->max_stack;
     uint32_t depth = limit ? MIN(sample->depth, limit) : sample->depth;
     buf_putc(out, '\n');
     for (uint32_t i = 0; i < depth; i++)
-        buf_puts(out, lines_of(script, &script->places.items[frames[i]]));
+        buf_puts(out, lines_of(script, &script->places.items[frames[i]], own));
     bool is_shortened = depth < sample->depth;
     for (uint32_t i = 0; is_shortened && i < depth; i++)
         is_shortened = !frames_are_root(frames_of(&script->places.items[frames[i]]));
@@ -128,7 +150,8 @@ static bool is_in_profile(const struct session *session, uint64_t time)
            time_range_holds(session->profile->span, time);
 }
 
-static bool is_chosen(struct script *script, const struct batch_sample *sample, uint32_t leaf)
+static bool is_chosen(struct script *script, const struct batch_sample *sample, uint32_t leaf,
+                      const struct frame *own)
 {
     const struct filter *filter = script->filter;
     struct context context = script->contexts.items[sample->context];
@@ -139,7 +162,8 @@ static bool is_chosen(struct script *script, const struct batch_sample *sample, 
     context.event = filter->event;
     return (!filter->range.end || time_range_holds(filter->range, sample->time)) &&
            filter_allows_context(filter, &context) &&
-           filter_allows_leaf(filter, frames_of(&script->places.items[leaf]));
+           filter_allows_leaf(filter, frames_of(&script->places.items[leaf]),
+                              own ? own->function : NULL);
 }
 
 static void add_batch(struct script *script, const struct batch *batch)
@@ -150,8 +174,9 @@ static void add_batch(struct script *script, const struct batch *batch)
         vec_push(&script->contexts, *context);
     const uint32_t *frames = batch->frames.items;
     vec_each (sample, &batch->samples) {
-        if (is_chosen(script, sample, frames[0]))
-            add_sample(script, sample, frames);
+        const struct frame *own = own_leaf(script, sample, frames);
+        if (is_chosen(script, sample, frames[0], own))
+            add_sample(script, sample, frames, own);
         output_flush(script->output);
         frames += sample->depth;
     }

@@ -40,6 +40,8 @@ static const char *key_text(struct columns *columns, const struct row *row, enum
     buf_truncate(&columns->raw, 0);
     if (field == KEY_SYMBOL && !columns->separator) {
         column_add_function(&columns->cell, row->key.function, row->inlined);
+    } else if ((unsigned)field == FIELD_MOSTLY) {
+        shorten_name(&columns->cell, row->mostly ?: "", WIDEST_COLUMN, "...");
     } else {
         field_add_key(&columns->raw, &row->key, field);
         buf_puts(&columns->raw, field == KEY_SYMBOL && row->inlined ? " (inlined)" : "");
@@ -140,6 +142,8 @@ void columns_add_row(struct buf *out, struct columns *columns, const struct sele
         else
             add_text(out, columns, i, key_text(columns, row, field));
     }
+    while (!columns->separator && out->length && out->data[out->length - 1] == ' ')
+        buf_truncate(out, out->length - 1);
 }
 
 void columns_free(struct columns *columns)

@@ -20,6 +20,7 @@ static void add_title(struct buf *out, const struct session *session,
     text_add_safe(out, session->title);
     buf_puts(out, ": ");
     column_add_total(out, selection);
+    buf_puts(out, selection->with_libraries ? ", charged to own code" : "");
     if (selection_event(selection)->lost) {
         buf_puts(out, ", ");
         text_add_grouped(out, selection_event(selection)->lost);
@@ -47,6 +48,8 @@ static void add_rows(struct output *output, const struct rows *rows,
 {
     struct buf *out = &output->text;
     struct fields fields = report_fields(options);
+    if (!options->fields.items[0] && vec_any(row, &rows->list, row->mostly))
+        fields_add(&fields, FIELD_MOSTLY);
     struct columns columns = columns_make(&fields, options);
     vec_each (row, &rows->list)
         columns_fit(&columns, row);

@@ -15,6 +15,7 @@ enum {
     EVENT_WIDTH = 11,
     HOSTS_NAMED = 2,
     VALUES_WIDTH = 68, /* that a row of probed values gets, even at the cost of lining up */
+    MARGINS = 2 * WEIGHT_WIDTH + NARROW_BAR_WIDTH + 7, /* of a pane, besides numbers and text */
     NUMBERS_PANE = 56, /* for a source pane that has line numbers but no text */
 };
 
@@ -324,6 +325,14 @@ static void draw_breadcrumb(const struct annotate_view *self, struct canvas canv
     pen_text(&pen, SET_INLINED, buf_text(&trail));
 }
 
+/* A warning about the numbers is never cut off. */
+static void draw_caveat(const struct note *note, struct canvas *canvas)
+{
+    AUTO_FREE char *text = xasprintf("%s; %s", note->cause, note->advice);
+    struct canvas rows = canvas_take_top(canvas, paragraph_height(text, canvas->width - 2));
+    canvas_paragraph(canvas_part(rows, 1, 0, rows.width - 2, rows.height), SET_WARNING, text);
+}
+
 /* What is wrong with the file under the cursor comes before the other notes. */
 static void draw_warning(struct annotate_view *self, const note_vec *notes, struct canvas canvas)
 {
@@ -359,7 +368,9 @@ static void draw_heading(struct annotate_view *self, struct canvas *canvas)
     }
     AUTO_FREE note_vec notes = {0};
     annotation_notes(&self->annotation, &notes);
-    if (notes.count)
+    if (notes.count && !note_is_of_source(notes.items))
+        draw_caveat(notes.items, canvas);
+    else if (notes.count)
         draw_warning(self, &notes, canvas_take_top(canvas, 1));
     if (self->source.entries.count && self->listing->origins.items[self->scope].parent != NO_INDEX)
         draw_breadcrumb(self, canvas_take_top(canvas, 1));
@@ -373,7 +384,12 @@ static int source_pane_width(const struct annotate_view *self, int width)
     bool has_text = source && source->state != SOURCE_MISSING;
     vec_each (rows, &self->value_rows)
         has_text |= *rows > 0;
-    return has_text ? width / 2 : NUMBERS_PANE;
+    int source_need = MARGINS + self->source.painter.number_width + self->source.wanted_width;
+    int code_need = MARGINS + self->code.painter.number_width + self->code.wanted_width;
+    /* Each pane has its half, and gives what it does not need of that to the other. */
+    int spare = width - code_need;
+    return has_text ? MAX(MIN(source_need, spare), MIN(width / 2, MAX(source_need, spare)))
+                    : NUMBERS_PANE;
 }
 
 void annotate_draw(struct view *view, struct canvas canvas)
@@ -389,7 +405,9 @@ void annotate_draw(struct view *view, struct canvas canvas)
     }
     if (is_wide != self->is_wide) {
         struct pane_position position = cursor_position(self);
+        bool is_usual = self->mode == annotate_usual_mode(self);
         self->is_wide = is_wide;
+        self->mode = is_usual ? annotate_usual_mode(self) : self->mode;
         self->code_has_focus = position.on_instruction;
         panes_show(self, position);
     }

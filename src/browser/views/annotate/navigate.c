@@ -102,6 +102,24 @@ static void show_origin(struct annotate_view *self, uint32_t origin, uint32_t in
     panes_go(self, position);
 }
 
+/* To the line, or the instruction, that costs most with all that it calls. */
+static bool go_to_costliest(struct annotate_view *self)
+{
+    const struct costs *costs = main_costs(self);
+    enum cost_kind kind = shows_lines(self) ? COST_ORIGIN : COST_INSTRUCTION;
+    size_t count =
+        kind == COST_ORIGIN ? self->listing->origins.count : self->listing->instructions.count;
+    struct ranked best = {0, NO_INDEX};
+    for (uint32_t i = 0; i < count; i++)
+        if (costs->by_kind[kind][i].total.period > best.heat &&
+            (kind == COST_INSTRUCTION || origins_share_scope(self->listing, i, self->scope)))
+            best = (struct ranked){costs->by_kind[kind][i].total.period, i};
+    if (best.index != NO_INDEX)
+        panes_go(self, kind == COST_ORIGIN ? origin_position(self, best.index)
+                                           : instruction_position(self, best.index));
+    return best.index != NO_INDEX;
+}
+
 void annotate_place_cursor(struct annotate_view *self)
 {
     if (self->is_placed)
@@ -114,7 +132,7 @@ void annotate_place_cursor(struct annotate_view *self)
     if (start->has_address)
         instruction = listing_find(self->listing, start->address);
 
-    /* A followed call lands on the hottest line of its callee, if that has one. */
+    /* A followed call lands on the costliest line of its callee, if that has one. */
     bool is_entry =
         start->has_address && instruction != NO_INDEX &&
         self->listing->parts.items[self->listing->instructions.items[instruction].part].base.v ==
@@ -124,7 +142,7 @@ void annotate_place_cursor(struct annotate_view *self)
         show_origin(self, origin, instruction);
     else if (instruction != NO_INDEX && !is_entry)
         panes_go(self, instruction_position(self, instruction));
-    else if (!go_to_hot(self, ACT_HOTTEST, !shows_lines(self))) {
+    else if (!go_to_costliest(self)) {
         self->source.list.cursor = self->code.list.cursor = 0;
         self->is_placed = false;
     }

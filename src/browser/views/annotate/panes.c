@@ -1,6 +1,7 @@
 /* The rows of the source pane and the code pane, and keeping their cursors on the same code. */
 #include "browser/views/annotate/state.h"
 
+#include "base/text.h"
 #include "browser/probing/probe_list.h"
 
 enum { CONTEXT_ROWS = 3 };
@@ -139,6 +140,43 @@ static size_t common_indentation(const struct listing *listing, const entry_vec 
     return least;
 }
 
+static void count_columns(void *sink, enum colour_set set, const char *text)
+{
+    (void)set;
+    *(size_t *)sink += text_width(text);
+}
+
+static int compare_widths(const void *a, const void *b)
+{
+    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+/* All of the source, and nine in ten of the instructions, since a few calls have very long names.
+ */
+static int wanted_width(const struct annotate_pane *pane)
+{
+    enum { MEASURED_MAX = 400 };
+    AUTO_FREE u32_vec widths = {0};
+    struct entry_painter painter = pane->painter;
+    size_t columns;
+    painter.put = count_columns;
+    painter.sink = &columns;
+    for (size_t row = 0; row < pane->entries.count; row += 1 + pane->entries.count / MEASURED_MAX) {
+        const struct listing_entry *entry = &pane->entries.items[row];
+        if (entry->kind != (painter.in_address_order ? ENTRY_INSTRUCTION : ENTRY_LINE))
+            continue;
+        columns = 0;
+        entry_paint_gutter(&painter, entry);
+        entry_paint_body(&painter, entry);
+        vec_push(&widths, (uint32_t)columns);
+    }
+    vec_sort(&widths, compare_widths);
+    return widths.count
+               ? (int)widths
+                     .items[painter.in_address_order ? widths.count * 9 / 10 : widths.count - 1]
+               : 0;
+}
+
 static void measure(struct annotate_view *self, struct annotate_pane *pane)
 {
     pane->painter = (struct entry_painter){
@@ -153,6 +191,7 @@ static void measure(struct annotate_view *self, struct annotate_pane *pane)
         .has_long_lane = self->listing->label_count > 0,
     };
     entry_painter_measure(&pane->painter);
+    pane->wanted_width = is_side_by_side(self) ? wanted_width(pane) : 0;
 }
 
 static size_t distance(size_t a, size_t b)

@@ -16,8 +16,9 @@ struct annotate_pane {
     entry_vec entries; /* none while it is not shown */
     struct list list;
     struct entry_painter painter;
-    int scroll; /* columns, sideways */
-    int left;   /* where it was last drawn */
+    int wanted_width; /* of the text of its rows */
+    int scroll;       /* columns, sideways */
+    int left;         /* where it was last drawn */
 };
 
 /* A place for the cursor that means the same in every mode. */
@@ -106,6 +107,8 @@ static inline struct costs *main_costs(const struct annotate_view *self)
 /* view.c */
 void annotate_view_start(struct browser *browser, const struct annotate_start *start,
                          const struct tree_path *path);
+/* The mode that it opens in at its width. */
+enum annotate_mode annotate_usual_mode(const struct annotate_view *self);
 /* Takes up the browser's code style, in a new listing if it must. */
 void annotate_restyle(struct annotate_view *self);
 

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "browser/query/query.h"
 #include "browser/views/views.h"
+#include "profile/own_code.h"
 
 struct build {
     struct annotate_start start;
@@ -75,9 +76,12 @@ static void weigh_event(struct annotate_view *self, size_t column, const struct 
 {
     struct annotated_event *event = &self->annotation.events[column];
     const struct tree_path *path = &self->path;
-    struct selection *part = path->length ? selection_through(all, &path->options, path->keys,
-                                                              path->length, path->anchored)
-                                          : NULL;
+    /* A path through own code does not lead to library code. */
+    bool is_left_out = selection_showing(all, self->listing->function) != all;
+    struct selection *part =
+        path->length && !is_left_out
+            ? selection_through(all, &path->options, path->keys, path->length, path->anchored)
+            : NULL;
     if (!event->costs)
         event->costs = costs_new(self->listing);
     event->name = selection_event(all)->name;
@@ -85,8 +89,8 @@ static void weigh_event(struct annotate_view *self, size_t column, const struct 
     event->costs->without_calls = self->style->without_calls;
     costs_weigh(event->costs, part ? part : all);
     event->costs->overall = all->total;
-    if (part)
-        selection_free(part);
+    event->costs->is_own_code = all->with_libraries && !is_left_out;
+    selection_free(part);
 }
 
 static void weigh(struct annotate_view *self)
@@ -114,12 +118,15 @@ static bool have_same_shape(const struct listing *a, const struct listing *b)
            a->lines.count == b->lines.count && a->files.count == b->files.count;
 }
 
-static enum annotate_mode first_mode(const struct listing *listing,
-                                     const struct annotate_options *options)
+enum annotate_mode annotate_usual_mode(const struct annotate_view *self)
 {
+    const struct listing *listing = self->listing;
+    const struct annotate_options *options = &self->style->options;
     if (!listing->files.count || options->hide_source)
         return MODE_ASSEMBLY;
-    return options->hide_assembly ? MODE_SOURCE : MODE_BOTH;
+    const struct source_file *source = listing_source(listing, listing_origin_line(listing, 0));
+    bool has_text = source && source->state != SOURCE_MISSING;
+    return options->hide_assembly || (has_text && !self->is_wide) ? MODE_SOURCE : MODE_BOTH;
 }
 
 static void adopt_listing(struct annotate_view *self, struct listing *listing)
@@ -137,7 +144,7 @@ static void adopt_listing(struct annotate_view *self, struct listing *listing)
         self->scope = 0;
         self->history.count = self->value_rows.count = 0;
         vec_resize(&self->value_rows, listing->lines.count);
-        self->mode = first_mode(listing, &self->style->options);
+        self->mode = annotate_usual_mode(self);
         self->is_placed = false;
         position = origin_position(self, 0);
     }
@@ -256,7 +263,7 @@ static void hints(struct view *view, struct hints *out)
     if (self->history.count)
         hints_add(out, ACT_ESCAPE, "return");
     hints_add(out, ACT_PROBE, "probe");
-    hints_add(out, ACT_SOURCE_MODE, "mode");
+    hints_add(out, ACT_SOURCE_MODE, self->mode == MODE_SOURCE ? "assembly" : "mode");
     hints_add(out, ACT_NEXT_HOT, "next hot");
     hints_add(out, ACT_CALLS, self->style->without_calls ? "with calls" : "without calls");
     hints_add(out, ACT_LINE_CALLERS, "callers");

@@ -95,8 +95,9 @@ static void draw_headings(const struct layout *layout, struct pen *pen)
                                                           : "Callers, bottom-up");
     for (size_t i = 0; outline->columns[i]; i++) {
         pen_left(pen, SET_COLUMNS, layout->widths[i], outline_heading(outline->columns[i]));
-        pen->x += GAP;
+        pen->x += layout->widths[i] ? GAP : 0;
     }
+    pen_left(pen, SET_COLUMNS, layout->mostly ? layout->mostly + GAP : 0, "Mostly");
     pen_left(pen, SET_COLUMNS, layout->source, "Source");
 }
 
@@ -125,7 +126,7 @@ static void draw_file_and_line(struct pen *pen, const struct row_key *key, const
     pen_matched(pen, SET_NORMAL, number.data, search);
 }
 
-static void draw_cells(struct layout *layout, struct pen *pen, const struct branch *row)
+static void draw_cells(struct layout *layout, struct pen *pen, struct branch *row)
 {
     struct outline *outline = layout->outline;
     for (size_t i = 0; outline->columns[i]; i++) {
@@ -143,7 +144,15 @@ static void draw_cells(struct layout *layout, struct pen *pen, const struct bran
                        outline_cell(row, column, &layout->scratch),
                        is_aside ? NULL : outline->owner->search);
         }
-        pen->x += GAP;
+        pen->x += layout->widths[i] ? GAP : 0;
+    }
+    if (layout->mostly) {
+        struct pen cell = pen_column(pen, layout->mostly + GAP);
+        const char *mostly = forest_mostly(outline->forest, row);
+        if (mostly) {
+            pen_text(&cell, SET_DIM, "in ");
+            pen_name(&cell, SET_DIM, pen_room(&cell) - GAP, mostly + strlen("in "), NULL);
+        }
     }
     const char *source =
         layout->source ? source_cache_line(&outline->sources, outline->owner, row->frame) : NULL;
@@ -159,7 +168,18 @@ static void draw_frame(struct layout *layout, struct pen *pen, const struct bran
     struct buf *aside = &layout->scratch;
     int room = pen_room(pen) - 1;
     buf_truncate(aside, 0);
-    if (layout->outline->shape.tree.direction == CALLERS && branch->depth > 1 && frame->file)
+    if (branch->title) {
+        pen_text(pen, SET_INLINED, branch->title);
+        return;
+    }
+    if (branch->is_start_up) {
+        pen_text(pen, SET_DIM, START_UP_NAME "  ");
+        pen_name(pen, SET_DIM, pen_room(pen), branch_name(branch), layout->outline->owner->search);
+        if (!branch->parent->parent && branch->key.object->kind != OBJECT_UNKNOWN)
+            pen_printf(pen, SET_DIM, "  %s", branch->key.object->name);
+        return;
+    }
+    if (branch->direction == CALLERS && branch->depth > 1 && frame->file)
         buf_printf(aside, "  %s:%u%s", path_base_name(frame->file), frame->line,
                    branch->has_one_line ? "" : " and others");
     else if (branch->key.object != branch->parent->key.object &&
@@ -208,7 +228,7 @@ static void draw_line(void *owner, size_t index, struct pen *pen)
 {
     struct layout *layout = owner;
     const struct outline_line *line = &layout->outline->lines.items[index];
-    const struct branch *branch = line->branch;
+    struct branch *branch = line->branch;
     if (branch->is_row) {
         pen->x = MARKER_WIDTH - 1;
         draw_marker(layout, pen, line, "-");

@@ -3,7 +3,13 @@
 #include "base/text.h"
 #include "browser/widgets/figures.h"
 
-enum { NAME_MAX_WIDTH = 100, OBJECT_MAX = 24, SOURCE_WIDTH = 80 };
+enum {
+    NAME_MAX_WIDTH = 100,
+    OBJECT_MAX = 24,
+    SOURCE_WIDTH = 80,
+    MOSTLY_MAX = 48,
+    ROOMY_WIDTH = 110
+};
 
 const char *outline_cell(const struct branch *row, enum key column, struct buf *scratch)
 {
@@ -73,15 +79,38 @@ static void measure_columns(struct layout *layout)
     }
 }
 
+/* On a narrow screen, Lines keeps its room for the source. */
+static void measure_mostly(struct layout *layout, int width)
+{
+    struct outline *outline = layout->outline;
+    const struct outline_line *line;
+    if (!outline->selection->with_libraries ||
+        (outline->shape.keys & KEY_SRCLINE && width < ROOMY_WIDTH) ||
+        browser_is_hurried(outline->owner->browser))
+        return;
+    for (int y = 0; (line = outline_visible_line(outline, y)); y++) {
+        const char *mostly = forest_mostly(outline->forest, line->branch);
+        if (mostly)
+            outline->mostly_width =
+                MAX(outline->mostly_width, (int)MIN(text_width(mostly), MOSTLY_MAX));
+    }
+    layout->mostly = outline->mostly_width;
+}
+
 /* The widest gives way. An object counts double, and source for less, by how they are missed. */
 static void fit_columns(struct layout *layout, int room)
 {
     const enum key *columns = layout->outline->columns;
-    int excess = (layout->source ? layout->source : -GAP) - room;
+    int excess = (layout->source ? layout->source : -GAP) +
+                 (layout->mostly ? layout->mostly + GAP : 0) - room;
     for (size_t i = 0; columns[i]; i++)
-        excess += layout->widths[i] + GAP;
+        excess += layout->widths[i] ? layout->widths[i] + GAP : 0;
     for (; excess > 0; excess--) {
         int *widest = &layout->source, most = layout->source * 2 / 3;
+        if (layout->mostly > most) {
+            most = layout->mostly;
+            widest = &layout->mostly;
+        }
         for (size_t i = 0; columns[i]; i++) {
             int claim = layout->widths[i] * (columns[i] == KEY_DSO ? 5 : 2) / 2;
             if (claim > most) {
@@ -143,13 +172,18 @@ struct layout outline_lay_out(struct outline *outline, int width)
                                (layout.is_tree ? outline->shape.tree.direction == CALLEES
                                                : (outline->shape.keys & ~KEYS_OF_LABELS) != 0);
     layout.bar = bar_width(outline, width);
-    bool has_trend = !layout.is_tree && !outline->baseline && !outline->options.counts_hits &&
-                     profile->span.end - profile->span.start > 1 &&
+    measure_mostly(&layout, width);
+    bool is_cramped = layout.mostly && width < ROOMY_WIDTH;
+    bool has_trend = !is_cramped && !layout.is_tree && !outline->baseline &&
+                     !outline->options.counts_hits && profile->span.end - profile->span.start > 1 &&
                      width >= (shows_lines ? 120 : 72);
     layout.trend = !has_trend ? 0 : width >= 140 ? TREND_MAX : TREND_MAX / 2;
     layout.figures = figures_width(&layout);
     int room = width - layout.figures - MARKER_WIDTH - 1;
     measure_columns(&layout);
+    for (size_t i = 1; is_cramped && outline->columns[i]; i++)
+        if (outline->columns[i] == KEY_DSO)
+            layout.widths[i] = 0;
     fit_columns(&layout, room);
     fit_indentation(&layout, layout.is_tree ? room : width - 3 * WEIGHT_WIDTH);
     return layout;

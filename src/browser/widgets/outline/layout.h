@@ -11,8 +11,8 @@ struct layout {
     struct outline *outline;
     const struct browser *browser;
     bool is_tree, has_second_figure, has_times;
-    int bar, trend, source; /* widths; 0 leaves one out */
-    int figures;            /* the width of all that stands between a marker and the columns */
+    int bar, trend, mostly, source; /* widths; 0 leaves one out */
+    int figures; /* the width of all that stands between a marker and the columns */
     int widths[SORT_KEYS_MAX];
     uint32_t hidden_levels, levels_max; /* of indentation, so that deep trees stay in sight */
     int level_width;

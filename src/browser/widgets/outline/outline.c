@@ -11,6 +11,7 @@ struct outline *outline_new(struct view *owner, const struct outline_options *op
             .shape = {.order = report->children == CHILDREN_FIRST ? ORDER_BY_TOTAL : ORDER_BY_SELF,
                       .tree = {.direction = options->direction,
                                .keys = KEY_SYMBOL,
+                               .fold_start_up = true,
                                .self_only = report->children == CHILDREN_OFF && options->keys &&
                                             !options->only_row}});
     if (options->only_row) {
@@ -42,6 +43,7 @@ void outline_free(struct outline *outline)
 static void regrow(struct outline *outline)
 {
     forest_free(outline->forest);
+    outline->shape.gathers_outside = outline->shape.keys & KEY_SYMBOL && !outline->options.only_row;
     outline->forest = forest_new(outline->selection, outline->baseline, &outline->shape);
     outline_relist(outline);
 }
@@ -149,8 +151,8 @@ static bool change_shape(struct outline *outline, enum action action)
             outline->list.has_moved = false;
     } else if (action == ACT_ORDER && shape->keys) {
         shape->order = shape->order == ORDER_BY_SELF ? ORDER_BY_TOTAL : ORDER_BY_SELF;
-    } else if (action == ACT_RECURSION) {
-        toggle_recursion(browser, &shape->tree);
+    } else if (action == ACT_RECURSION || action == ACT_START_UP) {
+        toggle_folding(browser, &shape->tree, action);
     } else {
         return false;
     }

@@ -42,6 +42,7 @@ struct outline {
 
     /* For drawing. */
     int widths[SORT_KEYS_MAX]; /* that the columns have needed so far */
+    int mostly_width;          /* likewise */
     struct trend_map trends;   /* by branch id, of this selection */
     int trend_width;
     double trend_peak;

@@ -1,0 +1,269 @@
+#include "profile/own_code.h"
+
+#include "base/text.h"
+#include "profile/drafts.h"
+#include "profile/frame_table.h"
+
+struct library_parts {
+    struct selection *tails;
+    struct rows *rows;
+    struct row_key_map row_numbers;
+    struct calltree *tree;
+};
+
+/* A selection that is being made from another, node by node. */
+struct reshaping {
+    const struct selection *from;
+    struct selection *to;
+    struct drafts drafts;
+    struct index_map children; /* by parent and location */
+    uint32_t *draft_of_node;
+};
+
+static struct reshaping start_reshaping(const struct selection *from)
+{
+    struct reshaping shape = {.from = from,
+                              .to = selection_like(from),
+                              .draft_of_node = xcalloc(from->nodes.count, sizeof(uint32_t))};
+    vec_each (group, &from->groups)
+        vec_push(&shape.to->groups, *group);
+    shape.drafts = drafts_start(shape.to);
+    return shape;
+}
+
+static uint32_t child_of(struct reshaping *shape, uint32_t parent, location_id location)
+{
+    uint32_t *child = index_map_insert(&shape->children, (uint64_t)parent << 32 | location, NULL);
+    if (!*child)
+        *child = drafts_add(&shape->drafts, parent, location);
+    return *child;
+}
+
+static struct selection *finish_reshaping(struct reshaping *shape)
+{
+    index_map_free(&shape->children);
+    free(shape->draft_of_node);
+    drafts_finish(&shape->drafts, shape->to);
+    return shape->to;
+}
+
+/* By location: what shows of it among own code. The caller frees it. */
+static const struct frames **list_own_frames(const struct selection *whole)
+{
+    struct authorship *authorship = whole->profile->authorship;
+    const struct frames **own = xcalloc(whole->location_count, sizeof *own);
+    authorship_update(authorship, whole->profile->locations);
+    for (location_id location = 0; location < whole->location_count; location++)
+        own[location] = own_frames(authorship_of(authorship, location), whole->no_inline);
+    return own;
+}
+
+/* Of a node outside all own code, the draft of its stack as it is. It is made only when needed. */
+static uint32_t draft_as_it_is(struct reshaping *shape, uint32_t group, uint32_t node,
+                               u32_vec *path)
+{
+    const struct selection_node *nodes = shape->from->nodes.items;
+    for (; node != NO_NODE && shape->draft_of_node[node] == NO_NODE; node = nodes[node].parent)
+        vec_push(path, node);
+    uint32_t draft = node == NO_NODE ? group : shape->draft_of_node[node];
+    while (path->count) {
+        node = path->items[--path->count];
+        draft = shape->draft_of_node[node] = child_of(shape, draft, nodes[node].location);
+    }
+    return draft;
+}
+
+/* Adds a subtree whose first node is own code. */
+static void charge_subtree(struct reshaping *shape, const struct frames *const *own, uint32_t first,
+                           uint32_t above)
+{
+    const struct selection_node *nodes = shape->from->nodes.items;
+    for (uint32_t node = first; node < nodes[first].end; node++) {
+        uint32_t draft = node == first ? above : shape->draft_of_node[nodes[node].parent];
+        if (own[nodes[node].location])
+            draft = child_of(shape, draft, nodes[node].location);
+        shape->draft_of_node[node] = draft;
+        weight_add(&shape->drafts.selves.items[draft], selection_self(shape->from, node));
+    }
+}
+
+struct selection *selection_of_own_code(struct selection *whole)
+{
+    AUTO_FREE const struct frames **own = list_own_frames(whole);
+    AUTO_FREE u32_vec path = {0};
+    struct reshaping shape = start_reshaping(whole);
+    const struct selection_node *nodes = whole->nodes.items;
+    for (uint32_t group = 0; group < whole->groups.count; group++) {
+        uint32_t root = NO_NODE;
+        for (uint32_t node = whole->groups.items[group].first;
+             node < whole->groups.items[group].end;) {
+            root = nodes[node].parent == NO_NODE ? node : root;
+            shape.draft_of_node[node] = NO_NODE;
+            if (own[nodes[node].location]) {
+                bool is_cut = nodes[root].location == LOCATION_TRUNCATED;
+                charge_subtree(&shape, own, node,
+                               is_cut ? draft_as_it_is(&shape, group, root, &path) : group);
+                node = nodes[node].end;
+                continue;
+            }
+            struct weight self = selection_self(whole, node);
+            if (self.samples > 0) {
+                uint32_t draft = draft_as_it_is(&shape, group, node, &path);
+                weight_add(&shape.drafts.selves.items[draft], self);
+            }
+            node++;
+        }
+    }
+    struct selection *selection = finish_reshaping(&shape);
+    for (location_id location = 0; location < whole->location_count; location++)
+        selection->frames[location] = own[location] ?: selection->frames[location];
+    selection->pending = whole->pending;
+    selection->with_libraries = whole;
+    selection->owns_that = true;
+    return selection;
+}
+
+struct selection *selection_gather_outside(const struct selection *own)
+{
+    AUTO_FREE const struct frames **frames = list_own_frames(own);
+    const struct selection_node *nodes = own->nodes.items;
+    if (!vec_any(node, &own->nodes, frames[node->location]))
+        return NULL;
+    struct reshaping shape = start_reshaping(own);
+    for (uint32_t group = 0; group < own->groups.count; group++) {
+        for (uint32_t node = own->groups.items[group].first; node < own->groups.items[group].end;) {
+            uint32_t parent = nodes[node].parent;
+            if (nodes[node].location == LOCATION_TRUNCATED && parent == NO_NODE) {
+                node++;
+                continue;
+            }
+            if (frames[nodes[node].location]) {
+                charge_subtree(&shape, frames, node,
+                               parent == NO_NODE ? group
+                                                 : child_of(&shape, group, LOCATION_TRUNCATED));
+            } else {
+                uint32_t draft = child_of(&shape, group, LOCATION_OUTSIDE);
+                weight_add(&shape.drafts.selves.items[draft], selection_total(own, node));
+            }
+            node = nodes[node].end;
+        }
+    }
+    struct selection *gathered = finish_reshaping(&shape);
+    gathered->with_libraries = own->with_libraries;
+    return gathered;
+}
+
+const struct selection *selection_showing(const struct selection *selection,
+                                          const struct function *function)
+{
+    bool is_shown =
+        !selection->with_libraries ||
+        authorship_is_own(selection->profile->authorship, &(struct frame){.function = function});
+    return is_shown ? selection : selection->with_libraries;
+}
+
+struct authored_shares selection_authored_shares(const struct selection *whole)
+{
+    AUTO_FREE const struct frames **own = list_own_frames(whole);
+    struct weight charged = {0}, outside = {0};
+    for (uint32_t node = 0, own_until = 0; node < whole->nodes.count; node++) {
+        location_id location = whole->nodes.items[node].location;
+        if (own[location])
+            own_until = MAX(own_until, whole->nodes.items[node].end);
+        bool is_own = own[location] &&
+                      (whole->no_inline ||
+                       authorship_of(whole->profile->authorship, location)->tail->count == 1);
+        if (!is_own)
+            weight_add(node < own_until ? &charged : &outside, selection_self(whole, node));
+    }
+    return (struct authored_shares){selection_share(whole, charged),
+                                    selection_share(whole, outside)};
+}
+
+/* Each stack from its innermost own frame on, or if it has none, under LOCATION_OUTSIDE. */
+static struct selection *select_tails(const struct selection *whole)
+{
+    AUTO_FREE const struct frames **own = list_own_frames(whole);
+    struct reshaping shape = start_reshaping(whole);
+    const struct selection_node *nodes = whole->nodes.items;
+    for (uint32_t group = 0; group < whole->groups.count; group++) {
+        for (uint32_t node = whole->groups.items[group].first;
+             node < whole->groups.items[group].end; node++) {
+            location_id location = nodes[node].location;
+            uint32_t above = own[location] ? group
+                             : nodes[node].parent == NO_NODE
+                                 ? child_of(&shape, group, LOCATION_OUTSIDE)
+                                 : shape.draft_of_node[nodes[node].parent];
+            uint32_t draft = shape.draft_of_node[node] = child_of(&shape, above, location);
+            weight_add(&shape.drafts.selves.items[draft], selection_self(whole, node));
+        }
+    }
+    struct selection *tails = finish_reshaping(&shape);
+    for (location_id location = 0; !whole->no_inline && location < whole->location_count;
+         location++)
+        if (own[location])
+            tails->frames[location] = authorship_of(whole->profile->authorship, location)->tail;
+    /* A library frame that only leads back to own code has no weight here. */
+    AUTO_FREE bool *all = memset(xmalloc(tails->nodes.count), true, tails->nodes.count);
+    struct selection *weighty = selection_subset(tails, all);
+    selection_free(tails);
+    return weighty;
+}
+
+struct library_parts *library_parts_new(const struct rows *rows)
+{
+    if (!rows->selection->with_libraries || !(rows->keys & (KEY_SYMBOL | KEY_SRCLINE)))
+        return NULL;
+    struct library_parts *parts = xcalloc(1, sizeof *parts);
+    parts->tails = select_tails(rows->selection->with_libraries);
+    parts->rows = rows_build(parts->tails, rows->keys);
+    parts->tree = calltree_new(parts->tails, &(struct calltree_options){.direction = CALLEES,
+                                                                        .keys = KEY_SYMBOL,
+                                                                        .fold_start_up = true});
+    struct authorship *authorship = rows->selection->profile->authorship;
+    for (uint32_t i = 0; i < parts->rows->list.count; i++)
+        if (parts->rows->list.items[i].hottest == LOCATION_OUTSIDE ||
+            authorship_is_own(authorship, parts->rows->list.items[i].frame))
+            *row_key_map_insert(&parts->row_numbers, parts->rows->list.items[i].key, NULL) = i;
+    return parts;
+}
+
+void library_parts_free(struct library_parts *parts)
+{
+    if (!parts)
+        return;
+    calltree_free(parts->tree);
+    row_key_map_free(&parts->row_numbers);
+    rows_free(parts->rows);
+    selection_free(parts->tails);
+    free(parts);
+}
+
+static const char *describe(const struct call_node *heaviest, double row_period)
+{
+    const struct function *function = heaviest->frame->function;
+    const char *name = object_is_kernel(function->object) ? "the kernel" : function->name;
+    int length = (int)(strlen(name) - (text_ends_with(name, "@plt") ? strlen("@plt") : 0));
+    return intern_printf("in %.*s%s", length, name,
+                         heaviest->total.period > row_period / 2 ? "" : " and others");
+}
+
+struct library_part library_part_of(struct library_parts *parts, const struct row_key *row)
+{
+    struct library_part part = {.tree = parts->tree};
+    const uint32_t *number = row_key_map_find(&parts->row_numbers, *row);
+    if (!number)
+        return part;
+    struct call_node *node =
+        calltree_of_row(parts->tree, parts->rows, &parts->rows->list.items[*number]);
+    part.calls = calltree_children(parts->tree, node);
+    for (size_t i = 0; i < part.calls.count; i++)
+        weight_add(&part.weight, part.calls.items[i]->total);
+    if (part.weight.period <= node->total.period / 2)
+        return part;
+    struct call_node *heaviest = part.calls.items[0];
+    while ((heaviest->is_start_up || heaviest->location < LOCATION_MARKS) && heaviest->has_children)
+        heaviest = calltree_children(parts->tree, heaviest).items[0];
+    part.mostly = describe(heaviest, node->total.period);
+    return part;
+}

@@ -1,0 +1,40 @@
+/* Selections in which library code is charged to the own line that called it. Main thread. */
+#pragma once
+
+#include "profile/calltree.h"
+
+/* Takes `whole`, and keeps it as `with_libraries`. A stack without an own frame stays as it is. */
+struct selection *selection_of_own_code(struct selection *whole);
+/* The same as a selection of own code, but with LOCATION_OUTSIDE in place of each stack that has
+ * none, so that a few of those cannot fill a list. It borrows `own`. NULL if no stack has own code.
+ */
+struct selection *selection_gather_outside(const struct selection *own);
+/* `selection`, unless that leaves the function out as library code; then the one with libraries. */
+const struct selection *selection_showing(const struct selection *selection,
+                                          const struct function *function);
+
+struct authored_shares {
+    double charged; /* library code that own code called */
+    double outside; /* stacks without own code */
+};
+
+/* Of a selection with libraries. */
+struct authored_shares selection_authored_shares(const struct selection *whole);
+
+/* What the rows of such a selection were charged with. It borrows the rows' selection. */
+struct library_parts;
+
+/* NULL unless the rows are functions or lines of own code. */
+struct library_parts *library_parts_new(const struct rows *rows);
+void library_parts_free(struct library_parts *parts);
+
+struct library_part {
+    struct weight weight;
+    /* Where most of the row's self time went: the interned "in malloc", or NULL if it is its own.
+     */
+    const char *mostly;
+    struct calltree *tree;
+    struct call_nodes calls; /* the library functions that the row calls or inlines */
+};
+
+struct library_part library_part_of(struct library_parts *parts, const struct row_key *row);
