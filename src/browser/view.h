@@ -80,6 +80,7 @@ enum units { UNITS_PERCENT, UNITS_SAMPLES, UNITS_PERIOD };
 struct code_style {
     struct annotate_options options;
     bool without_calls;
+    bool has_chosen_mode; /* so source and assembly show together even on a narrow screen */
 };
 
 /* For reading. */

@@ -41,6 +41,8 @@ def back_edge(symbol):
 @needs("x86-64")
 def test_modes_heat_and_inlined_calls(terminal):
     screen = browse(terminal, "race")
+    screen.wait_for("source$")
+    screen.press("s")
     wait_selected(screen, rf"\d+\.\d% +{line('long lap')} .*lap\(3 \* n\)")
     screen.wait_for(r"loop \d+\.\d%")
     screen.wait_for(r"┌─*→ \w+: L\d")
@@ -200,7 +202,9 @@ def test_from_a_tree_only_those_stacks_count(terminal):
 def test_it_opens_with_the_hot_code_in_sight(terminal):
     counts = perf_leaves(samples(), "race")
     hottest = f"{min(objdump(program(), 'race')) + max(sorted(counts), key=counts.get):x}"
-    browse(terminal, "race", size=(80, 18)).wait_for(rf"% .* {hottest}:")
+    screen = browse(terminal, "race", size=(80, 18))
+    screen.press("s", "H")
+    screen.wait_for(rf"% .* {hottest}:")
     screen = browse(terminal, "race", "--no-source", size=(80, 14))
     wait_selected(screen, f"{hottest}:")
     screen.wait_for(rf"{INSTRUCTION}.*\n.* {hottest}:")
@@ -253,6 +257,7 @@ def test_a_located_folder_serves_the_lines_view_and_the_picker_too(terminal):
 def test_several_events_and_the_heat_strip(terminal):
     path = recording(program(), "20", options="-e cpu-clock,task-clock -F 2000")
     screen = browse(terminal, "race", source=["-i", path], size=(80, 14))
+    screen.press("s")
     screen.wait_for(r"Self +Total +task-clock")
     wait_selected(screen, r"\d\.\d% +\d+\.\d% +\d+ .*long lap")
     screen.wait_for("█$")
@@ -294,4 +299,4 @@ def test_random_keys_leave_it_working(terminal):
 def test_keys_typed_while_the_listing_loads_are_kept(terminal):
     screen = open_loaded(terminal, "report", samples())
     screen.press("Enter", "s")
-    screen.wait_for(r"% of all +(assembly|source)$")
+    screen.wait_for(r"% of all +source \+ asm$")

@@ -120,6 +120,7 @@ static void edit(struct annotate_view *self)
 static struct code_style style_with_mode(const struct annotate_view *self)
 {
     struct code_style style = *self->style;
+    style.has_chosen_mode = true;
     style.options.hide_source = self->mode == MODE_ASSEMBLY;
     style.options.hide_assembly = self->mode == MODE_SOURCE;
     return style;

@@ -405,7 +405,7 @@ void annotate_draw(struct view *view, struct canvas canvas)
     }
     if (is_wide != self->is_wide) {
         struct pane_position position = cursor_position(self);
-        bool is_usual = self->mode == annotate_usual_mode(self);
+        bool is_usual = self->mode == annotate_usual_mode(self) && !position.on_instruction;
         self->is_wide = is_wide;
         self->mode = is_usual ? annotate_usual_mode(self) : self->mode;
         self->code_has_focus = position.on_instruction;
