@@ -8,8 +8,9 @@ from typing import Optional
 from measure import Setting, compare, row, spread, table, verdict
 from screen import Screen
 
-# Each changes the screen: sorting, inlines, unfolding, every view, and a filter.
-KEYS = ["j", "o", "o", "i", "i", "+", "2", "3", "r", "r", "4", "6", "1", "/", "p", "a", "\r"]
+# Each changes the screen: sorting, inlines, unfolding, own code, every view, and a filter.
+KEYS = ["j", "o", "o", "i", "i", "+", "2", "3", "r", "r", "4", "6",
+        "O", "1", "O", "O", "2", "O", "1", "/", "p", "a", "\r"]
 
 
 def find_samply(setting: Setting) -> Optional[Path]:

@@ -111,7 +111,8 @@ def test_the_script_and_the_annotation_are_charged_too():
     leaves = re.findall(r"cpu-clock: \n\s+\w+ (\S+?)\+", script)
     assert leaves.count("parse") / len(leaves) == pytest.approx(2 / 3, abs=0.15)
 
-    text = hotline("annotate", "--own-code", "--stdio", "--no-asm", "-i", recorded(), "order").stdout
+    text = hotline("annotate", "--own-code", "--stdio", "--no-asm", "-i", recorded(),
+                   "order").stdout
     self_share = re.search(rf"^ +([\d.]+)% .* {line_of(LEDGER, 'ORDER')} .*std::sort", text, re.M)
     assert float(self_share[1]) > 90 and "inlined at" not in text
 
