@@ -1,5 +1,5 @@
 # `make fuzz` runs each harness of tests/fuzz under libFuzzer, ASan and UBSan.
-#   make -j2 fuzz FUZZERS='perfdata folded' FUZZ_SECONDS=600
+#   make -j2 fuzz FUZZERS='perfdata text' FUZZ_SECONDS=600
 # What a run learns stays in build/fuzz/corpus, and an input that fails goes to build/fuzz/found.
 # To try one again: FUZZ_PROGRAM=build/fuzz/program build/fuzz/tests/fuzz/fuzz_NAME FILE
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "capture/perfdata/event_names.h"
 #include "cli/command.h"
 #include "cli/options/time.h"
 #include "export/annotation/annotation.h"
@@ -75,30 +76,24 @@ struct session_options display_session_options(const struct display_settings *di
                                         display->filter.own_code ? NULL : display->only_symbol};
 }
 
-/* Events are named without their modifiers, but people may type them. */
-static bool is_event_called(const char *name, const char *typed)
-{
-    if (!text_starts_with(typed, name))
-        return false;
-    const char *rest = typed + strlen(name);
-    return !*rest || (*rest == ':' && !rest[1 + strspn(rest + 1, "ukhpPGHIS")]);
-}
-
 static struct error *choose_event(const struct session *session, const char *typed, uint32_t *out)
 {
     const struct profile *profile = session->profile;
     uint64_t number = 0;
     text_to_u64(typed, &number);
     AUTO_FREE struct buf names = {0};
-    for (*out = 0; *out < profile->events.count; ++*out) {
-        const char *name = profile->events.items[*out].name;
-        if (is_event_called(name, typed) || number == *out + 1)
-            return NULL;
-        buf_printf(&names, "%s%s", *out ? ", " : "", name);
+    /* Events are named without their modifiers, but people may type them. */
+    const char *plain = event_name_without_modifiers(typed, false);
+    *out = UINT32_MAX;
+    for (uint32_t event = 0; event < profile->events.count; event++) {
+        const char *name = profile->events.items[event].name;
+        if (!strcmp(name, typed) || number == event + 1 || (name == plain && *out == UINT32_MAX))
+            *out = event;
+        buf_printf(&names, "%s%s", event ? ", " : "", name);
     }
-    struct error *error =
-        error_new("%s has no event '%s'; it has %s", session->title, typed, buf_text(&names));
-    return error;
+    return *out != UINT32_MAX ? NULL
+                              : error_new("%s has no event '%s'; it has %s", session->title, typed,
+                                          buf_text(&names));
 }
 
 struct error *display_open_recordings(struct display_settings *display, string_vec paths,

@@ -48,8 +48,8 @@ struct named_key diff_name_key(const struct diff *diff, const struct row_key *ke
     if (key->object) {
         const uint32_t *sides = index_map_find(&names->object_sides, (uintptr_t)key->object->name);
         /* Folded input does not say which object a function is in. */
-        bool may_be_renamed = key->function && ((sides && *sides != BOTH_SIDES) ||
-                                                key->object->kind == OBJECT_UNKNOWN);
+        bool may_be_renamed =
+            key->function && ((sides && *sides != BOTH_SIDES) || !object_has_name(key->object));
         named.object = may_be_renamed ? NULL : key->object->name;
     }
     if (key->function) {

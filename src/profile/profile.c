@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/intern.h"
+#include "capture/events/hybrid.h"
 #include "profile/selection.h"
 #include "profile/store.h"
 
@@ -66,6 +67,11 @@ uint32_t profile_add_watch_event(struct profile *profile, const char *name)
     return *vec_push(&profile->store->input_events, (uint32_t)profile->events.count - 1);
 }
 
+uint32_t profile_input_event(const struct profile *profile, uint32_t event)
+{
+    return profile->store->input_events.items[event];
+}
+
 const struct context *profile_input_context(const struct profile *profile, uint32_t context)
 {
     return &profile->contexts.items[profile->store->input_contexts.items[context]];
@@ -83,19 +89,40 @@ static enum unit unit_of(const struct perf_event_attr *attr)
     return attr->type == PERF_TYPE_SOFTWARE && is_clock ? UNIT_NANOSECONDS : UNIT_COUNT;
 }
 
+static uint32_t join_event(struct profile *profile, const struct source_event *event,
+                           uint32_t start, bool is_sum)
+{
+    uint32_t index = find_event(profile, event->name, start);
+    if (index == profile->events.count)
+        vec_push(&profile->events,
+                 {.name = event->name, .unit = unit_of(&event->attr), .is_sum = true});
+    profile->events.items[index].is_sum &= is_sum;
+    return index;
+}
+
+static void join_kinds_of_core(struct profile *profile, const struct source_info *info)
+{
+    for (uint32_t i = 0; i < info->events.count; i++) {
+        struct source_event sum = info->events.items[i];
+        uint32_t part = profile_input_event(profile, i);
+        if (!profile->events.items[part].sum && (sum.name = hybrid_common_name(info, i))) {
+            uint32_t index = join_event(profile, &sum, 0, true);
+            profile->events.items[part].sum = index + 1;
+        }
+    }
+}
+
 /* Namesakes within one input, such as cycles:u and cycles:k, stay apart. */
 static void join_events(struct profile *profile, const struct source_info *info)
 {
     AUTO_FREE struct index_map search_from = {0};
     vec_each (event, &info->events) {
         uint32_t *start = index_map_insert(&search_from, (uintptr_t)event->name, NULL);
-        uint32_t index = find_event(profile, event->name, *start);
-        if (index == profile->events.count)
-            vec_push(&profile->events,
-                     (struct profile_event){.name = event->name, .unit = unit_of(&event->attr)});
+        uint32_t index = join_event(profile, event, *start, false);
         *start = index + 1;
         vec_push(&profile->store->input_events, index);
     }
+    join_kinds_of_core(profile, info);
     profile->listed_events = (uint32_t)profile->events.count;
 }
 
@@ -157,15 +184,34 @@ static const uint32_t *intern_stacks(struct profile *profile, const struct batch
     return input_frames;
 }
 
-static void add_sample(struct profile *profile, const struct batch_sample *sample, struct cell cell)
+static void add_to_event(struct profile *profile, uint64_t time, struct cell cell,
+                         enum stack_cut cut, size_t depth)
 {
-    cells_add(&profile->store->cells, sample->time, cell);
-    widen_span(&profile->span, sample->time);
+    cells_add(&profile->store->cells, time, cell);
     struct profile_event *event =
         &profile->events.items[profile->contexts.items[cell.context].event];
-    event->samples++;
-    event->has_stacks |= sample->depth > 1;
-    event->cut[sample->cut]++;
+    event->samples += cell.count;
+    event->has_stacks |= depth > 1;
+    event->cut[cut] += cell.count;
+}
+
+static void add_cell(struct profile *profile, uint64_t time, struct cell cell, enum stack_cut cut,
+                     size_t depth)
+{
+    add_to_event(profile, time, cell, cut, depth);
+    struct context context = profile->contexts.items[cell.context];
+    uint32_t sum = profile->events.items[context.event].sum;
+    if (sum) {
+        context.event = sum - 1;
+        cell.context = intern_context(profile, &context);
+        add_to_event(profile, time, cell, cut, depth);
+    }
+}
+
+static void add_loss(struct profile_event *event, const struct batch_loss *loss)
+{
+    event->lost += loss->samples;
+    event->lost_by[loss->kind] += loss->samples;
 }
 
 static void add_samples(struct profile *profile, const struct batch *batch)
@@ -181,8 +227,10 @@ static void add_samples(struct profile *profile, const struct batch *batch)
             cells[i] = (struct cell){profile->store->input_contexts.items[samples[i].context],
                                      stacks[i].id, 1, samples[i].period};
         cells_prefetch(&profile->store->cells, cells, count);
-        for (size_t i = 0; i < count; i++)
-            add_sample(profile, &samples[i], cells[i]);
+        for (size_t i = 0; i < count; i++) {
+            add_cell(profile, samples[i].time, cells[i], samples[i].cut, samples[i].depth);
+            widen_span(&profile->span, samples[i].time);
+        }
     }
 }
 
@@ -200,8 +248,9 @@ void profile_add_batch(struct profile *profile, const struct batch *batch)
     vec_each (loss, &batch->losses) {
         struct profile_event *event =
             &profile->events.items[store->input_events.items[loss->event]];
-        event->lost += loss->samples;
-        event->lost_by[loss->kind] += loss->samples;
+        add_loss(event, loss);
+        if (event->sum)
+            add_loss(&profile->events.items[event->sum - 1], loss);
     }
     profile->throttles += batch->throttles;
     vec_each (note, &batch->notes)
@@ -211,17 +260,19 @@ void profile_add_batch(struct profile *profile, const struct batch *batch)
         profile->version++;
 }
 
-void profile_add_stack(struct profile *profile, const struct context *context,
-                       const location_id *frames, size_t depth, uint32_t samples, uint64_t period)
+void profile_add_stack(struct profile *profile, const struct named_stack *stack)
 {
-    struct cells *cells = &profile->store->cells;
-    stack_id stack = stacks_intern(&cells->stacks, frames, depth);
-    cells_add(cells, profile->span.start,
-              (struct cell){intern_context(profile, context), stack, samples, period});
-    struct profile_event *event = &profile->events.items[context->event];
-    event->samples += samples;
-    event->cut[frames[depth - 1] == LOCATION_TRUNCATED ? CUT_RECORDED : CUT_NONE] += samples;
-    event->has_stacks |= depth > 1;
+    struct profile_store *store = profile->store;
+    struct context context = {stack->context.event,
+                              labels_among(&stack->context.labels, ~store->options.unused_keys)};
+    struct cell cell = {intern_context(profile, &context),
+                        stacks_intern(&store->cells.stacks, stack->frames, stack->depth),
+                        stack->samples, stack->period};
+    bool is_cut = stack->frames[stack->depth - 1] == LOCATION_TRUNCATED;
+    if (stack->time)
+        widen_span(&profile->span, stack->time);
+    add_cell(profile, stack->time ?: profile->span.start, cell, is_cut ? CUT_RECORDED : CUT_NONE,
+             stack->depth);
     profile->version++;
 }
 
@@ -250,7 +301,7 @@ uint32_t profile_default_event(const struct profile *profile)
 {
     for (uint32_t event = 0; event < profile->listed_events; event++)
         if (profile->events.items[event].samples)
-            return event;
+            return profile->events.items[event].sum ? profile->events.items[event].sum - 1 : event;
     return 0;
 }
 

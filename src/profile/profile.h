@@ -24,6 +24,10 @@ struct profile_event {
     bool has_stacks;  /* some sample has a caller */
     /* Some input gave bare counts. They are taken as samples, which they are at most. */
     bool samples_are_assumed;
+    /* A hybrid CPU's recording has an event for each kind of core, and the profile adds one for
+     * them together. `sum` is that one's number plus one, and else 0. */
+    uint32_t sum;
+    bool is_sum; /* no input lists it */
     uint64_t samples, lost;
     uint64_t lost_by[LOSS_KINDS];
     uint64_t cut[CUT_KINDS]; /* samples, by why their stack was cut */
@@ -79,18 +83,28 @@ void profile_add_batch(struct profile *profile, const struct batch *batch);
 /* A new event for a watch's hits, which has the same number in a live feed's batches. */
 uint32_t profile_add_watch_event(struct profile *profile, const char *name);
 /* What the numbers in the batches so far stand for. */
+uint32_t profile_input_event(const struct profile *profile, uint32_t event);
 const struct context *profile_input_context(const struct profile *profile, uint32_t context);
 location_id profile_input_location(const struct profile *profile, uint32_t frame);
 
-/* For input that is not a feed. Frames are leaf first, and context->event is the profile's. */
+/* For input that is not a feed. */
+
+struct named_stack {
+    struct context context;    /* its event is the profile's */
+    const location_id *frames; /* leaf first */
+    size_t depth;
+    uint32_t samples;
+    uint64_t period;
+    uint64_t time; /* 0 if not known */
+};
+
 uint32_t profile_add_event(struct profile *profile, const char *name, bool samples_are_assumed);
-void profile_add_stack(struct profile *profile, const struct context *context,
-                       const location_id *frames, size_t depth, uint32_t samples, uint64_t period);
+void profile_add_stack(struct profile *profile, const struct named_stack *stack);
 
 /* Forgets every sample and loss so far of the events in [first, end). */
 void profile_zero(struct profile *profile, uint32_t first, uint32_t end);
 
-/* The first listed event with samples, or 0. */
+/* The first listed event with samples, or the sum that it is part of; else 0. */
 uint32_t profile_default_event(const struct profile *profile);
 /* What to compare an event of `other` with: the same one if it has samples, else the default. */
 uint32_t profile_counterpart(const struct profile *profile, const struct profile *other,

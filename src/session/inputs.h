@@ -3,6 +3,6 @@
 
 #include "session/session.h"
 
-/* Reads folded files at once, up to the next recording, which it starts. After the last input the
+/* Reads text files at once, up to the next recording, which it starts. After the last input the
  * session has ended. */
 MUST_CHECK struct error *session_open_next_input(struct session *session);

@@ -6,9 +6,10 @@
 #include "base/thread.h"
 #include "capture/perfdata/reader.h"
 #include "capture/perfdata/scratch.h"
-#include "session/folded_input.h"
 #include "session/inputs.h"
-#include "session/text_input.h"
+#include "session/text/folded.h"
+#include "session/text/input.h"
+#include "session/text/script.h"
 #include "session/warden.h"
 #include "session/watches.h"
 
@@ -115,16 +116,41 @@ struct error *session_release(struct session *session)
     return error;
 }
 
+static struct error *read_folded(struct session *session, const char *name, struct slice text)
+{
+    if (session->options.times.count)
+        return error_new("%s is text, and folded stacks have no times; leave out --time", name);
+    if (!folded_input_is_differential(text))
+        return folded_input_read(session->profile, NULL, name, text);
+    if (session->paths.count > 1)
+        return error_new("%s has two counts on each line, and so is a diff; name it alone", name);
+    struct session *baseline = session->baseline = new_session(&session->options, false, NULL);
+    baseline->has_ended = true;
+    baseline->title = intern_printf("%s, first counts", session->title);
+    session->title = intern_printf("%s, second counts", session->title);
+    return folded_input_read(session->profile, baseline->profile, name, text);
+}
+
+static struct error *read_text(struct session *session, const char *path)
+{
+    AUTO_FREE struct buf bytes = {0};
+    struct error *error = text_input_read(path, &bytes);
+    if (error)
+        return error;
+    const char *name = strcmp(path, "-") ? path : "stdin";
+    struct slice text = slice_of_buf(&bytes);
+    return script_input_detect(text)
+               ? script_input_read(session->profile, name, text, &session->options.times)
+               : read_folded(session, name, text);
+}
+
 struct error *session_open_next_input(struct session *session)
 {
     while (!session->was_stopped && session->next_path < session->paths.count) {
         const char *path = session->paths.items[session->next_path++];
         struct source *source = NULL;
-        bool is_folded = text_input_detect(path);
-        if (is_folded && session->options.times.count)
-            return error_new("%s is text, and folded stacks have no times; leave out --time", path);
-        struct error *error = is_folded
-                                  ? folded_input_read(session->profile, path)
+        struct error *error = text_input_detect(path)
+                                  ? read_text(session, path)
                                   : perfdata_open(path, session->options.symbols.force, &source);
         if (source && !error)
             start_feed(session, source, (struct feed_options){.spool = file_is_stream(path)});
@@ -166,7 +192,7 @@ struct error *session_open_replay(const struct session *original, struct session
         const char *path = original->paths.items[i];
         if (!original->feed || (!file_is_stream(path) && text_input_detect(path)))
             error = error_new(
-                "folded stacks have no single samples to write as a script; choose another format");
+                "text input keeps no single samples to write as a script; choose another format");
         else if (!file_is_stream(path))
             vec_push(&replay->paths, path);
         else if (i + 1 < original->paths.count)
@@ -219,6 +245,7 @@ void session_close(struct session *session)
 {
     if (!session)
         return;
+    session_close(session->baseline);
     session_shut_down(session);
     jobs_free(session->jobs);
     close_input(session);

@@ -31,11 +31,12 @@ struct session {
     struct object_store *objects;
     struct profile *profile;
     struct target *target; /* NULL for recordings */
-    struct source *source; /* the one being read, or the last; NULL for folded input */
+    struct source *source; /* the one being read, or the last; NULL for text input */
     string_vec paths;      /* of the recordings */
     size_t next_path;
     const char *title;
-    watch_vec watches; /* all that there have been */
+    struct session *baseline; /* the old side of differential folded stacks, else NULL; owned */
+    watch_vec watches;        /* all that there have been */
     struct command_output output;
     uint64_t started;    /* clock_now() */
     bool has_ended;      /* no more samples will come */
@@ -60,7 +61,7 @@ struct session {
 
 /* Opening and closing. */
 
-/* Recordings or folded files, merged. */
+/* Recordings or text files, merged. */
 MUST_CHECK struct error *session_open_files(string_vec paths, const struct session_options *options,
                                             struct session **out);
 /* A live target. Follow it with session_sample(), and then session_release(). */

@@ -78,6 +78,12 @@ static inline bool object_is_kernel(const struct object *object)
     return object->kind == OBJECT_KERNEL || object->kind == OBJECT_MODULE;
 }
 
+/* False for the one that stands in where nothing is known. */
+static inline bool object_has_name(const struct object *object)
+{
+    return object->kind != OBJECT_UNKNOWN || strcmp(object->path, "[unknown]");
+}
+
 /* What is known without looking for the file; size 0 if nothing. Does not block. */
 struct build_id object_build_id_at_hand(struct object *object);
 

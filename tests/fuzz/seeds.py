@@ -82,7 +82,7 @@ SEEDS = {
     "tracefs": tracefs_formats,
     "config": lambda: [*(path.read_bytes() for path in (TESTS.parent / "themes").iterdir()),
                        *strings_of_tests("config", "theme")],
-    "folded": lambda: ["a;b 1\n".encode("utf-16"), *strings_of_tests("export")],
+    "text": lambda: ["a;b 1\n".encode("utf-16"), *strings_of_tests("export", "text_input")],
     "perf_map": lambda: [b"1000 20 jitted\n0x1010 0x8 LazyCompile:*f a.js:1\n",
                          b"ffffffff81000000 T _text\nffffffffc0001000 t read\t[ext4]\n"],
 }

@@ -203,7 +203,7 @@ static void draw_caption(const struct flame *flame, struct pen *pen)
             &aside, "  self %s",
             figure_of_weight(browser, browser->selection, branch->self.new, branch->self.new_share)
                 .text);
-    if (branch->frame && branch->key.object->kind != OBJECT_UNKNOWN)
+    if (branch->frame && object_has_name(branch->key.object))
         buf_printf(&aside, "  %s%s", branch->inlined ? "inlined  " : "", branch->key.object->name);
     else if (!branch->frame)
         buf_puts(&aside, flame->shape.tree.direction == CALLEES ? "  callees below their callers"

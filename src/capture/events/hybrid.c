@@ -1,5 +1,7 @@
 #include "capture/events/hybrid.h"
 
+#include "base/intern.h"
+#include "base/text.h"
 #include "capture/events/generic_events.h"
 #include "capture/events/pmu.h"
 
@@ -57,4 +59,43 @@ bool variants_unname_pmus(struct event_variants *variants)
         }
     }
     return has_changed;
+}
+
+/* "/cycles/u" of "cpu_core/cycles/u"; NULL unless that names the PMU of a kind of core. */
+static const char *after_core_pmu(const char *name)
+{
+    bool is_core = text_starts_with(name, "cpu_") || text_starts_with(name, "armv") ||
+                   text_starts_with(name, "apple_");
+    const char *slash = is_core ? strchr(name, '/') : NULL;
+    return slash && slash != strrchr(name, '/') ? slash : NULL;
+}
+
+/* Some versions of perf give both kinds one name, and only the config tells them apart. */
+static bool differ_in_pmu(const struct perf_event_attr *a, const struct perf_event_attr *b)
+{
+    return event_is_generic_hardware(a->type) && a->type == b->type && a->config != b->config &&
+           (uint32_t)a->config == (uint32_t)b->config && a->config >> 32 && b->config >> 32 &&
+           a->exclude_user == b->exclude_user && a->exclude_kernel == b->exclude_kernel;
+}
+
+const char *hybrid_common_name(const struct source_info *info, size_t event)
+{
+    const struct source_event *own = &info->events.items[event];
+    const char *rest = after_core_pmu(own->name), *name = NULL;
+    if (rest && vec_any(other, &info->events,
+                        other != own && !strcmp(after_core_pmu(other->name) ?: "", rest))) {
+        const char *modifiers = strrchr(rest, '/') + 1;
+        name = intern_printf("%.*s%s%s", (int)(modifiers - rest - 2), rest + 1,
+                             *modifiers ? ":" : "", modifiers);
+    } else if (vec_any(other, &info->events, differ_in_pmu(&own->attr, &other->attr))) {
+        const char *generic = generic_event_name(own->attr.type, (uint32_t)own->attr.config);
+        name = generic ? intern_printf("%s%s", generic,
+                                       own->attr.exclude_kernel ? ":u"
+                                       : own->attr.exclude_user ? ":k"
+                                                                : "")
+                       : NULL;
+    }
+    return name && vec_any(other, &info->events, other->name == name)
+               ? intern_printf("%s (all cores)", name)
+               : name;
 }

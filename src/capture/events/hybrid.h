@@ -7,6 +7,7 @@
 #include <stdbool.h>
 
 #include "base/vec.h"
+#include "capture/source.h"
 
 enum { CORE_KINDS_MAX = 8 };
 
@@ -34,3 +35,7 @@ bool variants_select(const struct event_variants *variants, uint32_t cpu,
 /* Leaves it to the kernel to find the PMU of a generic event, since on Arm it takes none from the
  * config before Linux 6.6. Returns whether that changes anything. */
 bool variants_unname_pmus(struct event_variants *variants);
+
+/* If a recording has that event once for each kind of core, the interned name of them together,
+ * which none of its own events has; else NULL. */
+const char *hybrid_common_name(const struct source_info *info, size_t event);

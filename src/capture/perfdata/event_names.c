@@ -44,8 +44,7 @@ static const char *name_of_attr(const struct header *header, const struct perf_e
     return name;
 }
 
-/* They are written "cycles:u", "sched:sched_switch:k", "cpu/cycles/u" and "cpu_core/cycles:u/". */
-static const char *without_modifiers(const char *name, bool is_tracepoint)
+const char *event_name_without_modifiers(const char *name, bool is_tracepoint)
 {
     AUTO_FREE struct buf text = {0};
     buf_puts(&text, name);
@@ -67,9 +66,9 @@ void event_names_choose(const struct header *header, struct source_event *events
     AUTO_FREE string_vec spellings = {0};
     for (size_t i = 0; i < header->events.count; i++) {
         const struct header_event *event = &header->events.items[i];
-        events[i].name =
-            event->name ? without_modifiers(event->name, event->attr.type == PERF_TYPE_TRACEPOINT)
-                        : name_of_attr(header, &event->attr);
+        events[i].name = event->name ? event_name_without_modifiers(
+                                           event->name, event->attr.type == PERF_TYPE_TRACEPOINT)
+                                     : name_of_attr(header, &event->attr);
         vec_push(&spellings, event->name);
     }
     events_tell_apart(events, &spellings);

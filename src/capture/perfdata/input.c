@@ -17,29 +17,53 @@ enum {
     PIPE_CAPACITY = 1 << 20,
 };
 
-static struct error *not_a_recording(const char *name, struct bytes start)
+#define ARCHIVE_CURE                                                                               \
+    "if `perf archive` made it, run `mkdir -p ~/.debug; tar xf FILE -C ~/.debug` for its "         \
+    "binaries, and name the perf.data that goes with it"
+
+/* What to say of something else that people take for a recording; NULL if it is none of them. */
+static const char *lookalike_verdict(struct bytes start)
 {
     static const struct {
+        size_t offset;
         const char *magic, *verdict;
     } lookalikes[] = {
-        {"PERFFILE", "is in the format of perf 2.6, which is too old; record it again"},
-        {"ELIFFREP", "is in the format of perf 2.6, which is too old; record it again"},
-        {"PERFILE2", "is cut short inside its header; copy or record it again"},
-        {"\177ELF", "is a program, not a perf.data recording; record it with `hotline record`"},
-        {"\037\213", "is gzipped, not a perf.data recording; unpack it with gunzip"},
-        {"\3757zXZ", "is packed by xz, not a perf.data recording; unpack it with unxz"},
-        {"\050\265\057\375", "is packed by zstd, not a perf.data recording; unpack it with unzstd"},
+        {0, "PERFFILE", "is in the format of perf 2.6, which is too old; record it again"},
+        {0, "ELIFFREP", "is in the format of perf 2.6, which is too old; record it again"},
+        {0, "PERFILE2", "is cut short inside its header; copy or record it again"},
+        {0, "\177ELF", "is a program, not a perf.data recording; record it with `hotline record`"},
+        {0, "\037\213", "is gzipped, not a perf.data recording; unpack it with gunzip"},
+        {0, "\3757zXZ", "is packed by xz, not a perf.data recording; unpack it with unxz"},
+        {0, "\050\265\057\375",
+         "is packed by zstd, not a perf.data recording; unpack it with unzstd"},
+        {4, "1AY&SY",
+         "is packed by bzip2, not a perf.data recording; unpack it with bunzip2, or " ARCHIVE_CURE},
+        {257, "ustar", "is a tar archive, not a perf.data recording; unpack it, or " ARCHIVE_CURE},
     };
+    for (size_t i = 0; i < COUNT_OF(lookalikes); i++) {
+        size_t offset = lookalikes[i].offset, length = strlen(lookalikes[i].magic);
+        if (start.size >= offset + length &&
+            !memcmp(start.data + offset, lookalikes[i].magic, length))
+            return lookalikes[i].verdict;
+    }
+    return NULL;
+}
+
+bool input_has_known_magic(struct bytes start)
+{
+    size_t length = MIN(start.size, 8); /* a pipe may have brought less so far */
+    return !memcmp(start.data, "PERFILE2", length) || !memcmp(start.data, "2ELIFREP", length) ||
+           lookalike_verdict((struct bytes){start.data, MIN(start.size, PIPE_HEADER_SIZE)});
+}
+
+static struct error *not_a_recording(const char *name, struct bytes start)
+{
     if (!start.size)
         return error_new("%s is empty; make a recording with `hotline record`", name);
-    for (size_t i = 0; i < COUNT_OF(lookalikes); i++) {
-        size_t length = strlen(lookalikes[i].magic);
-        if (start.size >= length && !memcmp(start.data, lookalikes[i].magic, length))
-            return error_new("%s %s", name, lookalikes[i].verdict);
-    }
-    return error_new("%s is not a perf.data recording; make one with `hotline record` or "
-                     "`perf record`",
-                     name);
+    return error_new(
+        "%s %s", name,
+        lookalike_verdict(start)
+            ?: "is not a perf.data recording; make one with `hotline record` or `perf record`");
 }
 
 static struct error *read_magic(struct perfdata_input *input, const char *name, struct bytes start)

@@ -22,3 +22,6 @@ struct perfdata_input {
 /* See perfdata_open(). Close the input even if this fails. */
 MUST_CHECK struct error *input_open(struct perfdata_input *input, const char *path, bool force);
 void input_close(struct perfdata_input *input);
+
+/* Whether `start` begins a recording, or a binary format that input_open() refuses by name. */
+bool input_has_known_magic(struct bytes start);

@@ -1,11 +1,13 @@
+#include "cli/commands/diff.h"
+
 #include <errno.h>
 
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/display.h"
 #include "cli/options/perf.h"
 #include "cli/options/source.h"
 #include "export/diff/report.h"
+#include "session/text/input.h"
 
 struct fail_over {
     bool is_given;
@@ -64,6 +66,13 @@ static struct error *open_side(struct display_settings *display, const char *pat
     return error;
 }
 
+static void split_pair(const struct display_settings *display, struct session *session,
+                       struct diff_input sides[2])
+{
+    sides[0] = (struct diff_input){.session = session->baseline, .filter = display->filter};
+    sides[1] = (struct diff_input){.session = session, .filter = display->filter};
+}
+
 static void clear_rows(struct diff_input *side)
 {
     rows_free(side->rows);
@@ -106,28 +115,35 @@ static struct error *check_rises(struct diff_input sides[2], double points, int 
     return error;
 }
 
-static struct error *print(struct diff_settings *settings, struct diff_input sides[2], int *status)
+static struct error *print(struct display_settings *display, struct diff_input sides[2],
+                           struct output *output)
 {
-    struct display_settings *display = &settings->display;
-    struct output output;
-    struct error *error = output_open(&output, display->output_path);
-    if (error)
-        return error;
     if (!display->event)
         sides[0].filter.event = profile_counterpart(
             sides[0].session->profile, sides[1].session->profile, sides[1].filter.event);
     struct diff *diff = compare(sides, report_keys(&display->report));
     if (display->choice.format == FORMAT_JSON)
-        diff_report_json(&output, diff, &display->report);
+        diff_report_json(output, diff, &display->report);
     else
-        diff_report_text(&output, diff, sides[0].session->title, sides[1].session->title,
+        diff_report_text(output, diff, sides[0].session->title, sides[1].session->title,
                          &display->report);
     diff_free(diff);
-    error = output_close(&output);
+    struct error *error = output_close(output);
     for (const struct diff_input *side = sides; side < sides + 2; side++) {
         display_warn_of_notes(display, side->session);
         display_warn_of_lost_names(display, side->selection, side->session->title);
     }
+    return error;
+}
+
+static struct error *print_and_judge(struct diff_settings *settings, struct diff_input sides[2],
+                                     int *status)
+{
+    struct output output;
+    struct error *error = output_open(&output, settings->display.output_path);
+    if (error)
+        return error;
+    error = print(&settings->display, sides, &output);
     /* A reader that has gone away must not hide a regression. */
     if (settings->fail_over.is_given && (!error || error->code == EPIPE)) {
         error_free(error);
@@ -148,36 +164,78 @@ static struct error *browse(struct display_settings *display, struct diff_input 
     return browser_run(sides[1].session, &options);
 }
 
+struct error *diff_print_pair(struct display_settings *display, struct session *session,
+                              struct output *output)
+{
+    struct diff_input sides[2];
+    split_pair(display, session, sides);
+    struct error *error = print(display, sides, output);
+    clear_rows(&sides[0]);
+    clear_rows(&sides[1]);
+    return error;
+}
+
+struct error *diff_browse_pair(struct display_settings *display, struct session *session)
+{
+    struct diff_input sides[2];
+    split_pair(display, session, sides);
+    return browse(display, sides);
+}
+
+static struct error *wrong_operands(void)
+{
+    return error_usage("diff compares two recordings; run: hotline diff OLD NEW");
+}
+
+/* One path must name differential folded stacks, and two must not. */
+static struct error *open_sides(struct display_settings *display, string_vec paths,
+                                struct diff_input sides[2])
+{
+    if (paths.count == 1 && !text_input_detect(paths.items[0]))
+        return wrong_operands();
+    for (size_t i = 0; i < paths.count; i++) {
+        struct error *error = open_side(display, paths.items[i], &sides[i]);
+        if (error)
+            return error;
+        if (paths.count == 2 && sides[i].session->baseline)
+            return error_new("%s has two counts on each line, and so is a diff; name it alone",
+                             paths.items[i]);
+    }
+    if (paths.count == 1 && !sides[0].session->baseline)
+        return wrong_operands();
+    if (paths.count == 1)
+        split_pair(display, sides[0].session, sides);
+    return NULL;
+}
+
 static struct error *run_diff(void *untyped, const struct operands *operands, int *status)
 {
     struct diff_settings *settings = untyped;
     struct display_settings *display = &settings->display;
     const char *default_paths[] = {"perf.data.old", "perf.data"};
-    if (operands->command || (operands->words.count && operands->words.count != 2))
-        return error_usage("diff compares two recordings; run: hotline diff OLD NEW");
-    const char **paths = operands->words.count ? operands->words.items : default_paths;
+    if (operands->command || operands->words.count > 2)
+        return wrong_operands();
+    string_vec paths = operands->words.count ? operands->words : (string_vec){default_paths, 2, 2};
     display->choice.is_given |= settings->fail_over.is_given;
     display->fixes_time = true;
 
     struct diff_input sides[2] = {0};
-    struct error *error = format_check_plain(display->choice.format, "a diff");
+    struct error *error = format_check_plain(display->choice.format, "a diff") ?: display_prepare(display) ?: open_sides(display, paths, sides);
     if (!error)
-        error = display_prepare(display);
-    for (size_t i = 0; i < 2 && !error; i++)
-        error = open_side(display, paths[i], &sides[i]);
-    if (!error)
-        error = display->browses ? browse(display, sides) : print(settings, sides, status);
-    for (size_t i = 0; i < 2; i++) {
-        clear_rows(&sides[i]);
-        session_close(sides[i].session);
-    }
+        error =
+            display->browses ? browse(display, sides) : print_and_judge(settings, sides, status);
+    clear_rows(&sides[0]);
+    clear_rows(&sides[1]);
+    if (!sides[1].session || sides[1].session->baseline != sides[0].session)
+        session_close(sides[0].session);
+    session_close(sides[1].session);
     return error;
 }
 
 const struct command diff_command = {
     .name = "diff",
     .summary = "compare two recordings, by the names of their functions",
-    .usage = "[OPTIONS] [OLD NEW]",
+    .usage = "[OPTIONS] [OLD NEW | DIFFERENTIAL.folded]",
     .examples = "hotline diff before.data after.data\n"
                 "hotline diff                  # perf.data.old against perf.data\n"
                 "hotline diff --fail-over 5 main.data branch.data\n",

@@ -1,10 +1,11 @@
 #include "base/file.h"
 #include "capture/perfdata/reader.h"
 #include "cli/command.h"
+#include "cli/commands/diff.h"
 #include "cli/display.h"
 #include "cli/options/perf.h"
 #include "cli/options/source.h"
-#include "session/text_input.h"
+#include "session/text/input.h"
 
 struct report_settings {
     struct display_settings display;
@@ -56,6 +57,18 @@ static struct error *describe_inputs(const struct display_settings *display,
     return error;
 }
 
+static struct error *print_session(struct display_settings *display, struct session *session,
+                                   struct output *output)
+{
+    enum format format = display->choice.format;
+    if (session->baseline && (format == FORMAT_TEXT || format == FORMAT_JSON))
+        return diff_print_pair(display, session, output);
+    if (session->baseline && !display->quiet)
+        cli_warn("%s cannot show a diff, so this is %s; text and json have both",
+                 format_name(format), session->title);
+    return display_print(display, session, output, NULL);
+}
+
 static struct error *print(struct report_settings *settings)
 {
     struct display_settings *display = &settings->display;
@@ -71,8 +84,7 @@ static struct error *print(struct report_settings *settings)
         return display_end_output(&output, error);
     if (settings->header && display->choice.format == FORMAT_TEXT)
         error = describe_inputs(display, session, &output.text);
-    error =
-        error ? display_end_output(&output, error) : display_print(display, session, &output, NULL);
+    error = error ? display_end_output(&output, error) : print_session(display, session, &output);
     session_close(session);
     return error;
 }
@@ -84,7 +96,7 @@ static struct error *browse(struct display_settings *display)
     if (error)
         return error;
     struct browser_options options = display_browser_options(display);
-    error = browser_run(session, &options);
+    error = session->baseline ? diff_browse_pair(display, session) : browser_run(session, &options);
     session_close(session);
     return error;
 }

@@ -7,7 +7,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "capture/perfdata/reader.h"
-#include "session/text_input.h"
+#include "session/text/input.h"
+#include "session/text/script.h"
 
 /* Read digit by digit, because a double cannot hold a clock's seconds to the nanosecond. */
 static bool parse_seconds(const char *text, uint64_t *out)
@@ -63,6 +64,20 @@ static void widen(struct time_range *whole, uint64_t time)
     whole->end = MAX(whole->end, MIN(time, UINT64_MAX - 1) + 1);
 }
 
+static struct error *measure_text(const char *path, struct time_range *whole)
+{
+    AUTO_FREE struct buf text = {0};
+    struct error *error = text_input_read(path, &text);
+    struct time_range span = {0, 0};
+    if (!error && script_input_detect(slice_of_buf(&text)))
+        span = script_input_span(slice_of_buf(&text));
+    if (span.end) {
+        widen(whole, span.start);
+        widen(whole, span.end - 1);
+    }
+    return error;
+}
+
 static struct error *measure(const char *path, bool force, struct time_range *whole)
 {
     bool is_stdin = !strcmp(path, "-");
@@ -71,7 +86,7 @@ static struct error *measure(const char *path, bool force, struct time_range *wh
                            "seconds, or save it to a file",
                            is_stdin ? "standard input" : path);
     if (text_input_detect(path))
-        return NULL;
+        return measure_text(path, whole);
     struct source *source;
     struct error *error = perfdata_open(path, force, &source);
     if (error)

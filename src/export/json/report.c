@@ -46,19 +46,27 @@ void json_row_key(struct json *json, const struct row_key *key, unsigned keys)
         add_place(json, key->function->file, key->function->line);
 }
 
+static void add_event(struct json *json, const char *key, struct profile *profile,
+                      const struct filter *filter)
+{
+    const struct profile_event *event = &profile->events.items[filter->event];
+    struct weight sum = event->samples ? profile_sum(profile, filter) : (struct weight){0};
+    json_begin_object(json, key);
+    json_string(json, "name", event->name);
+    json_amount(json, "samples", sum.samples);
+    json_amount(json, "period", sum.period);
+    json_uint(json, "lost", event->lost);
+    json_end_object(json);
+}
+
 static void add_events(struct json *json, struct profile *profile, struct filter filter)
 {
+    if (profile->events.items[filter.event].is_sum)
+        add_event(json, "combined", profile, &filter);
     json_begin_array(json, "events");
-    for (filter.event = 0; filter.event < profile->listed_events; filter.event++) {
-        const struct profile_event *event = &profile->events.items[filter.event];
-        struct weight sum = event->samples ? profile_sum(profile, &filter) : (struct weight){0};
-        json_begin_object(json, NULL);
-        json_string(json, "name", event->name);
-        json_amount(json, "samples", sum.samples);
-        json_amount(json, "period", sum.period);
-        json_uint(json, "lost", event->lost);
-        json_end_object(json);
-    }
+    for (filter.event = 0; filter.event < profile->listed_events; filter.event++)
+        if (!profile->events.items[filter.event].is_sum)
+            add_event(json, NULL, profile, &filter);
     json_end_array(json);
 }
 

@@ -18,7 +18,7 @@ struct script {
     struct output *output;
     const struct session *session;
     const struct filter *filter;
-    const char *event;
+    string_vec events;         /* the chosen one, and its parts if it is a sum */
     uint64_t samples_of_event; /* before the filter */
 
     /* Of the input that is being read. */
@@ -112,7 +112,8 @@ static void add_heading(struct script *script, const struct batch_sample *sample
         buf_printf(out, "[%03d] ", label_number(labels[LABEL_CPU]));
     buf_printf(out, "%5" PRIu64 ".%06" PRIu64 ": %10" PRIu64 " ", sample->time / NS_PER_SECOND,
                sample->time % NS_PER_SECOND / NS_PER_US, sample->period);
-    text_add_safe(out, script->event);
+    text_add_safe(out,
+                  script->info->events.items[script->contexts.items[sample->context].event].name);
     buf_puts(out, ": ");
 }
 
@@ -155,7 +156,7 @@ static bool is_chosen(struct script *script, const struct batch_sample *sample, 
 {
     const struct filter *filter = script->filter;
     struct context context = script->contexts.items[sample->context];
-    if (script->info->events.items[context.event].name != script->event ||
+    if (!vec_has(&script->events, script->info->events.items[context.event].name) ||
         !is_in_profile(script->session, sample->time))
         return false;
     script->samples_of_event++;
@@ -214,9 +215,12 @@ struct error *export_script(struct output *output, struct session *session,
                             const struct filter *filter)
 {
     const struct profile_event *event = &session->profile->events.items[filter->event];
-    struct script script = {
-        .output = output, .session = session, .filter = filter, .event = event->name};
+    struct script script = {.output = output, .session = session, .filter = filter};
+    vec_each (each, &session->profile->events)
+        if (each == event || each->sum == filter->event + 1)
+            vec_push(&script.events, each->name);
     struct error *error = add_replay(&script);
+    vec_free(&script.events);
     if (!error && !output->failure && script.samples_of_event < event->samples)
         notes_add(&session->profile->notes, "incomplete-script", NULL,
                   "record to a file, and make the script from that",

@@ -2,7 +2,7 @@
 
 #include "base/shorten.h"
 #include "base/text.h"
-#include "session/folded_input.h"
+#include "session/text/folded.h"
 #include "theme/theme.h"
 
 enum {

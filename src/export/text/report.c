@@ -32,7 +32,7 @@ static void add_title(struct buf *out, const struct session *session,
         const struct profile_event *event = &profile->events.items[i];
         if (i == selection->event || !event->samples)
             continue;
-        buf_puts(out, "# also ");
+        buf_puts(out, event->sum == selection->event + 1 ? "# of which " : "# also ");
         text_add_grouped(out, event->samples);
         buf_puts(out, " samples of ");
         text_add_safe(out, event->name);

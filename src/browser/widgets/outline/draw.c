@@ -183,7 +183,7 @@ static void draw_frame(struct layout *layout, struct pen *pen, const struct bran
         buf_printf(aside, "  %s:%u%s", path_base_name(frame->file), frame->line,
                    branch->has_one_line ? "" : " and others");
     else if (branch->key.object != branch->parent->key.object &&
-             branch->key.object->kind != OBJECT_UNKNOWN &&
+             object_has_name(branch->key.object) &&
              (int)text_width(branch->key.object->name) + GAP <=
                  MAX(room / 3, room - (int)text_width(branch_name(branch))))
         buf_printf(aside, "  %s", branch->key.object->name);

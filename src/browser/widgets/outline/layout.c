@@ -19,7 +19,7 @@ const char *outline_cell(const struct branch *row, enum key column, struct buf *
     case KEY_SYMBOL:
         return key->function->name;
     case KEY_DSO:
-        return key->function && key->object->kind == OBJECT_UNKNOWN ? "" : key->object->name;
+        return key->function && !object_has_name(key->object) ? "" : key->object->name;
     case KEY_SRCFILE:
     case KEY_SRCLINE:
         if (!key->file)

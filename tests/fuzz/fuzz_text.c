@@ -1,11 +1,11 @@
-/* Folded stacks, in and out again through each export. */
+/* Folded stacks and the text of perf script, in and out again through each export. */
 #include "export/export.h"
 #include "harness.h"
-#include "session/text_input.h"
+#include "session/text/input.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const enum format formats[] = {FORMAT_FOLDED, FORMAT_PPROF, FORMAT_SVG};
+    static const enum format formats[] = {FORMAT_FOLDED, FORMAT_PPROF, FORMAT_SVG, FORMAT_TEXT};
     const char *path = input_as_file(data, size);
     struct session *session;
     if (!text_input_detect(path) ||

@@ -1,15 +1,15 @@
-#include "session/text_input.h"
+#include "session/text/input.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "base/utf16.h"
+#include "capture/perfdata/input.h"
 
 enum { PEEK_SIZE = 512, FILE_SIZE_MAX = 1 << 30 };
 
@@ -62,10 +62,8 @@ bool text_input_detect(const char *path)
     if (got <= 0)
         return false;
     size_t size = (size_t)got;
-    static const char *const magics[] = {"PERFILE2", "2ELIFREP", "PERFFILE"};
-    for (size_t i = 0; i < COUNT_OF(magics); i++)
-        if (!memcmp(start, magics[i], MIN(size, strlen(magics[i]))))
-            return false;
+    if (input_has_known_magic((struct bytes){(const uint8_t *)start, size}))
+        return false;
     return utf16_is_marked(start, size) || !memchr(start, 0, size);
 }
 
@@ -88,7 +86,9 @@ static struct error *read_input(const char *path, struct buf *text)
     }
     close(fd);
     if (code == EFBIG)
-        return error_new("%s has over 1 GiB of folded stacks; merge equal lines first", path);
+        return error_new(
+            "%s has over 1 GiB of text; name the recording that it was made from, or fold it",
+            path);
     return code ? error_errno(code, "cannot read %s", path) : NULL;
 }
 
