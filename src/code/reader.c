@@ -2,6 +2,7 @@
 
 #include "base/thread.h"
 #include "code/scopes/unit.h"
+#include "code/values/entry_values.h"
 #include "symbols/elf/handles.h"
 
 static void *load_symbols(void *object)
@@ -46,6 +47,9 @@ void reader_close(struct code_reader *reader)
     if (reader->tables && reader->tables->weight > MAX_KEPT_WEIGHT)
         code_tables_clear(reader->tables);
     pointer_map_free(&reader->location_lists);
+    pointer_map_free(&reader->definitions);
+    pointer_map_free(&reader->layouts);
+    callers_free(reader->callers);
     if (reader->eh_frame)
         dwarf_cfi_end(reader->eh_frame);
     elf_end(reader->elf);

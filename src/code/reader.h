@@ -28,6 +28,9 @@ struct code_reader {
     /* The rest is private to src/code. */
     struct code_tables *tables;
     struct pointer_map location_lists; /* by the address of their DIEs */
+    struct pointer_map definitions;    /* of the records that a unit only declares; likewise */
+    struct pointer_map layouts;        /* of library types; likewise */
+    struct callers *callers;           /* see entry_values.c */
     Elf *elf;
     Dwarf_CFI *eh_frame;
     pthread_t loader; /* of the symbols */

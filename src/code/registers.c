@@ -27,6 +27,7 @@ static const struct register_set x86_64 = {
     .result = 0,
     .first_vector = 17,
     .last_vector = 82,
+    .preserved = 1 << 3 | 1 << 6 | 0xf << 12,
     .entry_frame_size = 8,
 };
 
@@ -39,6 +40,7 @@ static const struct register_set aarch64 = {
     .result = 0,
     .first_vector = 64,
     .last_vector = 127,
+    .preserved = 0x7ff << 19,
     .entry_frame_size = 0,
 };
 

@@ -16,7 +16,8 @@ struct register_set {
     size_t register_count;
     unsigned stack_pointer, frame_pointer, program_counter;
     unsigned result;                    /* where a function leaves an integer result */
-    unsigned first_vector, last_vector; /* no probe can read these */
+    unsigned first_vector, last_vector; /* the first holds a floating-point result */
+    uint32_t preserved;                 /* a bit for each register that a call leaves as it was */
     unsigned entry_frame_size;          /* bytes that a call leaves on the stack */
 };
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "code/source/source_file.h"
-#include "probe/probe.h"
+#include "probe/values/source.h"
 
 /* The source of one function, or a part of one file. */
 struct source_listing {
@@ -26,13 +26,19 @@ struct listed_variable {
     const char *name;       /* of the variable or member */
     const char *expression; /* what a definition calls it */
     const char *type;
-    const char *missing; /* why it cannot be read here, and where it can; or NULL */
+    const char *missing;  /* why it cannot be read here, and where it can; or NULL */
+    uint32_t better_line; /* the nearest of those lines, or 0 */
     bool is_parameter, is_global;
-    bool is_value; /* one number or string, rather than a structure or an array */
-    bool is_string;
-    bool has_parts; /* members or elements, maybe behind a pointer */
+    bool is_temporary; /* the compiler made it up */
+    bool has_parts;    /* members or elements, maybe behind a pointer */
     bool needs_watch;
     bool is_mentioned; /* on the site's source line */
+
+    /* What is best watched for it: itself, or for a pointer, what that points to. */
+    const char *shown;
+    bool is_c_string, is_large;
+    enum value_needs needs;
+    const char *unfixed; /* as in struct fetch */
 };
 
 typedef VEC(struct listed_variable) listed_variable_vec;
@@ -50,6 +56,7 @@ struct variable_listing {
 struct variable_query {
     bool with_globals;
     bool with_mentions; /* and the globals and members that the source line names */
+    bool is_for_picker; /* also what is best watched, and containers by their contents */
     size_t site_limit;  /* later sites get no variables; 0 for no limit */
 };
 

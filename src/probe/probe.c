@@ -5,6 +5,7 @@
 
 #include "base/intern.h"
 #include "base/text.h"
+#include "probe/grammar/parser.h"
 #include "probe/names.h"
 #include "probe/sites/places.h"
 #include "probe/sites/traps.h"
@@ -21,12 +22,14 @@ struct resolver {
 
 static const char *default_name(const struct probe_argument *argument)
 {
-    for (size_t i = argument->step_count; i-- > 0;)
-        if (argument->steps[i].member)
-            return argument->steps[i].member;
-    if (argument->kind != ARGUMENT_VARIABLE || argument->step_count || !argument->type)
-        return argument->variable;
-    return intern_printf("%s_%s", argument->variable, argument->type); /* as perf names it */
+    const struct expression_node *node = argument->root;
+    while (node && (node->kind == NODE_INDEX || node->kind == NODE_DEREFERENCE))
+        node = node->left;
+    if (!node || node->kind == NODE_ARITHMETIC || !node->text)
+        return argument->expression;
+    if (node != argument->root || node->kind != NODE_VARIABLE || !argument->type)
+        return node->text;
+    return intern_printf("%s_%s", node->text, argument->type); /* as perf names it */
 }
 
 /* tracefs gets raw syntax as it was typed, unless that names something that only we can look up. */
@@ -53,40 +56,43 @@ static void add_value(struct resolver *resolver, const struct probe_argument *ar
         if (value->key == key && is_implied)
             return;
     vec_push(&resolver->arguments, *argument);
-    vec_push(&probe->values,
-             (struct probe_value){.key = key,
-                                  .name = argument->name ? argument->name : default_name(argument),
-                                  .is_implied = is_implied,
-                                  .is_bare = !argument->name &&
-                                             argument->kind != ARGUMENT_VARIABLE &&
-                                             !argument->step_count,
-                                  .raw = raw_text(argument),
-                                  .span = argument->span});
+    vec_push(
+        &probe->values,
+        (struct probe_value){.key = key,
+                             .name = argument->name ? argument->name : default_name(argument),
+                             .is_implied = is_implied,
+                             .is_bare = !argument->name && argument->kind != ARGUMENT_EXPRESSION,
+                             .raw = raw_text(argument),
+                             .span = argument->span});
 }
 
-/* Adds each variable that is one value, and can be read at some site. */
+/* A lasting event takes only the variables that are one value, and can be read at some site. */
+static bool is_wanted(struct finder *finder, const struct code_place *place,
+                      struct variable *variable)
+{
+    if (finder->is_watch)
+        return true;
+    struct fetch fetch = access_fetch_object(finder, place, lvalue_of_variable(place, variable));
+    return !fetch.not_single && (variable->is_parameter || (!fetch.missing && !fetch.unfixed));
+}
+
 static struct error *expand(struct resolver *resolver, const struct probe_argument *wanted)
 {
     struct finder *finder = &resolver->finder;
-    struct error *error = reader_need_info(&finder->code, wanted->variable);
+    struct error *error = reader_need_info(&finder->code, wanted->expression);
     if (error)
         return probe_error_at(error, resolver->definition->text, wanted->span);
+    bool are_parameters = wanted->kind == ARGUMENT_PARAMS;
+    enum node_kind kind = are_parameters && finder->is_watch ? NODE_PARAMETER : NODE_VARIABLE;
     vec_each (place, &resolver->places) {
-
         AUTO_FREE variable_vec variables = {0};
-        variables_local(place, &variables);
+        (kind == NODE_PARAMETER ? variables_parameters : variables_local)(place, &variables);
         vec_each (variable, &variables) {
-            struct fetch fetch;
-            if (wanted->kind == ARGUMENT_PARAMS && !variable->is_parameter)
+            if ((are_parameters && !variable->is_parameter) || !is_wanted(finder, place, variable))
                 continue;
-            error_free(
-                access_fetch(finder, place, lvalue_of_variable(place, variable), NULL, &fetch));
-            struct probe_argument argument = {.expression = variable->name,
-                                              .variable = variable->name,
-                                              .span = wanted->span,
-                                              .variable_span = wanted->span};
-            if (!fetch.missing || (variable->is_parameter && fetch.type.size))
-                add_value(resolver, &argument, true);
+            struct probe_argument argument = access_argument(finder, kind, variable->name);
+            argument.span = wanted->span;
+            add_value(resolver, &argument, true);
         }
     }
     return NULL;
@@ -111,37 +117,21 @@ static struct error *list_values(struct resolver *resolver)
     return NULL;
 }
 
-/* Go's debug data gives a function no result type. */
-static bool has_untyped_result(const struct code_place *place)
-{
-    return !place->host || dwarf_srclang(&place->host->unit->dies.root) == DW_LANG_Go ||
-           dwarf_srclang(&place->host->unit->dies.root) == DW_LANG_Mips_Assembler;
-}
-
 static struct error *fetch_at(struct resolver *resolver, const struct code_place *place,
                               const struct probe_argument *argument, struct fetch *out)
 {
-
-    const char *text = resolver->definition->text;
-    if (argument->kind == ARGUMENT_RAW ||
-        (argument->kind == ARGUMENT_RETVAL && !argument->step_count && has_untyped_result(place)))
-        return raw_fetch(&resolver->finder, place, text, argument, out);
-    struct lvalue object;
-    struct error *error = access_find(place, text, argument, &object);
-    if (error)
-        return error;
-    error = access_fetch(&resolver->finder, place, object, argument->type, out);
-    if (error)
-        return probe_error_at(error, text, argument->span);
-    if (out->is_widened)
+    struct error *error =
+        access_fetch(&resolver->finder, place, resolver->definition->text, argument, out);
+    if (!error && out->is_widened && out->plain_read)
         finder_warn(&resolver->finder,
                     "%s is narrower than :%s, so a lasting event also records the bits next to it",
                     argument->expression, argument->type);
-    return NULL;
+    return error;
 }
 
 /* An argument is wrong only if it means nothing at any of the sites. */
-static struct error *fetch_value(struct resolver *resolver, size_t index, struct fetch *fetches)
+static struct error *fetch_everywhere(struct resolver *resolver, size_t index,
+                                      struct fetch *fetches)
 {
     const struct probe_argument *argument = &resolver->arguments.items[index];
     struct error *first_error = NULL;
@@ -154,9 +144,9 @@ static struct error *fetch_value(struct resolver *resolver, size_t index, struct
             *fetch = (struct fetch){.missing = error->code == ENOENT ? "not in scope"
                                                                      : "of another type here",
                                     .type.name = ""};
-        } else if (fetch->missing && !is_advised && argument->kind == ARGUMENT_VARIABLE) {
-            fetch->advice =
-                availability_advice(&resolver->finder, &resolver->places.items[i], argument);
+        } else if ((fetch->missing || fetch->unfixed == known_to_caller) && !is_advised &&
+                   argument->kind == ARGUMENT_EXPRESSION) {
+            availability_advise(&resolver->finder, &resolver->places.items[i], argument, fetch);
             is_advised = true;
         }
         if (first_error)
@@ -180,7 +170,7 @@ static struct error *make_sites(struct resolver *resolver)
         arena_alloc(&resolver->finder.code.arena, resolver->places.count * count * sizeof *fetches);
     struct error *error = NULL;
     for (size_t i = 0; !error && i < count; i++)
-        error = fetch_value(resolver, i, fetches);
+        error = fetch_everywhere(resolver, i, fetches);
     for (size_t i = 0; !error && i < resolver->places.count; i++) {
         struct probe_site *site = vec_push(&probe->sites, (struct probe_site){0});
         error = site_of_place(&resolver->places.items[i], site);
@@ -198,7 +188,8 @@ static struct error *make_sites(struct resolver *resolver)
 static bool reads_variables(const struct probe_definition *definition)
 {
     vec_each (argument, &definition->arguments)
-        if (argument->kind != ARGUMENT_RAW && argument->kind != ARGUMENT_RETVAL)
+        if (argument->kind == ARGUMENT_VARS || argument->kind == ARGUMENT_PARAMS ||
+            expression_has(argument->root, NODE_VARIABLE))
             return true;
     return false;
 }
@@ -234,6 +225,7 @@ struct error *probe_resolve(struct object *object, const struct probe_definition
         return error;
     }
     struct probe *probe = resolver.probe = xcalloc(1, sizeof *probe);
+    resolver.finder.is_watch = options->return_instructions;
     probe->object = object;
     probe->is_kernel = object_is_kernel(object);
     probe->arch = resolver.finder.code.arch;

@@ -29,6 +29,9 @@ struct probe_site {
     const char *file; /* NULL if not known */
     uint32_t line, column;
     const struct fetch *fetches; /* one for each of the probe's values */
+    /* In a watch, the copy of it that a uprobe must use, past instructions that only a debug
+     * register can stop on; else NULL. */
+    const struct probe_site *detour;
 };
 
 /* An argument, after $vars and $params are expanded. */
@@ -56,7 +59,8 @@ struct probe {
 typedef VEC(const struct probe *) probe_vec;
 
 struct probe_options {
-    /* In user space, %return gives SITE_RETURN and SITE_TAIL_CALL, not SITE_RETURN_PROBE. */
+    /* For a watch rather than a lasting event. In user space, %return then gives SITE_RETURN and
+     * SITE_TAIL_CALL, not SITE_RETURN_PROBE; and $vars and $params leave nothing out. */
     bool return_instructions;
     bool number_sites;       /* NAME, NAME_1, NAME_2 */
     const string_vec *taken; /* "GROUP/EVENT" names that a generated one must avoid; or NULL */

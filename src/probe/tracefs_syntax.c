@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 
+#include "base/bits.h"
 #include "code/registers.h"
+#include "code/values/term.h"
 
 enum { MAX_FETCH_TEXT = 63 }; /* the kernel's limit for one argument, without its name */
 
@@ -32,7 +34,7 @@ struct error *tracefs_add_place(const struct probe_site *site, const char *path,
 static void add_base(const struct probe *probe, const struct probe_site *site,
                      const struct fetch_read *read, struct buf *out)
 {
-    uint64_t address = read->address + (uint64_t)read->offsets[0];
+    uint64_t address = (uint64_t)read->offsets[0] - read->anchor;
     if (read->base == BASE_REGISTER)
         buf_printf(out, "%%%s", register_set_of(probe->arch)->registers[read->dwarf_register].name);
     else if (read->base == BASE_SPECIAL)
@@ -63,13 +65,13 @@ bool tracefs_can_express(const struct fetch *fetch)
 {
     /* tracefs has no floating point, and no sign for a bit field. */
     return !fetch->missing && fetch->is_plain && fetch->type.kind != VALUE_FLOAT &&
-           !(fetch->bit_size && fetch->type.is_signed && fetch->read_count);
+           !(fetch->bit_size && fetch->type.is_signed && fetch->plain_read);
 }
 
 /* As in perf, a lasting event records a `char *` as a pointer unless :string is asked for. */
 static bool shows_pointer(const struct fetch *fetch)
 {
-    const struct fetch_read *read = fetch->reads;
+    const struct fetch_read *read = fetch->plain_read;
     return fetch->type.is_char_pointer && !read->offsets[read->depth - 1] &&
            (read->depth > 1 || read->base == BASE_REGISTER || read->base == BASE_SPECIAL);
 }
@@ -79,8 +81,9 @@ static void add_type(const struct fetch *fetch, struct buf *out)
     const struct value_type *type = &fetch->type;
     if (type->kind == VALUE_STRING)
         buf_puts(out, shows_pointer(fetch) ? "x64" : "string");
-    else if (fetch->bit_size && fetch->read_count)
-        buf_printf(out, "b%u@%u/%u", fetch->bit_size, fetch->bit_offset, 8U * fetch->reads[0].size);
+    else if (fetch->bit_size && fetch->plain_read)
+        buf_printf(out, "b%u@%u/%u", fetch->bit_size, fetch->bit_offset,
+                   8U * fetch->plain_read->size);
     else
         buf_printf(out, "%c%u",
                    type->is_signed                  ? 's'
@@ -92,16 +95,18 @@ static void add_type(const struct fetch *fetch, struct buf *out)
 static void add_fetch(const struct probe *probe, const struct probe_site *site,
                       const struct fetch *fetch, struct buf *out)
 {
-    struct fetch_read read = fetch->reads[0];
-    uint64_t constant;
+    struct fetch_read read = fetch->plain_read ? *fetch->plain_read : (struct fetch_read){0};
     read.depth -= shows_pointer(fetch);
-    bool is_ustring = read.is_string && read.depth && read.user_loads >> (read.depth - 1) & 1;
+    bool is_ustring =
+        fetch->type.kind == VALUE_STRING && read.depth && read.user_loads >> (read.depth - 1) & 1;
     if (is_ustring)
         read.user_loads &= ~(1U << (read.depth - 1));
-    if (fetch->read_count)
+    if (fetch->plain_read)
         tracefs_add_read(probe, site, &read, out);
-    else if (fetch_evaluate(fetch, NULL, &constant))
-        buf_printf(out, fetch->type.is_signed ? "\\%" PRId64 : "\\%" PRIu64, constant);
+    else
+        buf_printf(
+            out, fetch->type.is_signed ? "\\%" PRId64 : "\\%" PRIu64,
+            bits_extend(fetch->shape->bits->number, 8 * fetch->type.size, fetch->type.is_signed));
     buf_puts(out, is_ustring ? ":u" : ":");
     add_type(fetch, out);
 }
@@ -120,13 +125,18 @@ void tracefs_add_signature(const struct probe *probe, const struct probe_site *s
 static struct error *refuse(const struct probe_site *site, const struct probe_value *value,
                             const struct fetch *fetch)
 {
-    if (fetch->missing)
-        return error_new("cannot read %s at %s+%" PRIu64 ": it is %s%s", value->key, site->symbol,
-                         site->symbol_offset, fetch->missing, fetch->advice ? fetch->advice : "");
-    const char *reason = !fetch->is_plain                  ? "is computed from registers"
-                         : fetch->type.kind == VALUE_FLOAT ? "is a floating-point number"
-                                                           : "is a signed bit field";
-    return error_new("%s %s at %s+%" PRIu64
+    if (fetch->not_single)
+        return error_new("cannot read %s at %s+%" PRIu64 ": it is %s, or use --watch", value->key,
+                         site->symbol, site->symbol_offset, fetch->not_single);
+    if (fetch->missing || fetch->unfixed == known_to_caller)
+        return error_new("cannot read %s at %s+%" PRIu64 ": it is %s%s%s", value->key, site->symbol,
+                         site->symbol_offset, fetch->missing ?: optimized_out, fetch->advice ?: "",
+                         fetch->missing ? "" : "; --watch can ask its caller");
+    const char *reason = fetch->unfixed
+                             ?: !fetch->is_plain              ? "computed from registers"
+                            : fetch->type.kind == VALUE_FLOAT ? "a floating-point number"
+                                                              : "a signed bit field";
+    return error_new("%s is %s at %s+%" PRIu64
                      ", which a tracefs definition cannot express; it needs --watch",
                      value->key, reason, site->symbol, site->symbol_offset);
 }

@@ -8,8 +8,7 @@
 MUST_CHECK struct error *tracefs_add_place(const struct probe_site *site, const char *path,
                                            struct buf *out);
 
-/* Appends a read without a name or a type, such as "+8(-24(%bp))". To read one of the pointers on
- * the way, pass a copy with a smaller depth. */
+/* Appends a read without a name or a type, such as "+8(-24(%bp))". */
 void tracefs_add_read(const struct probe *probe, const struct probe_site *site,
                       const struct fetch_read *read, struct buf *out);
 

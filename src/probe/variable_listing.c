@@ -4,41 +4,66 @@
 #include "base/intern.h"
 #include "base/text.h"
 #include "code/source/highlight.h"
-#include "probe/grammar/parser.h"
+#include "code/values/library.h"
+#include "code/values/results.h"
+#include "probe/grammar/words.h"
 #include "probe/listing.h"
 #include "probe/sites/places.h"
 #include "probe/tracefs_syntax.h"
 #include "probe/values/access.h"
+#include "probe/values/operand.h"
 
-enum { MAX_LISTED_ELEMENTS = 16, MAX_ADVISED_SITES = 20 };
+enum { MAX_LISTED_ELEMENTS = 16, MAX_ADVISED_SITES = 20, MOST_SMALL_MEMBERS = 8 };
 
 /* The list of one site, in the making. */
 struct lister {
     struct finder *finder;
     const struct code_place *place;
     listed_variable_vec *out;
+    bool is_for_picker;
 };
 
-static struct listed_variable describe(const struct lister *lister, struct lvalue object)
+/* A pointer stands for what it points to, if that can be shown. */
+static void choose_shown(const struct lister *lister, struct lvalue object, struct fetch fetch,
+                         struct listed_variable *variable)
 {
-    struct fetch fetch;
-    error_free(access_fetch(lister->finder, lister->place, object, NULL, &fetch));
-    struct listed_variable variable = {.type = fetch.type.name, .missing = fetch.missing};
-    variable.is_string = fetch.type.is_char_pointer || fetch.type.kind == VALUE_STRING;
-    variable.needs_watch = !fetch.missing && !tracefs_can_express(&fetch);
+    object = lvalue_through_reference(lister->place, object);
+    const char *stars = "";
+    for (int i = 0;
+         i < 2 && fetch.type.kind == VALUE_POINTER && type_tag(object.type) == DW_TAG_pointer_type;
+         i++) {
+        object = lvalue_dereference(lister->place, object);
+        struct fetch target = access_fetch_object(lister->finder, lister->place, object);
+        if (target.missing)
+            break;
+        fetch = target;
+        stars = i ? "**" : "*";
+        variable->missing = NULL;
+    }
+    variable->shown = intern_printf("%s%s", stars, variable->expression);
+    variable->is_c_string = !*stars && fetch.type.kind == VALUE_STRING && fetch.shape->ends_at_nul;
+    variable->is_large =
+        fetch.type.kind == VALUE_RECORD && fetch.shape->part_count > MOST_SMALL_MEMBERS;
+    variable->needs = fetch_needs(&fetch, lister->place->reader->arch);
+    variable->unfixed = fetch.unfixed;
+}
+
+static struct listed_variable describe(const struct lister *lister, struct lvalue object,
+                                       const char *name, const char *expression)
+{
+    struct fetch fetch = access_fetch_object(lister->finder, lister->place, object);
+    struct listed_variable variable = {intern(name), intern(expression), fetch.type.name,
+                                       .missing = fetch.missing};
+    variable.needs_watch = !fetch.missing && !fetch.not_single && !tracefs_can_express(&fetch);
     struct type type = type_is_reference(object.type) ? type_element(object.type) : object.type;
     int tag = type_tag(type);
-    variable.is_value =
-        !type_is_record(type) && (tag != DW_TAG_array_type || type_is_text(type_element(type)));
-    variable.has_parts = !variable.is_value || tag == DW_TAG_array_type ||
+    variable.has_parts = type_is_record(type) || tag == DW_TAG_array_type ||
                          (tag == DW_TAG_pointer_type && type_tag(type_element(type)) &&
                           type_tag(type_element(type)) != DW_TAG_subroutine_type);
-    if (!variable.is_value) {
-        variable.missing = object.storage.pieces->missing;
-        for (size_t i = 0; i < object.storage.count; i++)
-            if (!object.storage.pieces[i].missing)
-                variable.missing = NULL;
-    }
+    if (lister->is_for_picker)
+        choose_shown(lister, object, fetch, &variable);
+    else if (fetch.not_single) /* its parts may be there */
+        variable.missing = storage_lack(&object.storage);
     return variable;
 }
 
@@ -50,18 +75,21 @@ static void add_variables(const struct lister *lister, bool with_globals, bool a
     if (with_globals)
         variables_global(lister->place, &variables);
     vec_each (variable, &variables) {
-        struct listed_variable listed =
-            describe(lister, lvalue_of_variable(lister->place, variable));
-        listed.name = listed.expression = intern(variable->name);
+        struct listed_variable listed = describe(
+            lister, lvalue_of_variable(lister->place, variable), variable->name, variable->name);
         listed.is_parameter = variable->is_parameter;
         listed.is_global = variable->is_global;
-        struct probe_argument argument = {.variable = listed.name};
+        listed.is_temporary = variable_is_temporary(variable);
+        struct probe_argument argument =
+            access_argument(lister->finder, NODE_VARIABLE, listed.name);
+        struct fetch elsewhere = {0};
+        if (listed.missing && advises && !listed.is_global)
+            availability_advise(lister->finder, lister->place, &argument, &elsewhere);
         if (listed.missing)
-            listed.missing = intern_printf(
-                "%s%s%s", listed.missing, listed.missing == optimized_out ? " here" : "",
-                advises && listed.is_value && !listed.is_global
-                    ? availability_advice(lister->finder, lister->place, &argument)
-                    : "");
+            listed.missing = intern_printf("%s%s%s", listed.missing,
+                                           listed.missing == optimized_out ? " here" : "",
+                                           elsewhere.advice ?: "");
+        listed.better_line = elsewhere.better_line;
         vec_push(lister->out, listed);
     }
 }
@@ -69,35 +97,73 @@ static void add_variables(const struct lister *lister, bool with_globals, bool a
 static void add_part(const struct lister *lister, struct lvalue part, const char *whole,
                      const char *joint, const char *name)
 {
-    struct listed_variable listed = describe(lister, part);
-    listed.name = intern(name);
-    listed.expression = intern_printf("%s%s%s", whole, joint, name);
-    vec_push(lister->out, listed);
+    vec_push(lister->out,
+             describe(lister, part, name, intern_printf("%s%s%s", whole, joint, name)));
 }
 
-static void add_parts(const struct lister *lister, const struct probe_argument *argument,
-                      struct lvalue whole)
+static bool add_members(const struct lister *lister, const char *expression, struct lvalue whole)
 {
-    struct lvalue record = whole;
     struct type type = type_is_reference(whole.type) ? type_element(whole.type) : whole.type;
-    if (lvalue_record(lister->place, &record)) {
-        AUTO_FREE member_vec members = {0};
-        if (type_members(lister->place->reader, record.type, &members) == MEMBERS_FIRST)
-            finder_warn(lister->finder, "only the first %d members of %s are listed",
-                        TYPE_MEMBERS_MAX, argument->expression);
-        vec_each (member, &members)
-            if (!text_starts_with(member->name, "_vptr"))
-                add_part(lister, lvalue_member(lister->place, record, member), argument->expression,
-                         type_is_record(type) ? "." : "->", member->name);
-        return;
-    }
-    for (uint64_t i = 0; i < MIN(MAX(type_length(type), 1U), (uint64_t)MAX_LISTED_ELEMENTS); i++) {
-        struct lvalue element = whole;
-        struct error *error = lvalue_element(lister->place, i, &element);
-        if (!error)
-            add_part(lister, element, argument->expression, "", intern_printf("[%" PRIu64 "]", i));
-        error_free(error);
-    }
+    AUTO_FREE member_vec members = {0};
+    if (!lvalue_record(lister->place, &whole))
+        return false;
+    if (type_members(lister->place->reader, whole.type, &members) == MEMBERS_FIRST)
+        finder_warn(lister->finder, "only the first %d members of %s are listed", TYPE_MEMBERS_MAX,
+                    expression);
+    vec_each (member, &members)
+        if (!text_starts_with(member->name, "_vptr"))
+            add_part(lister, lvalue_member(lister->place, whole, member), expression,
+                     type_is_record(type) ? "." : "->", member->name);
+    return true;
+}
+
+static void add_elements(const struct lister *lister, const char *expression,
+                         const struct elements *elements)
+{
+    uint64_t count = !elements->count                       ? 1
+                     : elements->count->op == TERM_CONSTANT ? MAX(elements->count->number, 1U)
+                                                            : MAX_LISTED_ELEMENTS;
+    for (uint64_t i = 0;
+         elements->start->op == TERM_CONSTANT && i < MIN(count, (uint64_t)MAX_LISTED_ELEMENTS); i++)
+        add_part(lister,
+                 elements_at(lister->place, elements,
+                             term_leaf(&lister->place->reader->arena, TERM_CONSTANT, i)),
+                 expression, "",
+                 intern_printf("[%" PRId64 "]", (int64_t)(elements->start->number + i)));
+}
+
+/* The picker shows what a library's type holds, rather than how. */
+static bool add_contents(const struct lister *lister, const char *expression, struct lvalue whole)
+{
+    struct library_object library = lvalue_record(lister->place, &whole)
+                                        ? library_object_of(lister->place, whole)
+                                        : (struct library_object){0};
+    if (library.kind >= LIBRARY_OPTIONAL && type_is_record(library.inner.type))
+        return add_contents(lister, expression, library.inner) ||
+               add_members(lister, expression, library.inner);
+    if (library.kind == LIBRARY_WRAPPER &&
+        elements_of(lister->place, library.inner, &library.elements))
+        add_elements(lister, expression, &library.elements);
+    if (library.kind != LIBRARY_TEXT && library.kind != LIBRARY_SEQUENCE)
+        return library.kind;
+    struct listed_variable length =
+        describe(lister, whole, "len()", intern_printf("len(%s)", expression));
+    length.type = "";
+    length.has_parts = false;
+    length.missing = term_lack(library.elements.count);
+    vec_push(lister->out, length);
+    if (library.kind == LIBRARY_SEQUENCE)
+        add_elements(lister, expression, &library.elements);
+    return true;
+}
+
+static void add_parts(const struct lister *lister, const char *expression, struct lvalue whole)
+{
+    struct elements elements;
+    if (!(lister->is_for_picker && add_contents(lister, expression, whole)) &&
+        !add_members(lister, expression, whole) &&
+        elements_of(lister->place, lvalue_through_reference(lister->place, whole), &elements))
+        add_elements(lister, expression, &elements);
 }
 
 static void mention(const struct lister *lister, const char *start, size_t length)
@@ -109,14 +175,14 @@ static void mention(const struct lister *lister, const char *start, size_t lengt
             return;
         }
     }
-    struct definition_parser parser = {expression, expression, &lister->place->reader->arena};
     struct probe_argument argument;
-    struct lvalue object;
-    struct error *error = argument_parse(&parser, &argument);
+    struct operand operand;
+    struct error *error =
+        probe_argument_parse(expression, &lister->place->reader->arena, &argument);
     if (!error)
-        error = access_find(lister->place, expression, &argument, &object);
-    if (!error) {
-        add_part(lister, object, "", "", expression);
+        error = operand_of(lister->place, expression, argument.root, &operand);
+    if (!error && operand.kind == OPERAND_OBJECT) {
+        add_part(lister, operand.object, "", "", expression);
         vec_last(lister->out).is_mentioned = true;
     }
     error_free(error);
@@ -167,16 +233,13 @@ static struct error *list_at(const struct lister *lister, const struct probe_def
                              struct variable_query query, bool advises)
 {
     const struct probe_argument *argument = definition->arguments.items;
-    struct lvalue whole;
     if (!definition->arguments.count) {
-        struct error *error =
-            lister->place->kind == PLACE_PLAIN
-                ? NULL
-                : access_find(lister->place, "", &(struct probe_argument){.kind = ARGUMENT_RETVAL},
-                              &whole);
-        if (!error && lister->place->kind != PLACE_PLAIN)
-            add_part(lister, whole, "", "", "$retval");
-        error_free(error);
+        AUTO_FREE result_vec results = {0};
+        if (lister->place->kind != PLACE_PLAIN && lister->place->host)
+            results_find(lister->place, &results);
+        vec_each (result, &results)
+            add_part(lister, result->value, "", "",
+                     result == results.items ? "$retval" : result->name + (*result->name == '~'));
         add_variables(lister, query.with_globals, advises);
         return NULL;
     }
@@ -184,9 +247,14 @@ static struct error *list_at(const struct lister *lister, const struct probe_def
         return probe_error_at(
             error_usage("name only the point, or the point and one variable to see its members"),
             definition->text, vec_last(&definition->arguments).span);
-    struct error *error = access_find(lister->place, definition->text, argument, &whole);
-    if (!error)
-        add_parts(lister, argument, whole);
+    struct operand whole;
+    struct error *error = operand_of(lister->place, definition->text, argument->root, &whole);
+    if (!error && whole.kind == OPERAND_OBJECT)
+        add_parts(lister,
+                  argument->root->kind == NODE_DEREFERENCE
+                      ? intern_printf("(%s)", argument->expression)
+                      : argument->expression,
+                  whole.object);
     return error;
 }
 
@@ -207,7 +275,7 @@ struct error *probe_list_variables(struct object *object, const struct probe_def
         error = site_of_place(&places.items[i], &listed->site);
         if (error || (query.site_limit && i >= query.site_limit))
             continue;
-        struct lister lister = {&finder, &places.items[i], &listed->variables};
+        struct lister lister = {&finder, &places.items[i], &listed->variables, query.is_for_picker};
         error_free(complaint);
         complaint = list_at(&lister, definition, query, i < MAX_ADVISED_SITES);
         is_anywhere |= !complaint;

@@ -15,11 +15,18 @@ enum { N, KEY, RATIO, BIG, VALUES };
 
 static struct probe_value names[VALUES] = {
     {.key = "p->n"}, {.key = "key"}, {.key = "ratio"}, {.key = "big"}};
+#define FETCH(...)                                                                                 \
+    {                                                                                              \
+        .type = {__VA_ARGS__}, .shape = &(const struct shape)                                      \
+        {                                                                                          \
+            .type = { __VA_ARGS__ }                                                                \
+        }                                                                                          \
+    }
 static const struct fetch fetches[VALUES] = {
-    {.type = {.kind = VALUE_INTEGER, .size = 4, .is_signed = true}},
-    {.type = {.kind = VALUE_STRING}},
-    {.type = {.kind = VALUE_FLOAT, .size = 4}},
-    {.type = {.kind = VALUE_INTEGER, .size = 8}},
+    FETCH(.kind = VALUE_INTEGER, .size = 4, .is_signed = true),
+    FETCH(.kind = VALUE_STRING),
+    FETCH(.kind = VALUE_FLOAT, .size = 4),
+    FETCH(.kind = VALUE_INTEGER, .size = 8),
 };
 static struct probe_site site = {.fetches = fetches};
 static const struct probe probe = {.sites = {&site, 1, 1}, .values = {names, VALUES, VALUES}};
@@ -33,7 +40,7 @@ static struct hit *make_hit(uint64_t time, int n, const char *key)
     hit->values[BIG].bits = UINT64_MAX;
     memcpy(&hit->values[RATIO].bits, &ratio, sizeof ratio);
     if (key)
-        value_set_string(&hit->values[KEY], key, strlen(key) + 1);
+        value_set_text(&hit->values[KEY], key, strlen(key));
     else
         hit->values[KEY].missing = "null pointer";
     return hit;

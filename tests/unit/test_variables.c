@@ -1,5 +1,5 @@
 /* src/code on its own: the scopes, variables, types and storage at an address of this program. */
-#include "code/values/lvalue.h"
+#include "code/values/elements.h"
 #include "unit.h"
 
 struct account {
@@ -46,13 +46,13 @@ static void a_parameter_leads_to_its_members(void **state)
     assert_int_equal(type_members(&reader, account.type, &members), MEMBERS_ALL);
     assert_int_equal(members.count, 4);
     assert_int_equal(members.items[3].bit_size, 5);
-    struct lvalue element = lvalue_member(&place, account, &members.items[1]);
-    assert_null(lvalue_element(&place, 2, &element));
+    struct elements history;
+    assert_true(elements_of(&place, lvalue_member(&place, account, &members.items[1]), &history));
+    struct lvalue element =
+        elements_at(&place, &history, term_leaf(&reader.arena, TERM_CONSTANT, 2));
 
     /* Both calling conventions pass the pointer in a register: rdi, or x0. */
-    const char *missing = NULL;
-    const struct term *load = storage_read(&place, &element.storage, sizeof(short), &missing);
-    assert_non_null(load);
+    const struct term *load = storage_read(&place, &element.storage, sizeof(short));
     assert_int_equal(load->op, TERM_LOAD);
     assert_true(term_is_offset(load->left));
     assert_int_equal(load->left->right->number, offsetof(struct account, history[2]));

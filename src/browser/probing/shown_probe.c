@@ -90,7 +90,7 @@ bool shown_probe_update(struct shown_probe *shown)
     shown->status = shown->watch->status;
     if (has_hits) {
         shown->log.dropped += shown->new_hits.dropped;
-        shown->new_hits.dropped = 0;
+        shown->new_hits.dropped = shown->new_hits.weight = 0;
         hit_log_add(&shown->log, &shown->new_hits.hits);
         summarise(shown);
     }

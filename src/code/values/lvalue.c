@@ -2,7 +2,12 @@
 
 #include <inttypes.h>
 
+#include "base/bits.h"
+#include "code/values/frame.h"
 #include "symbols/elf/dynamic.h"
+#include "symbols/elf/thread_locals.h"
+
+const char damaged_object[] = "damaged, or not yet initialized";
 
 static const struct term *slot_address(const struct code_place *place, const char *name)
 {
@@ -37,6 +42,10 @@ static struct storage global_storage(const struct code_place *place, struct vari
     const struct term *address = is_elsewhere                    ? symbol_address(place, name)
                                  : die_flag(die, DW_AT_external) ? slot_address(place, name)
                                                                  : NULL;
+    uint64_t offset;
+    if (!address && is_elsewhere && object_thread_local(place->reader->object, name, &offset))
+        address =
+            thread_local_address(place, term_leaf(&place->reader->arena, TERM_CONSTANT, offset));
     if (address)
         return storage_in_memory(place, address);
     return is_elsewhere ? storage_missing(place, "defined in another object")
@@ -49,7 +58,23 @@ struct lvalue lvalue_of_variable(const struct code_place *place, struct variable
     lvalue.storage = variable->missing     ? storage_missing(place, variable->missing)
                      : variable->is_global ? global_storage(place, variable)
                                            : storage_of_variable(place, &variable->die);
-    return lvalue;
+    return variable->is_escaped ? lvalue_dereference(place, lvalue) : lvalue;
+}
+
+const struct term *lvalue_number(const struct code_place *place, struct lvalue lvalue)
+{
+    struct arena *arena = &place->reader->arena;
+    struct value_type type = {0};
+    const char *missing = type_describe(NULL, lvalue.type, &type);
+    if (missing || type.size > 8)
+        return term_missing(arena, missing ?: "wider than 64 bits");
+    unsigned size = type.size;
+    while (8 * size < (unsigned)lvalue.bit_offset + lvalue.bit_size && size < 8)
+        size *= 2; /* a packed bit field can straddle two words */
+    const struct term *bits = term_with(
+        arena, TERM_SHIFT_RIGHT, storage_read(place, &lvalue.storage, size), lvalue.bit_offset);
+    return term_with(arena, type.is_signed ? TERM_SIGN_EXTEND : TERM_ZERO_EXTEND, bits,
+                     lvalue.bit_size ?: 8U * size);
 }
 
 struct lvalue lvalue_dereference(const struct code_place *place, struct lvalue pointer)
@@ -62,9 +87,7 @@ struct lvalue lvalue_dereference(const struct code_place *place, struct lvalue p
         target.storage.offset = piece.target_offset;
         return target;
     }
-    const char *missing = NULL;
-    const struct term *address = storage_read(place, &pointer.storage, 8, &missing);
-    target.storage = address ? storage_in_memory(place, address) : storage_missing(place, missing);
+    target.storage = storage_in_memory(place, storage_read(place, &pointer.storage, 8));
     return target;
 }
 
@@ -87,26 +110,29 @@ struct lvalue lvalue_member(const struct code_place *place, struct lvalue record
     record.storage.offset = (uint64_t)record.storage.offset + member->offset;
     return (struct lvalue){
         member->type, member->missing ? storage_missing(place, member->missing) : record.storage,
-        member->bit_offset, member->bit_size};
+        member->bit_offset, member->bit_size, NULL};
 }
 
-struct error *lvalue_element(const struct code_place *place, int64_t index, struct lvalue *lvalue)
+const struct term *lvalue_variant(const struct code_place *place, struct lvalue lvalue,
+                                  const struct member *tag, const variant_vec *variants)
 {
-    *lvalue = lvalue_through_reference(place, *lvalue);
-    const char *name = type_name(lvalue->type);
-    int tag = type_tag(lvalue->type);
-    uint64_t size, length = type_length(lvalue->type);
-    if (tag != DW_TAG_pointer_type && tag != DW_TAG_array_type)
-        return error_new("%s is no array or pointer, so it has no elements", name);
-    if (!type_size(type_element(lvalue->type), &size) && index)
-        return error_new("the size of the elements of %s is not known", name);
-    /* An array of one element at the end of a structure usually stands for a longer one. */
-    if (length > 1 && (uint64_t)index >= length)
-        return error_new("index %" PRId64 " is outside %s", index, name);
-    if (tag == DW_TAG_pointer_type)
-        *lvalue = lvalue_dereference(place, *lvalue);
-    else
-        lvalue->type = type_element(lvalue->type);
-    lvalue->storage.offset = (uint64_t)lvalue->storage.offset + (uint64_t)index * size;
-    return NULL;
+    struct arena *arena = &place->reader->arena;
+    const struct term *index = term_missing(arena, damaged_object);
+    uint64_t size;
+    vec_each (variant, variants)
+        if (variant->is_default || !tag->type.die.addr)
+            index = term_leaf(arena, TERM_CONSTANT, variant - variants->items);
+    if (!type_size(tag->type, &size))
+        return index;
+    size = MIN(size, 8U);
+    struct lvalue held = lvalue_member(place, lvalue, tag);
+    const struct term *bits =
+        term_with(arena, TERM_ZERO_EXTEND, storage_read(place, &held.storage, size), 8 * size);
+    vec_each (variant, variants)
+        if (!variant->is_default)
+            index = term_choice(
+                arena,
+                term_with(arena, TERM_EQUAL, bits, bits_extend(variant->tag, 8 * size, false)),
+                term_leaf(arena, TERM_CONSTANT, variant - variants->items), index);
+    return index;
 }

@@ -1,7 +1,9 @@
 /* DWARF's stack machine. It runs on terms, since the registers at a place are not known yet, and so
  * may follow both arms of a branch. Where they are known, as in unwinding, each term folds to a
  * constant. */
+#include "code/values/entry_values.h"
 #include "code/values/expression.h"
+#include "code/values/frame.h"
 #include "code/values/storage.h"
 
 enum { MAX_NESTING = 3 };
@@ -15,7 +17,7 @@ static const char unsupported[] = CANNOT_FOLLOW, malformed[] = CANNOT_FOLLOW,
 struct stack_entry {
     const struct term *term;
     uint8_t size;
-    bool is_signed;
+    bool is_signed, is_float;
 };
 
 struct expression_run {
@@ -24,6 +26,7 @@ struct expression_run {
     Dwarf_Attribute *attribute;
     const Dwarf_Op *start, *end;
     unsigned nesting, steps;
+    const struct term *object;
 };
 
 /* Copied at a branch. */
@@ -36,7 +39,8 @@ struct machine {
 };
 
 static struct piece evaluate(const struct code_place *place, Dwarf_Attribute *attribute,
-                             const Dwarf_Op *ops, size_t count, unsigned nesting);
+                             const Dwarf_Op *ops, size_t count, unsigned nesting,
+                             const struct term *object);
 
 static const struct term *constant(struct machine *machine, uint64_t number)
 {
@@ -52,6 +56,8 @@ static const struct term *fail(struct machine *machine, const char *reason)
 
 static void push_as(struct machine *machine, const struct term *term, struct stack_entry type)
 {
+    if (term_lack(term))
+        term = fail(machine, term_lack(term));
     type.term =
         type.size ? term_with(machine->arena, type.is_signed ? TERM_SIGN_EXTEND : TERM_ZERO_EXTEND,
                               term, 8 * type.size)
@@ -94,98 +100,101 @@ static const struct term *register_term(struct machine *machine, uint64_t number
     if (number < arch->register_count && arch->registers[number].name)
         return term_leaf(machine->arena, TERM_REGISTER, number);
     bool is_vector = number >= arch->first_vector && number <= arch->last_vector;
-    return fail(machine, is_vector ? "in a vector register" : no_register);
+    return is_vector ? term_leaf(machine->arena, TERM_VECTOR, number) : fail(machine, no_register);
 }
 
-static bool names_register(const Dwarf_Op *op, uint64_t *number)
+bool frame_base_is_register(const struct code_place *place, uint64_t *number)
 {
-    *number = op->atom == DW_OP_regx ? op->number : (uint64_t)op->atom - DW_OP_reg0;
-    return op->atom == DW_OP_regx || (op->atom >= DW_OP_reg0 && op->atom <= DW_OP_reg31);
-}
-
-static const struct term *nested_term(struct machine *machine, Dwarf_Attribute *attribute,
-                                      const Dwarf_Op *ops, size_t count)
-{
-    struct piece piece =
-        evaluate(machine->run->place, attribute, ops, count, machine->run->nesting + 1);
-    return piece.term ? piece.term : fail(machine, piece.missing ? piece.missing : unsupported);
-}
-
-static const struct term *frame_address(struct machine *machine)
-{
-    const struct code_place *place = machine->run->place;
-    Dwarf_Frame *frame;
+    Dwarf_Attribute attribute;
     Dwarf_Op *ops;
     size_t count;
-    if (!reader_frame_rule(place->reader, place->address, &frame, &ops, &count))
-        return fail(machine, "in a frame that has no unwind data");
-    const struct term *term = nested_term(machine, NULL, ops, count);
-    free(frame);
-    return term;
+    return place->host && die_location(&place->host->root->die, DW_AT_frame_base, &attribute) &&
+           !dwarf_getlocation(&attribute, &ops, &count) && count == 1 &&
+           op_names_register(ops, number) && *number < place->reader->registers->register_count &&
+           place->reader->registers->registers[*number].name;
 }
 
-/* clang names a register as the frame base, but that holds only between prologue and epilogue. */
-static bool frame_is_set_up(const struct code_place *place)
-{
-    uint64_t here, in_body;
-    if (place->address < place->host->body && place->address >= place->host->root->entry)
-        return false;
-    if (!reader_frame_size(place->reader, place->address, &here) ||
-        !reader_frame_size(place->reader, place->host->body, &in_body))
-        return true;
-    /* A frame that is set up only on some paths is smaller at the end of the prologue. */
-    return here == in_body || in_body == place->reader->registers->entry_frame_size;
-}
-
-static const struct term *frame_base(struct machine *machine)
+static const struct term *in_frame(struct machine *machine, int64_t offset)
 {
     const struct code_place *place = machine->run->place;
     Dwarf_Attribute attribute;
     Dwarf_Op *ops;
     size_t count;
     uint64_t number;
-    if (!place->host || !dwarf_attr(&place->host->root->die, DW_AT_frame_base, &attribute) ||
+    if (frame_base_is_register(place, &number))
+        return frame_slot(place, number, offset);
+    if (!place->host || !die_location(&place->host->root->die, DW_AT_frame_base, &attribute) ||
         dwarf_getlocation_addr(&attribute, place->address, &ops, &count, 1) != 1)
         return fail(machine, unsupported);
-    if (count == 1 && names_register(ops, &number) && !frame_is_set_up(place))
-        return fail(machine, "in a frame that is being set up or taken down");
-    return nested_term(machine, &attribute, ops, count);
+    struct piece base = evaluate(place, &attribute, ops, count, machine->run->nesting + 1, NULL);
+    return base.term ? term_with(machine->arena, TERM_ADD, base.term, offset)
+                     : fail(machine, base.missing ?: unsupported);
 }
 
-/* What a register held on entry is known only there. */
-static const struct term *entry_value(struct machine *machine, const Dwarf_Op *op)
+static bool converts(const Dwarf_Op *op)
+{
+    return op->atom == DW_OP_convert || op->atom == DW_OP_GNU_convert;
+}
+
+static bool reinterprets(const Dwarf_Op *op)
+{
+    return op->atom == DW_OP_reinterpret || op->atom == DW_OP_GNU_reinterpret;
+}
+
+static bool reads_typed_register(const Dwarf_Op *op)
+{
+    return op->atom == DW_OP_regval_type || op->atom == DW_OP_GNU_regval_type;
+}
+
+static enum number_form form_of(struct stack_entry entry)
+{
+    if (entry.is_float)
+        return entry.size == sizeof(float) ? FORM_FLOAT : FORM_DOUBLE;
+    return entry.is_signed ? FORM_SIGNED : FORM_UNSIGNED;
+}
+
+static struct stack_entry operand_type(struct machine *machine, Dwarf_Attribute *attribute,
+                                       const Dwarf_Op *op)
+{
+    Dwarf_Die type;
+    if ((converts(op) || reinterprets(op)) && !op->number)
+        return (struct stack_entry){0};
+    uint64_t encoding = 0, size = 0;
+    if (!dwarf_getlocation_die(attribute, op, &type)) {
+        encoding = die_number(&type, DW_AT_encoding, 0);
+        size = die_number(&type, DW_AT_byte_size, 0);
+    }
+    if (!size || size > 8 || (encoding == DW_ATE_float && size != 4 && size != 8))
+        fail(machine, unsupported);
+    return (struct stack_entry){.size = MIN(size, 8U),
+                                .is_signed =
+                                    encoding == DW_ATE_signed || encoding == DW_ATE_signed_char,
+                                .is_float = encoding == DW_ATE_float};
+}
+
+/* What a register held on entry is known there, and elsewhere only from the caller. */
+static void push_entry_value(struct machine *machine, const Dwarf_Op *op)
 {
     const struct code_place *place = machine->run->place;
     Dwarf_Attribute inner;
     Dwarf_Op *ops;
     size_t count;
     uint64_t number;
-    if (place->host && place->address == place->host->root->entry &&
-        !place_is_jumped_back_to(place) &&
-        !dwarf_getlocation_attr(machine->run->attribute, op, &inner) &&
-        !dwarf_getlocation(&inner, &ops, &count) && count == 1 && names_register(ops, &number))
-        return register_term(machine, number);
-    return fail(machine, optimized_out);
-}
-
-static struct stack_entry operand_type(struct machine *machine, const Dwarf_Op *op)
-{
-    Dwarf_Die type;
-    bool converts = op->atom == DW_OP_convert || op->atom == DW_OP_GNU_convert;
-    if (converts && !op->number)
-        return (struct stack_entry){0};
-    uint64_t encoding = 0, size = 0;
-    if (!dwarf_getlocation_die(machine->run->attribute, op, &type)) {
-        encoding = die_number(&type, DW_AT_encoding, 0);
-        size = die_number(&type, DW_AT_byte_size, 0);
+    if (!place->host || dwarf_getlocation_attr(machine->run->attribute, op, &inner) ||
+        dwarf_getlocation(&inner, &ops, &count) || count != 1 ||
+        (!op_names_register(ops, &number) && !reads_typed_register(ops))) {
+        fail(machine, optimized_out);
+        return;
     }
-    if (encoding == DW_ATE_float)
-        fail(machine, "computed in floating point");
-    else if (!size || size > 8)
-        fail(machine, unsupported);
-    return (struct stack_entry){.size = MIN(size, 8U),
-                                .is_signed =
-                                    encoding == DW_ATE_signed || encoding == DW_ATE_signed_char};
+    struct stack_entry type = {0};
+    if (reads_typed_register(ops)) {
+        number = ops->number;
+        type = operand_type(machine, &inner, ops);
+    }
+    bool is_entry = place->address == place->host->root->entry && !place_is_jumped_back_to(place);
+    push_as(machine,
+            is_entry ? register_term(machine, number) : entry_value_term(place, number, NULL),
+            type);
 }
 
 static const struct term *image_address(struct machine *machine, uint64_t address)
@@ -215,11 +224,12 @@ static const struct term *place_term(struct machine *machine, const Dwarf_Op *op
 {
     Dwarf_Attribute indexed;
     Dwarf_Addr address;
+    Dwarf_Die parameter;
     switch (op->atom) {
     case DW_OP_fbreg:
-        return term_with(machine->arena, TERM_ADD, frame_base(machine), op->number);
+        return in_frame(machine, (int64_t)op->number);
     case DW_OP_call_frame_cfa:
-        return frame_address(machine);
+        return frame_address(machine->run->place);
     case DW_OP_addr:
         return image_address(machine, op->number);
     case DW_OP_addrx:
@@ -228,15 +238,23 @@ static const struct term *place_term(struct machine *machine, const Dwarf_Op *op
             dwarf_formaddr(&indexed, &address))
             return fail(machine, unsupported);
         return image_address(machine, address);
-    case DW_OP_entry_value:
-    case DW_OP_GNU_entry_value:
-        return entry_value(machine, op);
+    case DW_OP_constx:
+    case DW_OP_GNU_const_index:
+        if (dwarf_getlocation_attr(machine->run->attribute, op, &indexed) ||
+            dwarf_formudata(&indexed, &address))
+            return fail(machine, unsupported);
+        return constant(machine, address);
     case DW_OP_GNU_parameter_ref:
+        if (dwarf_getlocation_die(machine->run->attribute, op, &parameter))
+            return fail(machine, unsupported);
+        return entry_value_term(machine->run->place, 0, &parameter);
     case DW_OP_GNU_uninit:
         return fail(machine, optimized_out);
+    case DW_OP_push_object_address:
+        return machine->run->object ?: fail(machine, unsupported);
     case DW_OP_form_tls_address:
     case DW_OP_GNU_push_tls_address:
-        return fail(machine, "in thread-local storage");
+        return thread_local_address(machine->run->place, pop(machine).term);
     default:
         return NULL;
     }
@@ -272,6 +290,8 @@ static const struct term *source_term(struct machine *machine, const Dwarf_Op *o
 
 static const struct term *less(struct machine *machine, struct stack_entry a, struct stack_entry b)
 {
+    if (a.is_float)
+        return term_float(machine->arena, TERM_FLOAT_LESS, a.term, b.term, form_of(a));
     return term_binary(machine->arena, a.size && !a.is_signed ? TERM_LESS_UNSIGNED : TERM_LESS,
                        a.term, b.term);
 }
@@ -279,10 +299,11 @@ static const struct term *less(struct machine *machine, struct stack_entry a, st
 static void compare(struct machine *machine, unsigned atom)
 {
     struct stack_entry b = pop(machine), a = pop(machine);
-    const struct term *test = atom == DW_OP_lt || atom == DW_OP_ge ? less(machine, a, b)
-                              : atom == DW_OP_gt || atom == DW_OP_le
-                                  ? less(machine, b, a)
-                                  : term_binary(machine->arena, TERM_EQUAL, a.term, b.term);
+    const struct term *test =
+        atom == DW_OP_lt || atom == DW_OP_ge   ? less(machine, a, b)
+        : atom == DW_OP_gt || atom == DW_OP_le ? less(machine, b, a)
+        : a.is_float ? term_float(machine->arena, TERM_FLOAT_EQUAL, a.term, b.term, form_of(a))
+                     : term_binary(machine->arena, TERM_EQUAL, a.term, b.term);
     bool is_negated = atom == DW_OP_ge || atom == DW_OP_le || atom == DW_OP_ne;
     push(machine, is_negated ? term_with(machine->arena, TERM_XOR, test, 1) : test);
 }
@@ -296,10 +317,17 @@ static bool run_binary(struct machine *machine, unsigned atom)
         [DW_OP_plus] = TERM_ADD,        [DW_OP_shl] = TERM_SHIFT_LEFT,
         [DW_OP_shr] = TERM_SHIFT_RIGHT, [DW_OP_shra] = TERM_SHIFT_RIGHT_SIGNED,
         [DW_OP_xor] = TERM_XOR};
-    if (atom >= COUNT_OF(ops) || ops[atom] == TERM_CONSTANT)
+    if (atom >= COUNT_OF(ops) || !ops[atom])
         return false;
     enum term_op op = ops[atom];
     struct stack_entry b = pop(machine), a = pop(machine);
+    if (a.is_float && op <= TERM_DIVIDE) {
+        push_as(
+            machine,
+            term_float(machine->arena, op - TERM_ADD + TERM_FLOAT_ADD, a.term, b.term, form_of(a)),
+            a);
+        return true;
+    }
     if (a.size && op == TERM_DIVIDE && !a.is_signed)
         op = TERM_DIVIDE_UNSIGNED;
     else if (a.size && op == TERM_MODULO_UNSIGNED && a.is_signed)
@@ -317,7 +345,11 @@ static void run_unary(struct machine *machine, const Dwarf_Op *op)
     struct arena *arena = machine->arena;
     struct stack_entry a = pop(machine);
     const struct term *result = term_with(arena, TERM_MULTIPLY, a.term, UINT64_MAX);
-    if (op->atom == DW_OP_abs)
+    uint64_t sign = a.is_float ? UINT64_C(1) << (8 * a.size - 1) : 0;
+    if (sign)
+        result = op->atom == DW_OP_abs ? term_with(arena, TERM_AND, a.term, ~sign)
+                                       : term_with(arena, TERM_XOR, a.term, sign);
+    else if (op->atom == DW_OP_abs)
         result =
             term_choice(arena, less(machine, a, (struct stack_entry){.term = constant(machine, 0)}),
                         result, a.term);
@@ -332,15 +364,9 @@ static void run_unary(struct machine *machine, const Dwarf_Op *op)
 static bool is_stack_slot(const struct machine *machine, const Dwarf_Op *op)
 {
     const struct code_place *place = machine->run->place;
-    Dwarf_Attribute attribute;
-    Dwarf_Op *base;
-    size_t count;
     uint64_t number = place->reader->registers->stack_pointer;
-    if (op->atom == DW_OP_fbreg || op->atom == DW_OP_breg0 + number)
-        return true;
-    return place->host && dwarf_attr(&place->host->root->die, DW_AT_frame_base, &attribute) &&
-           !dwarf_getlocation(&attribute, &base, &count) && count == 1 &&
-           names_register(base, &number) && op->atom == DW_OP_breg0 + number;
+    return op->atom == DW_OP_fbreg || op->atom == DW_OP_breg0 + number ||
+           (frame_base_is_register(place, &number) && op->atom == DW_OP_breg0 + number);
 }
 
 static void run_typed(struct machine *machine, const Dwarf_Op *op)
@@ -349,14 +375,18 @@ static void run_typed(struct machine *machine, const Dwarf_Op *op)
     Dwarf_Block block;
     uint64_t number = 0;
     const struct term *term;
-    if (op->atom == DW_OP_regval_type || op->atom == DW_OP_GNU_regval_type) {
+    struct stack_entry type = operand_type(machine, machine->run->attribute, op);
+    if (reads_typed_register(op)) {
         term = register_term(machine, op->number);
     } else if (op->atom == DW_OP_deref_type || op->atom == DW_OP_GNU_deref_type) {
         term = load(machine, op->number);
-    } else if (op->atom == DW_OP_convert || op->atom == DW_OP_GNU_convert) {
+    } else if (reinterprets(op)) {
+        term = pop(machine).term;
+    } else if (converts(op)) {
+        struct stack_entry from = pop(machine);
         term = op > machine->run->start && is_stack_slot(machine, op - 1)
                    ? fail(machine, optimized_out)
-                   : pop(machine).term;
+                   : term_convert(machine->arena, from.term, form_of(from), form_of(type));
     } else if (dwarf_getlocation_attr(machine->run->attribute, op, &value) ||
                dwarf_formblock(&value, &block)) {
         term = fail(machine, unsupported);
@@ -364,7 +394,7 @@ static void run_typed(struct machine *machine, const Dwarf_Op *op)
         memcpy(&number, block.data, MIN(block.length, sizeof number));
         term = constant(machine, number);
     }
-    push_as(machine, term, operand_type(machine, op));
+    push_as(machine, term, type);
 }
 
 /* Moves the top entry down past `count` others. */
@@ -413,9 +443,18 @@ static void run_op(struct machine *machine, const Dwarf_Op *op)
     case DW_OP_eq ... DW_OP_ne:
         compare(machine, op->atom);
         break;
+    case DW_OP_entry_value:
+    case DW_OP_GNU_entry_value:
+        if (machine->run->place)
+            push_entry_value(machine, op);
+        else
+            fail(machine, unsupported);
+        break;
     case DW_OP_const_type ... DW_OP_deref_type:
     case DW_OP_convert:
+    case DW_OP_reinterpret:
     case DW_OP_GNU_const_type ... DW_OP_GNU_convert:
+    case DW_OP_GNU_reinterpret:
         if (machine->run->place)
             run_typed(machine, op);
         else
@@ -463,7 +502,7 @@ static struct piece run_from(struct machine machine, const Dwarf_Op *op)
         } else if (op->atom == DW_OP_stack_value) {
             kind = PIECE_VALUE;
             op++;
-        } else if (op + 1 == machine.run->end && names_register(op, &number)) {
+        } else if (op + 1 == machine.run->end && op_names_register(op, &number)) {
             kind = PIECE_VALUE;
             push(&machine, register_term(&machine, number));
             op++;
@@ -477,11 +516,12 @@ static struct piece run_from(struct machine machine, const Dwarf_Op *op)
 }
 
 static struct piece evaluate(const struct code_place *place, Dwarf_Attribute *attribute,
-                             const Dwarf_Op *ops, size_t count, unsigned nesting)
+                             const Dwarf_Op *ops, size_t count, unsigned nesting,
+                             const struct term *object)
 {
     if (!count || nesting > MAX_NESTING)
         return (struct piece){.missing = count ? unsupported : optimized_out};
-    struct expression_run run = {place, NULL, attribute, ops, ops + count, nesting, 0};
+    struct expression_run run = {place, NULL, attribute, ops, ops + count, nesting, 0, object};
     struct piece piece = {.kind = PIECE_POINTER, .target_offset = ops->number2};
     Dwarf_Block block;
     if (ops->atom == DW_OP_implicit_value &&
@@ -494,9 +534,9 @@ static struct piece evaluate(const struct code_place *place, Dwarf_Attribute *at
 }
 
 struct piece piece_evaluate(const struct code_place *place, Dwarf_Attribute *attribute,
-                            const Dwarf_Op *ops, size_t count)
+                            const Dwarf_Op *ops, size_t count, const struct term *object)
 {
-    return evaluate(place, attribute, ops, count, 0);
+    return evaluate(place, attribute, ops, count, 0, object);
 }
 
 enum expression_outcome expression_evaluate(const Dwarf_Op *ops, size_t count,

@@ -1,5 +1,6 @@
 #include "code/values/storage.h"
 
+#include "code/values/frame.h"
 #include "symbols/dwarf/encoding.h"
 
 /* From (start, start_view) up to, but not including, (end, end_view). */
@@ -18,6 +19,8 @@ struct location_list {
 
 struct storage storage_of_piece(const struct code_place *place, struct piece piece)
 {
+    if (piece.term && term_lack(piece.term))
+        piece = (struct piece){.missing = term_lack(piece.term)};
     piece.size = UINT64_MAX;
     return (struct storage){.pieces = arena_copy(&place->reader->arena, &piece, sizeof piece),
                             .count = 1};
@@ -31,6 +34,11 @@ struct storage storage_missing(const struct code_place *place, const char *reaso
 struct storage storage_in_memory(const struct code_place *place, const struct term *address)
 {
     return storage_of_piece(place, (struct piece){.kind = PIECE_MEMORY, .term = address});
+}
+
+struct storage storage_of_value(const struct code_place *place, const struct term *value)
+{
+    return storage_of_piece(place, (struct piece){.kind = PIECE_VALUE, .term = value});
 }
 
 /* gcc lists a pair of views for each entry of a location list; libdw has no call for them. With no
@@ -108,13 +116,13 @@ static struct storage from_ops(const struct code_place *place, Dwarf_Attribute *
             continue;
         if (is_bits && (ops[i].number % 8 || ops[i].number2))
             break; /* what follows is not at whole bytes, and so stays missing */
-        struct piece piece = piece_evaluate(place, attribute, ops + start, i - start);
+        struct piece piece = piece_evaluate(place, attribute, ops + start, i - start, NULL);
         piece.size = is_bits ? ops[i].number / 8 : ops[i].number;
         vec_push(&pieces, piece);
         start = i + 1;
     }
     if (!pieces.count)
-        return storage_of_piece(place, piece_evaluate(place, attribute, ops, count));
+        return storage_of_piece(place, piece_evaluate(place, attribute, ops, count, NULL));
     struct storage storage = {.count = pieces.count};
     storage.pieces =
         arena_copy(&place->reader->arena, pieces.items, pieces.count * sizeof *pieces.items);
@@ -158,7 +166,7 @@ bool storage_is_one_sided(const struct code_place *place, Dwarf_Die *variable)
 {
     Dwarf_Attribute attribute;
     Dwarf_Block block;
-    if (!dwarf_attr(variable, DW_AT_location, &attribute) || !dwarf_formblock(&attribute, &block))
+    if (!die_location(variable, DW_AT_location, &attribute) || !dwarf_formblock(&attribute, &block))
         return false;
     const struct location_list *list = list_of(place->reader, variable, &attribute);
     const struct list_entry *entry = entry_at(list, place->address, place->view);
@@ -176,6 +184,21 @@ static bool is_left_from_previous_copy(const struct code_place *place,
            entry[1].count == entry->count && entry->count && entry[1].ops->atom == entry->ops->atom;
 }
 
+/* clang may describe an argument on the stack only from the end of the prologue on. */
+static const struct list_entry *stack_argument(const struct code_place *place,
+                                               const struct location_list *list)
+{
+    uint64_t base;
+    if (!place->host || place->address != place->host->root->entry ||
+        !frame_base_is_register(place, &base))
+        return NULL;
+    const struct list_entry *entry = entry_at(list, place->host->body, LAST_VIEW);
+    return entry && entry->count == 1 && entry->ops->atom == DW_OP_fbreg &&
+                   frame_slot_is_argument(place, base, (int64_t)entry->ops->number)
+               ? entry
+               : NULL;
+}
+
 static struct storage from_list(const struct code_place *place, Dwarf_Die *variable,
                                 Dwarf_Attribute *attribute)
 {
@@ -184,7 +207,8 @@ static struct storage from_list(const struct code_place *place, Dwarf_Die *varia
     struct list_entry late;
     /* A parameter may be bound just after the entry, but still before the first statement. */
     if (!entry && place->is_entry && dwarf_tag(variable) == DW_TAG_formal_parameter)
-        entry = entry_at(list, place->address, (uint64_t)place->view + 1);
+        entry = entry_at(list, place->address, (uint64_t)place->view + 1)
+                    ?: stack_argument(place, list);
     if (!entry && list->is_cut && find_past_cut(attribute, place, &late))
         entry = &late;
     if (!entry || (entry != &late && is_one_sided(place, list, entry)))
@@ -232,9 +256,7 @@ static struct storage from_constant(const struct code_place *place, Dwarf_Attrib
             place, (struct piece){.kind = PIECE_BYTES, .bytes = {block.data, block.length}});
     if (dwarf_formudata(attribute, &number))
         return storage_missing(place, optimized_out);
-    return storage_of_piece(
-        place, (struct piece){.kind = PIECE_VALUE,
-                              .term = term_leaf(&place->reader->arena, TERM_CONSTANT, number)});
+    return storage_of_value(place, term_leaf(&place->reader->arena, TERM_CONSTANT, number));
 }
 
 struct storage storage_of_variable(const struct code_place *place, Dwarf_Die *variable)
@@ -244,14 +266,14 @@ struct storage storage_of_variable(const struct code_place *place, Dwarf_Die *va
     if (dwarf_tag(variable) == DW_TAG_formal_parameter && place_is_in_looped_recursion(place) &&
         place->address != place->host->root->entry)
         return storage_missing(place, "unreliable in recursion made a loop");
-    if (dwarf_attr(variable, DW_AT_location, &attribute))
+    if (die_location(variable, DW_AT_location, &attribute))
         return dwarf_formblock(&attribute, &block) ? from_list(place, variable, &attribute)
                                                    : from_expression(place, &attribute);
     if (dwarf_attr_integrate(variable, DW_AT_const_value, &attribute))
         return from_constant(place, &attribute);
     Dwarf_Die origin; /* where a static variable of an inlined function is described */
     if (die_reference(variable, DW_AT_abstract_origin, &origin) && variable_is_static(&origin))
-        return from_expression(place, dwarf_attr(&origin, DW_AT_location, &attribute));
+        return from_expression(place, die_location(&origin, DW_AT_location, &attribute));
     return storage_missing(place, optimized_out);
 }
 
@@ -259,8 +281,13 @@ bool variable_is_static(Dwarf_Die *variable)
 {
     Dwarf_Attribute attribute;
     Dwarf_Block block;
-    if (dwarf_formblock(dwarf_attr(variable, DW_AT_location, &attribute), &block) || !block.length)
+    if (dwarf_formblock(die_location(variable, DW_AT_location, &attribute), &block) ||
+        !block.length)
         return false;
+    uint8_t last = block.data[block.length - 1];
+    if ((last == DW_OP_form_tls_address || last == DW_OP_GNU_push_tls_address) &&
+        (block.data[0] == DW_OP_const8u || block.data[0] == DW_OP_const4u))
+        return true;
     return block.data[0] == DW_OP_addr || block.data[0] == DW_OP_addrx ||
            block.data[0] == DW_OP_GNU_addr_index;
 }
@@ -290,6 +317,10 @@ static const struct term *read_piece(struct arena *arena, const struct piece *pi
                                          read_piece(arena, piece, offset + 1, size - 1), 8));
         return term_load(arena, term_with(arena, TERM_ADD, piece->term, offset), size, false);
     case PIECE_VALUE:
+        if (piece->term->op == TERM_VECTOR && offset >= 8 && offset <= 16 - size)
+            return term_with(arena, TERM_SHIFT_RIGHT,
+                             term_leaf(arena, TERM_VECTOR_HIGH, piece->term->number),
+                             8 * (offset - 8));
         return offset <= 8 - size ? term_with(arena, TERM_SHIFT_RIGHT, piece->term, 8 * offset)
                                   : NULL;
     case PIECE_BYTES:
@@ -303,22 +334,35 @@ static const struct term *read_piece(struct arena *arena, const struct piece *pi
 }
 
 const struct term *storage_read(const struct code_place *place, const struct storage *storage,
-                                unsigned size, const char **missing)
+                                unsigned size)
 {
+    struct arena *arena = &place->reader->arena;
     uint64_t offset;
     struct piece piece = storage_start(storage, &offset);
     unsigned own =
         piece.size == UINT64_MAX || piece.missing ? size : MIN(size, piece.size - offset);
-    const struct term *low = read_piece(&place->reader->arena, &piece, offset, own);
-    if (!low)
-        *missing = piece.missing ? piece.missing : optimized_out;
+    const struct term *low = read_piece(arena, &piece, offset, own);
     if (!low || own == size)
-        return low;
+        return low ?: term_missing(arena, piece.missing ?: optimized_out);
     struct storage rest = {storage->pieces, storage->count, storage->offset + own};
-    const struct term *high = storage_read(place, &rest, size - own, missing);
-    if (!high)
-        return NULL;
-    return term_binary(&place->reader->arena, TERM_OR,
-                       term_with(&place->reader->arena, TERM_ZERO_EXTEND, low, 8 * own),
-                       term_with(&place->reader->arena, TERM_SHIFT_LEFT, high, 8 * own));
+    return term_binary(
+        arena, TERM_OR, term_with(arena, TERM_ZERO_EXTEND, low, 8 * own),
+        term_with(arena, TERM_SHIFT_LEFT, storage_read(place, &rest, size - own), 8 * own));
+}
+
+const struct term *storage_address(const struct code_place *place, const struct storage *storage)
+{
+    uint64_t offset;
+    struct piece piece = storage_start(storage, &offset);
+    if (piece.kind == PIECE_MEMORY && storage->count == 1)
+        return term_with(&place->reader->arena, TERM_ADD, piece.term, offset);
+    return term_missing(&place->reader->arena, storage_lack(storage) ?: "not in memory");
+}
+
+const char *storage_lack(const struct storage *storage)
+{
+    for (size_t i = 0; i < storage->count; i++)
+        if (!storage->pieces[i].missing)
+            return NULL;
+    return storage->pieces->missing;
 }

@@ -1,6 +1,5 @@
 #include "code/values/term.h"
 
-#include <string.h>
 #include <sys/param.h>
 
 #include "base/alloc.h"
@@ -11,6 +10,12 @@ const char optimized_out[] = "optimized out";
 const struct term *term_make(struct arena *arena, struct term term)
 {
     const struct term *parts[] = {term.left, term.right, term.condition};
+    if (term.op == TERM_CHOICE && term_lack(term.condition))
+        return term.condition;
+    if (term.left && term_lack(term.left) && (term.op != TERM_CHOICE || term_lack(term.right)))
+        return term.left;
+    if (term.right && term_lack(term.right) && term.op != TERM_CHOICE)
+        return term.right;
     term.weight = 1;
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         term.weight =
@@ -63,11 +68,54 @@ static uint64_t combine(enum term_op op, uint64_t a, uint64_t b)
     }
 }
 
+union number {
+    uint64_t bits;
+    float narrow;
+    double wide;
+};
+
+static uint64_t convert(enum term_op op, union number a, enum number_form form)
+{
+    union number result = {0};
+    if (op == TERM_TO_DOUBLE)
+        result.wide = form == FORM_FLOAT    ? a.narrow
+                      : form == FORM_SIGNED ? (double)(int64_t)a.bits
+                                            : (double)a.bits;
+    else if (form == FORM_FLOAT)
+        result.narrow = (float)a.wide;
+    else if (a.wide > -0x1p63 && a.wide < 0x1p64)
+        result.bits = a.wide < 0 ? (uint64_t)(int64_t)a.wide : (uint64_t)a.wide;
+    else
+        result.bits = UINT64_C(1) << 63; /* as x86-64 converts what does not fit */
+    return result.bits;
+}
+
+static uint64_t combine_floats(enum term_op op, union number a, union number b)
+{
+    switch (op) {
+    case TERM_FLOAT_ADD:
+        return (union number){.wide = a.wide + b.wide}.bits;
+    case TERM_FLOAT_SUBTRACT:
+        return (union number){.wide = a.wide - b.wide}.bits;
+    case TERM_FLOAT_MULTIPLY:
+        return (union number){.wide = a.wide * b.wide}.bits;
+    case TERM_FLOAT_DIVIDE:
+        return (union number){.wide = a.wide / b.wide}.bits;
+    case TERM_FLOAT_EQUAL:
+        return a.wide == b.wide;
+    case TERM_FLOAT_LESS:
+        return a.wide < b.wide;
+    default:
+        return convert(op, a, b.bits);
+    }
+}
+
 bool term_apply(enum term_op op, uint64_t a, uint64_t b, uint64_t *out)
 {
     if (op >= TERM_DIVIDE && op <= TERM_MODULO_UNSIGNED)
         return divide(op, a, b, out);
-    *out = combine(op, a, b);
+    *out = op >= TERM_FLOAT_ADD ? combine_floats(op, (union number){a}, (union number){b})
+                                : combine(op, a, b);
     return true;
 }
 
@@ -98,6 +146,17 @@ const struct term *term_choice(struct arena *arena, const struct term *condition
         (struct term){.op = TERM_CHOICE, .condition = condition, .left = left, .right = right});
 }
 
+const struct term *term_missing(struct arena *arena, const char *reason)
+{
+    return term_make(arena, (struct term){.op = TERM_MISSING, .text = reason});
+}
+
+const struct term *term_guard(struct arena *arena, const struct term *condition,
+                              const struct term *value, const char *reason)
+{
+    return term_choice(arena, condition, value, term_missing(arena, reason));
+}
+
 const struct term *term_binary(struct arena *arena, enum term_op op, const struct term *left,
                                const struct term *right)
 {
@@ -121,9 +180,29 @@ const struct term *term_with(struct arena *arena, enum term_op op, const struct 
     if (op == TERM_ADD && term_is_offset(left))
         return term_with(arena, op, left->left, left->right->number + right);
     if ((!right && (op == TERM_ADD || op == TERM_SHIFT_LEFT || op == TERM_SHIFT_RIGHT)) ||
+        (right == 1 && (op == TERM_MULTIPLY || op == TERM_DIVIDE_UNSIGNED)) ||
         (right >= 64 && (op == TERM_ZERO_EXTEND || op == TERM_SIGN_EXTEND)))
         return left;
     return term_make(
         arena,
         (struct term){.op = op, .left = left, .right = term_leaf(arena, TERM_CONSTANT, right)});
+}
+
+const struct term *term_convert(struct arena *arena, const struct term *term, enum number_form from,
+                                enum number_form to)
+{
+    if (from == to || (from < FORM_FLOAT && to < FORM_FLOAT))
+        return term;
+    if (from != FORM_DOUBLE)
+        term = term_with(arena, TERM_TO_DOUBLE, term, from);
+    return to == FORM_DOUBLE ? term : term_with(arena, TERM_FROM_DOUBLE, term, to);
+}
+
+/* Rounding twice is harmless, since a double has over twice the digits of a float. */
+const struct term *term_float(struct arena *arena, enum term_op op, const struct term *left,
+                              const struct term *right, enum number_form form)
+{
+    const struct term *result = term_binary(arena, op, term_convert(arena, left, form, FORM_DOUBLE),
+                                            term_convert(arena, right, form, FORM_DOUBLE));
+    return op >= TERM_FLOAT_EQUAL ? result : term_convert(arena, result, FORM_DOUBLE, form);
 }

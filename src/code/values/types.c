@@ -78,13 +78,35 @@ static bool find_dimension(struct type array, unsigned index, Dwarf_Die *out)
     return false;
 }
 
+bool type_dimension(struct type array, int offset, Dwarf_Die *out)
+{
+    array = type_plain(array);
+    return own_tag(array) == DW_TAG_array_type &&
+           find_dimension(array, array.dimension + offset, out);
+}
+
+int64_t dimension_default_start(Dwarf_Die *dimension)
+{
+    Dwarf_Die root;
+    Dwarf_Sword start;
+    return !dwarf_diecu(dimension, &root, NULL, NULL) ||
+                   dwarf_default_lower_bound(dwarf_srclang(&root), &start)
+               ? 0
+               : start;
+}
+
 uint64_t type_length(struct type type)
 {
     Dwarf_Die range;
-    type = type_plain(type);
-    if (own_tag(type) != DW_TAG_array_type || !find_dimension(type, type.dimension, &range))
+    Dwarf_Attribute attribute;
+    Dwarf_Word last;
+    if (!type_dimension(type, 0, &range))
         return 0;
-    return die_number(&range, DW_AT_count, die_number(&range, DW_AT_upper_bound, UINT64_MAX) + 1);
+    Dwarf_Word first = dimension_default_start(&range);
+    if (dwarf_formudata(dwarf_attr(&range, DW_AT_upper_bound, &attribute), &last) ||
+        (dwarf_attr(&range, DW_AT_lower_bound, &attribute) && dwarf_formudata(&attribute, &first)))
+        return die_number(&range, DW_AT_count, 0);
+    return last - first + 1;
 }
 
 struct type type_element(struct type type)
@@ -104,7 +126,9 @@ bool type_size(struct type type, uint64_t *out)
         type = type_element(type);
     }
     type = type_plain(type);
-    bool is_address = own_tag(type) == DW_TAG_pointer_type || type_is_reference(type);
+    bool is_address = own_tag(type) == DW_TAG_pointer_type || type_is_reference(type) ||
+                      (own_tag(type) == DW_TAG_unspecified_type &&
+                       die_language(&type.die) == DIE_CPP); /* nullptr */
     *out = type.die.addr ? count * die_number(&type.die, DW_AT_byte_size, is_address ? 8 : 0) : 0;
     return *out;
 }
@@ -128,16 +152,22 @@ static bool find_record_in(struct code_reader *reader, Dwarf_Die *parent, Dwarf_
     return false;
 }
 
-/* A unit that only points to a structure may leave its members to another. */
-static bool complete(struct code_reader *reader, Dwarf_Die *record)
+bool type_complete(struct code_reader *reader, struct type *type)
 {
-    if (!dwarf_hasattr(record, DW_AT_declaration))
-        return true;
-    Dwarf_Die root, wanted = *record;
-    for (Dwarf_CU *unit = NULL; dwarf_diename(&wanted) && reader_next_unit(reader, &unit, &root);)
-        if (find_record_in(reader, &root, &wanted, 0, record))
-            return true;
-    return false;
+    *type = type_plain(*type);
+    if (!type_is_record(*type) || !dwarf_hasattr(&type->die, DW_AT_declaration))
+        return type->die.addr;
+    bool is_new;
+    const char *name = debug_info_qualified_name(reader->info, &type->die);
+    void **known = pointer_map_insert(&reader->definitions, name, &is_new);
+    Dwarf_Die root, found;
+    for (Dwarf_CU *unit = NULL;
+         is_new && dwarf_diename(&type->die) && !*known && reader_next_unit(reader, &unit, &root);)
+        if (find_record_in(reader, &root, &type->die, 0, &found))
+            *known = arena_copy(&reader->arena, &found, sizeof found);
+    if (*known)
+        type->die = *(Dwarf_Die *)*known;
+    return *known;
 }
 
 static struct member member_of(Dwarf_Die *die, const struct member *outer)
@@ -177,7 +207,7 @@ static bool add_members(struct code_reader *reader, const struct member *outer, 
                         size_t *budget, member_vec *out)
 {
     struct type record = type_plain(outer->type);
-    if (!type_is_record(record) || depth > MAX_TYPE_DEPTH || !complete(reader, &record.die))
+    if (!type_is_record(record) || depth > MAX_TYPE_DEPTH || !type_complete(reader, &record))
         return false;
     AUTO_FREE member_vec inner = {0};
     die_each_child (child, &record.die) {
@@ -202,12 +232,39 @@ enum members_found type_members(struct code_reader *reader, struct type type, me
     return budget ? MEMBERS_ALL : MEMBERS_FIRST;
 }
 
-static bool is_c(Dwarf_Die *die)
+static void add_variant(Dwarf_Die *die, variant_vec *out)
 {
-    Dwarf_Die root;
-    int language = dwarf_diecu(die, &root, NULL, NULL) ? dwarf_srclang(&root) : -1;
-    return language == DW_LANG_C || language == DW_LANG_C89 || language == DW_LANG_C99 ||
-           language == DW_LANG_C11 || language < 0;
+    Dwarf_Attribute attribute;
+    Dwarf_Block block;
+    struct variant variant = {.tag = die_number(die, DW_AT_discr_value, 0),
+                              .is_default = !dwarf_attr(die, DW_AT_discr_value, &attribute)};
+    if (!variant.is_default && !dwarf_formblock(&attribute, &block))
+        memcpy(&variant.tag, block.data, MIN(block.length, sizeof variant.tag));
+    die_each_child (child, die)
+        if (dwarf_tag(&child) == DW_TAG_member)
+            variant.fields = member_of(&child, &(struct member){0});
+    if (variant.fields.name && out->count < TYPE_MEMBERS_MAX)
+        vec_push(out, variant);
+}
+
+bool type_variants(struct type type, struct member *tag, variant_vec *out)
+{
+    type = type_plain(type);
+    if (!type_is_record(type) || die_language(&type.die) != DIE_RUST)
+        return false;
+    die_each_child (part, &type.die) {
+        Dwarf_Die discriminant;
+        if (dwarf_tag(&part) != DW_TAG_variant_part)
+            continue;
+        *tag = die_reference(&part, DW_AT_discr, &discriminant)
+                   ? member_of(&discriminant, &(struct member){0})
+                   : (struct member){0};
+        die_each_child (child, &part)
+            if (dwarf_tag(&child) == DW_TAG_variant)
+                add_variant(&child, out);
+        return true;
+    }
+    return false;
 }
 
 static void add_name(struct buf *out, struct type type, unsigned depth);
@@ -238,7 +295,7 @@ static void add_name(struct buf *out, struct type type, unsigned depth)
                           : tag == DW_TAG_enumeration_type ? "enum"
                                                            : "class";
     if (name) {
-        if (tag && strcmp(keyword, "class") != 0 && is_c(&type.die))
+        if (tag && strcmp(keyword, "class") != 0 && die_language(&type.die) == DIE_C)
             buf_printf(out, "%s ", keyword);
         buf_puts(out, name);
     } else if (qualifier_of(tag) && own_tag(inner) != DW_TAG_pointer_type &&
@@ -279,6 +336,8 @@ static void describe_enum(struct arena *arena, struct type type, struct value_ty
     AUTO_FREE VEC(struct enumerator) names = {0};
     out->kind = VALUE_ENUM;
     out->is_signed = is_signed_encoding(&base.die);
+    if (!arena)
+        return;
     die_each_child (child, &type.die) {
         if (dwarf_tag(&child) != DW_TAG_enumerator || !dwarf_diename(&child))
             continue;
@@ -300,8 +359,8 @@ const char *type_describe(struct arena *arena, struct type type, struct value_ty
         return "a structure; name one of its members";
     if (tag == DW_TAG_array_type)
         return "an array; name one of its elements";
-    if (!type_size(type, &size) || (size & (size - 1)) || size > 8)
-        return size > 8 ? "wider than 64 bits" : "of a type that has no value";
+    if (!type_size(type, &size) || (size & (size - 1)) || size > 16)
+        return size > 16 ? "wider than 128 bits" : "of a type that has no value";
     out->size = size;
     if (tag == DW_TAG_enumeration_type) {
         describe_enum(arena, type, out);
@@ -314,7 +373,11 @@ const char *type_describe(struct arena *arena, struct type type, struct value_ty
                 : encoding == DW_ATE_float   ? VALUE_FLOAT
                 : type_is_text(type)         ? VALUE_CHAR
                                              : VALUE_INTEGER;
-    bool is_odd_number = encoding == DW_ATE_complex_float || encoding == DW_ATE_decimal_float ||
-                         (out->kind == VALUE_FLOAT && size < 4);
+    const char *name = dwarf_diename(&type.die) ?: "";
+    bool is_long_double = !strcmp(name, "long double") || !strcmp(name, "real(kind=10)");
+    bool is_odd_number =
+        encoding == DW_ATE_complex_float || encoding == DW_ATE_decimal_float ||
+        (out->kind == VALUE_FLOAT && (size < 4 || (size > 8 && !is_long_double))) ||
+        (out->kind == VALUE_POINTER && size > 8);
     return is_odd_number ? "a kind of number that cannot be shown" : NULL;
 }

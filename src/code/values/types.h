@@ -32,8 +32,15 @@ bool type_is_text(struct type type);
 bool type_size(struct type type, uint64_t *out);
 /* What a pointer, a reference or an array holds. */
 struct type type_element(struct type type);
-/* The length of an array; 0 if it is not known. */
+/* The DIE of an array's dimension, counted from the one that its next index goes to. */
+bool type_dimension(struct type array, int offset, Dwarf_Die *out);
+/* The first index of a dimension, unless its DIE says otherwise. */
+int64_t dimension_default_start(Dwarf_Die *dimension);
+/* The length of an array; 0 if it is not known without running the program. */
 uint64_t type_length(struct type type);
+
+/* The plain type, from another unit if its own only declares it. False if none defines it. */
+bool type_complete(struct code_reader *reader, struct type *type);
 
 enum { TYPE_MEMBERS_MAX = 10000 };
 enum members_found { MEMBERS_ALL, MEMBERS_FIRST, MEMBERS_UNDEFINED /* in every unit */ };
@@ -41,7 +48,20 @@ enum members_found { MEMBERS_ALL, MEMBERS_FIRST, MEMBERS_UNDEFINED /* in every u
 /* Appends the members of a record, with those of its bases and unnamed members. */
 enum members_found type_members(struct code_reader *reader, struct type type, member_vec *out);
 
+/* One of the forms of a Rust enum with data. */
+struct variant {
+    struct member fields; /* a record with the variant's name */
+    uint64_t tag;
+    bool is_default; /* it is meant by every tag that no other has */
+};
+
+typedef VEC(struct variant) variant_vec;
+
+/* False unless it is such an enum. The tag's type is void if there is only one variant. */
+bool type_variants(struct type type, struct member *tag, variant_vec *out);
+
 /* Interned. */
 const char *type_name(struct type type);
-/* Fills in all but the name. Returns why a value of the type is no single number, or NULL. */
+/* Fills in all but the name, and without an arena, the enumerators. Returns why a value of the type
+ * is no single number, or NULL. */
 const char *type_describe(struct arena *arena, struct type type, struct value_type *out);

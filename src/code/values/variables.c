@@ -31,7 +31,12 @@ static void add_variable(const struct code_place *place, Dwarf_Die *die, variabl
         text_starts_with(variable.name, "__func__") ||
         text_starts_with(variable.name, "__PRETTY_FUNCTION__"))
         return;
-    if (comes_later(place, die))
+    variable.is_escaped =
+        variable.name[0] == '&' && variable.name[1] && die_language(die) == DIE_GO;
+    variable.name += variable.is_escaped;
+    bool is_result = variable.is_parameter && die_flag(die, DW_AT_variable_parameter) &&
+                     die_language(die) == DIE_GO;
+    if (comes_later(place, die) || (is_result && place->is_entry))
         variable.missing = "not yet initialized";
     if (!find_named(out, variable.name))
         vec_push(out, variable);
@@ -93,12 +98,32 @@ void variables_local(const struct code_place *place, variable_vec *out)
         overlay(place, place->lost_instance, out);
 }
 
+void variables_parameters(const struct code_place *place, variable_vec *out)
+{
+    if (place->lost_instance || place->instance)
+        overlay(place, place->lost_instance ?: &place->instance->die, out);
+    vec_keep_if(variable, out, variable->is_parameter);
+}
+
+bool variable_is_temporary(struct variable *variable)
+{
+    static const char *const rust_names[] = {"iter", "__next", "residual", "_task_context"};
+    const char *name = variable->name;
+    for (size_t i = 0; i < COUNT_OF(rust_names); i++)
+        if (!strcmp(name, rust_names[i]) && !variable->is_parameter &&
+            die_language(&variable->die) == DIE_RUST)
+            return true;
+    return *name == '~' || *name == '.' || *name == '#' ||
+           (die_flag(&variable->die, DW_AT_artificial) && *name == '_') ||
+           (!variable->is_global && strchr(name, '.'));
+}
+
 static void add_globals(struct code_reader *reader, Dwarf_Die *parent, const char *name,
                         unsigned depth, variable_vec *out)
 {
     die_each_child (child, parent) {
         int tag = dwarf_tag(&child);
-        if (tag == DW_TAG_namespace && depth < MAX_DIE_DEPTH)
+        if ((tag == DW_TAG_namespace || tag == DW_TAG_module) && depth < MAX_DIE_DEPTH)
             add_globals(reader, &child, name, depth + 1, out);
         const char *own = tag == DW_TAG_variable ? dwarf_diename(&child) : NULL;
         if (!own || (name && strcmp(own, name) != 0))

@@ -2,12 +2,12 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "base/text.h"
 
-static void add_quoted(struct buf *out, const char *text)
+static void add_escaped(struct buf *out, const char *text)
 {
-    buf_putc(out, '"');
     while (*text) {
         size_t plain = 0;
         while (text[plain] >= 0x20 && text[plain] < 0x7f && text[plain] != '"' &&
@@ -24,6 +24,16 @@ static void add_quoted(struct buf *out, const char *text)
             buf_printf(out, "\\u%04" PRIx32, character);
         else
             text_encode(out, character);
+    }
+}
+
+/* A NUL follows the text. */
+static void add_quoted(struct buf *out, const char *text, size_t length)
+{
+    buf_putc(out, '"');
+    for (const char *part = text; part <= text + length; part += strlen(part) + 1) {
+        buf_puts(out, part > text ? "\\u0000" : "");
+        add_escaped(out, part);
     }
     buf_putc(out, '"');
 }
@@ -42,7 +52,7 @@ static void begin_value(struct json *json, const char *key)
     if (has_own_line)
         start_line(json);
     if (key) {
-        add_quoted(json->out, key);
+        add_quoted(json->out, key, strlen(key));
         buf_puts(json->out, ": ");
     }
     json->needs_comma = true;
@@ -90,9 +100,15 @@ void json_string(struct json *json, const char *key, const char *value)
 {
     begin_value(json, key);
     if (value)
-        add_quoted(json->out, value);
+        add_quoted(json->out, value, strlen(value));
     else
         buf_puts(json->out, "null");
+}
+
+void json_text(struct json *json, const char *key, const char *value, size_t length)
+{
+    begin_value(json, key);
+    add_quoted(json->out, value, length);
 }
 
 void json_null(struct json *json, const char *key)

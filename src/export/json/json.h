@@ -21,6 +21,7 @@ void json_begin_array(struct json *json, const char *key);
 void json_end_array(struct json *json);
 
 void json_string(struct json *json, const char *key, const char *value); /* NULL is null */
+void json_text(struct json *json, const char *key, const char *value, size_t length); /* NULs too */
 void json_null(struct json *json, const char *key);
 void json_int(struct json *json, const char *key, int64_t value);
 void json_uint(struct json *json, const char *key, uint64_t value);

@@ -45,15 +45,34 @@ static void write_integer(struct json *json, const char *key, const struct value
         json_int(json, key, (int64_t)number);
         return;
     }
-    AUTO_FREE char *digits = xasprintf("%.0Lf", number);
-    json_string(json, key, digits);
+    AUTO_FREE struct buf digits = {0};
+    value_format_digits(&digits, value);
+    json_string(json, key, digits.data);
+}
+
+static void write_value(struct json *json, const char *key, const struct value *value);
+
+static void write_parts(struct json *json, const char *key, const struct value *value)
+{
+    enum value_kind kind = value->type->kind;
+    (kind == VALUE_SEQUENCE ? json_begin_array : json_begin_object)(json, key);
+    for (size_t i = 0; i < value->part_count; i++)
+        write_value(json, kind == VALUE_VARIANT ? value->type->name : value->parts[i].label,
+                    &value->parts[i]);
+    (kind == VALUE_SEQUENCE ? json_end_array : json_end_object)(json);
 }
 
 static void write_value(struct json *json, const char *key, const struct value *value)
 {
     enum value_kind kind = value->type->kind;
-    if (value->missing || kind == VALUE_STRING)
-        json_string(json, key, value->missing ? NULL : value->text);
+    if (value->missing)
+        json_null(json, key);
+    else if (kind == VALUE_STRING)
+        json_text(json, key, value->text, value->text_length);
+    else if (kind == VALUE_VARIANT && !value->part_count)
+        json_string(json, key, value->type->name);
+    else if (kind > VALUE_STRING)
+        write_parts(json, key, value);
     else if (kind == VALUE_POINTER)
         json_address(json, key, value->bits);
     else if (kind == VALUE_BOOL && value->bits <= 1)
@@ -64,6 +83,30 @@ static void write_value(struct json *json, const char *key, const struct value *
         write_integer(json, key, value);
 }
 
+/* A part goes by its path, such as "order.lines[2]". */
+static void write_missing(struct json *json, struct buf *path, const struct value *value)
+{
+    size_t length = path->length;
+    if (value->missing)
+        json_string(json, buf_text(path), value->missing);
+    for (size_t i = 0; i < value->part_count; i++) {
+        if (value->type->kind == VALUE_SEQUENCE)
+            buf_printf(path, "[%zu]", i);
+        else
+            buf_printf(path, ".%s", value->parts[i].label ?: value->type->name);
+        write_missing(json, path, &value->parts[i]);
+        buf_truncate(path, length);
+    }
+}
+
+static bool is_cut(const struct value *value)
+{
+    for (size_t i = 0; i < value->part_count; i++)
+        if (is_cut(&value->parts[i]))
+            return true;
+    return value->is_cut && value->type->kind != VALUE_POINTER;
+}
+
 static void write_values(struct json *json, const struct hit *hit)
 {
     const struct probe_value *names = hit->probe->values.items;
@@ -72,21 +115,24 @@ static void write_values(struct json *json, const struct hit *hit)
     json_begin_object(json, "values");
     for (size_t i = 0; i < count; i++) {
         write_value(json, names[i].key, &hit->values[i]);
-        has_cut |= hit->values[i].is_cut;
+        has_cut |= is_cut(&hit->values[i]);
     }
     json_end_object(json);
 
     json_begin_object(json, "missing");
-    for (size_t i = 0; i < count; i++)
-        if (hit->values[i].missing)
-            json_string(json, names[i].key, hit->values[i].missing);
+    AUTO_FREE struct buf path = {0};
+    for (size_t i = 0; i < count; i++) {
+        buf_truncate(&path, 0);
+        buf_puts(&path, names[i].key);
+        write_missing(json, &path, &hit->values[i]);
+    }
     json_end_object(json);
 
     if (!has_cut)
         return;
     json_begin_array(json, "cut");
     for (size_t i = 0; i < count; i++)
-        if (hit->values[i].is_cut)
+        if (is_cut(&hit->values[i]))
             json_string(json, NULL, names[i].key);
     json_end_array(json);
 }

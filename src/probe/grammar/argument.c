@@ -6,29 +6,9 @@
 #include "base/text.h"
 #include "probe/grammar/parser.h"
 
-enum { MAX_STEPS = 32 };
-
 const char *const probe_argument_types[] = {"string", "ustring", "s8",  "s16", "s32", "s64",
                                             "u8",     "u16",     "u32", "u64", "x8",  "x16",
                                             "x32",    "x64",     "s",   "u",   "x",   NULL};
-
-/* Source languages allow more in a name than tracefs does. */
-static size_t word_length(const char *text)
-{
-    size_t length = 0;
-    while (isalnum((unsigned char)text[length]) || text[length] == '_' || text[length] == '$' ||
-           (unsigned char)text[length] >= 0x80)
-        length++;
-    return length;
-}
-
-static size_t variable_length(const char *text)
-{
-    size_t length = isdigit((unsigned char)*text) ? 0 : word_length(text);
-    while (text_starts_with(text + length, "::") && word_length(text + length + 2))
-        length += 2 + word_length(text + length + 2);
-    return length;
-}
 
 static struct error *parse_type(struct definition_parser *parser, const char *start,
                                 const char *end, struct probe_argument *out)
@@ -46,57 +26,29 @@ static struct error *parse_type(struct definition_parser *parser, const char *st
     return probe_error_at(error, parser->text, parser_span(parser, start, end));
 }
 
-static struct error *parse_step(struct definition_parser *parser, const char *end,
-                                struct access_step *step)
+/* A register or a word is raw by itself, but may also start an expression. */
+static bool is_raw(const char *text)
 {
-    const char *start = parser->at;
-    if (*start == '[') {
-        char *close;
-        errno = 0;
-        *step = (struct access_step){.kind = STEP_INDEX, .index = strtoll(start + 1, &close, 0)};
-        if (close == start + 1 || close >= end || *close != ']' || errno)
-            return parser_refuse(parser, start, end, "an index must be a number, as in [3]");
-        parser->at = close + 1;
-        step->span = parser_span(parser, start, parser->at);
-        return NULL;
+    if (*text == '-') {
+        const char *number = text + 1 + (text[1] == 'u');
+        return isdigit((unsigned char)*number) && number[source_word_length(number)] == '(';
     }
-    if (*start != '.' && !text_starts_with(start, "->"))
-        return parser_refuse(parser, start, start + 1,
-                             "only ->FIELD, .FIELD, [INDEX] or :TYPE may follow a variable");
-    const char *name = start + (*start == '.' ? 1 : 2);
-    parser->at = name + word_length(name);
-    if (parser->at == name)
-        return parser_refuse(parser, name, name, "the member's name is missing");
-    *step = (struct access_step){.kind = *start == '.' ? STEP_DOT : STEP_ARROW,
-                                 .member = arena_strndup(parser->arena, name, parser->at - name),
-                                 .span = parser_span(parser, name, parser->at)};
-    return NULL;
+    if (*text != '%' && *text != '$')
+        return strchr("@+\\", *text);
+    return !text[1 + source_word_length(text + 1)] ||
+           !strchr("+-*/%[.", text[1 + source_word_length(text + 1)]);
 }
 
-static struct error *parse_steps(struct definition_parser *parser, const char *end,
-                                 struct probe_argument *out)
-{
-    struct access_step steps[MAX_STEPS];
-    while (parser->at < end) {
-        if (out->step_count == MAX_STEPS)
-            return parser_refuse(parser, parser->at, end, "more than %d members and indexes",
-                                 MAX_STEPS);
-        struct error *error = parse_step(parser, end, &steps[out->step_count++]);
-        if (error)
-            return error;
-    }
-    out->steps = arena_copy(parser->arena, steps, out->step_count * sizeof *steps);
-    return NULL;
-}
-
-static enum argument_kind kind_of(const char *expression, size_t length)
+static enum argument_kind kind_of(const char *expression)
 {
     static const char *const words[] = {
         [ARGUMENT_RETVAL] = "$retval", [ARGUMENT_VARS] = "$vars", [ARGUMENT_PARAMS] = "$params"};
     for (size_t kind = ARGUMENT_RETVAL; kind < COUNT_OF(words); kind++)
-        if (length == strlen(words[kind]) && text_starts_with(expression, words[kind]))
-            return kind;
-    return strchr("%@$+-\\", *expression) ? ARGUMENT_RAW : ARGUMENT_VARIABLE;
+        if (source_word_length(expression) == strlen(words[kind]) &&
+            text_starts_with(expression, words[kind]))
+            return kind == ARGUMENT_RETVAL && expression[strlen(words[kind])] ? ARGUMENT_EXPRESSION
+                                                                              : kind;
+    return is_raw(expression) ? ARGUMENT_RAW : ARGUMENT_EXPRESSION;
 }
 
 static struct error *parse_expression(struct definition_parser *parser, const char *end,
@@ -105,22 +57,27 @@ static struct error *parse_expression(struct definition_parser *parser, const ch
     const char *start = parser->at;
     if (start == end)
         return parser_refuse(parser, start, start, "the variable's name is missing");
-    size_t length = variable_length(start);
-    out->kind = kind_of(start, length);
-    if (out->kind == ARGUMENT_RAW)
-        length = end - start; /* its words depend on the architecture, so resolving checks it */
-    if (!length)
-        return parser_refuse(parser, start, end,
-                             "this is no variable; write NAME, NAME->FIELD, "
-                             "NAME[0], %%REG, @SYMBOL or $retval");
     out->expression = arena_strndup(parser->arena, start, end - start);
-    out->variable = arena_strndup(parser->arena, start, length);
-    parser->at += length;
-    out->variable_span = parser_span(parser, start, parser->at);
-    if ((out->kind == ARGUMENT_VARS || out->kind == ARGUMENT_PARAMS) &&
-        (out->name || out->type || parser->at < end))
-        return parser_refuse(parser, start, end, "%s takes no name, member or type", out->variable);
-    return parse_steps(parser, end, out);
+    out->expression_span = parser_span(parser, start, end);
+    out->kind = kind_of(out->expression);
+    int word = (int)source_word_length(out->expression);
+    if (out->kind == ARGUMENT_VARS || out->kind == ARGUMENT_PARAMS)
+        return out->name || out->type || start + word < end
+                   ? parser_refuse(parser, start, end, "%.*s takes no name, member or type", word,
+                                   start)
+                   : NULL;
+    /* The words of raw syntax depend on the architecture, so resolving checks it. */
+    return out->kind == ARGUMENT_RAW ? NULL : expression_parse(parser, end, &out->root);
+}
+
+/* At the first blank that is not within brackets, unless those are never closed. */
+static const char *find_end(const char *start)
+{
+    const char *at = start;
+    size_t depth = 0;
+    for (; *at && (depth || !is_word_end(*at)); at++)
+        depth += *at == '(' || *at == '[' ? 1 : depth && (*at == ')' || *at == ']') ? -1 : 0;
+    return depth ? start + strcspn(start, BLANKS) : at;
 }
 
 /* The colon before the type: the last one, unless it is half of a "::". */
@@ -132,7 +89,7 @@ static const char *find_type(const char *start, const char *end)
 
 struct error *argument_parse(struct definition_parser *parser, struct probe_argument *out)
 {
-    const char *start = parser->at, *end = start + strcspn(start, BLANKS);
+    const char *start = parser->at, *end = find_end(start);
     *out = (struct probe_argument){.span = parser_span(parser, start, end)};
     const char *equals = memchr(start, '=', end - start);
     if (equals) {
@@ -148,5 +105,17 @@ struct error *argument_parse(struct definition_parser *parser, struct probe_argu
     if (!error)
         error = parse_expression(parser, colon ? colon : end, out);
     parser->at = end;
+    return error;
+}
+
+struct error *probe_argument_parse(const char *text, struct arena *arena,
+                                   struct probe_argument *out)
+{
+    struct definition_parser parser = {text, text, arena};
+    struct error *error = argument_parse(&parser, out);
+    if (!error && *parser.at)
+        error = parser_refuse(
+            &parser, parser.at, parser.at + strlen(parser.at),
+            "only one value may be named here; put an expression with spaces in parentheses");
     return error;
 }

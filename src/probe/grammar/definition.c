@@ -230,7 +230,7 @@ static struct error *parse_arguments(struct definition_parser *parser,
         if (definition->arguments.count == PROBE_MAX_ARGUMENTS)
             return parser_refuse(parser, start, parser->at,
                                  "too many arguments; the kernel takes %d", PROBE_MAX_ARGUMENTS);
-        if (argument.kind == ARGUMENT_RETVAL && !is_return)
+        if (expression_has(argument.root, NODE_RETVAL) && !is_return)
             return parser_refuse(parser, start, parser->at,
                                  "$retval needs a return probe; write FUNC%%return");
         if ((argument.kind == ARGUMENT_VARS || argument.kind == ARGUMENT_PARAMS) && is_return)

@@ -35,8 +35,8 @@ struct probe_point {
 };
 
 enum argument_kind {
-    ARGUMENT_VARIABLE,
-    ARGUMENT_RETVAL,
+    ARGUMENT_EXPRESSION,
+    ARGUMENT_RETVAL, /* alone */
     ARGUMENT_VARS,
     ARGUMENT_PARAMS,
     ARGUMENT_RAW, /* the kernel's fetch syntax: %REG, @SYMBOL, $stackN, +8(%sp) */
@@ -45,14 +45,30 @@ enum argument_kind {
 /* What may follow an argument's colon, and then NULL. */
 extern const char *const probe_argument_types[];
 
-enum step_kind { STEP_ARROW, STEP_DOT, STEP_INDEX };
+enum node_kind {
+    NODE_VARIABLE,  /* text */
+    NODE_PARAMETER, /* text, even if another variable shadows it; only $params makes these */
+    NODE_RETVAL,
+    NODE_RAW,     /* text, such as %di or $arg1 */
+    NODE_INTEGER, /* bits */
+    NODE_REAL,    /* the bits of a double */
+    NODE_DOT,     /* left.text */
+    NODE_ARROW,   /* left->text */
+    NODE_INDEX,   /* left[right] */
+    NODE_DEREFERENCE,
+    NODE_NEGATE,
+    NODE_ARITHMETIC, /* left text right, where text is one of + - * / % */
+    NODE_LEN,
+    NODE_STR,
+};
 
-/* One ->FIELD, .FIELD or [INDEX]. */
-struct access_step {
-    enum step_kind kind;
-    const char *member;
-    int64_t index;
-    struct text_span span;
+/* A part of an argument's expression. */
+struct expression_node {
+    enum node_kind kind;
+    const char *text;
+    uint64_t bits;
+    const struct expression_node *left, *right;
+    struct text_span span; /* of what it adds to its operands */
 };
 
 struct probe_argument {
@@ -60,10 +76,8 @@ struct probe_argument {
     const char *name;       /* NAME=, or NULL */
     const char *expression; /* as typed, without NAME= and :TYPE */
     const char *type;       /* :TYPE, or NULL */
-    const char *variable;   /* the expression without its steps */
-    const struct access_step *steps;
-    size_t step_count;
-    struct text_span span, variable_span;
+    const struct expression_node *root;
+    struct text_span span, expression_span;
 };
 
 /* Everything in it lives in its arena. */
@@ -78,6 +92,10 @@ struct probe_definition {
 /* A failure is a usage error from probe_error_at(), and leaves nothing to free. */
 MUST_CHECK struct error *probe_definition_parse(const char *text, struct probe_definition *out);
 void probe_definition_free(struct probe_definition *definition);
+
+/* One argument by itself. It points into `text` and `arena`. */
+MUST_CHECK struct error *probe_argument_parse(const char *text, struct arena *arena,
+                                              struct probe_argument *out);
 
 /* Append text that parses to the same thing. */
 void probe_point_print(const struct probe_point *point, struct buf *out);

@@ -1,4 +1,4 @@
-/* What the two halves of the definition parser share. Private to src/probe. */
+/* What the parts of the definition parser share. Private to src/probe. */
 #pragma once
 
 #include "probe/grammar/definition.h"
@@ -22,3 +22,8 @@ struct error *parser_refuse(const struct definition_parser *parser, const char *
 /* Parses the word at parser->at, and steps over it. */
 MUST_CHECK struct error *argument_parse(struct definition_parser *parser,
                                         struct probe_argument *out);
+
+/* Parses all from parser->at up to `end`. */
+MUST_CHECK struct error *expression_parse(struct definition_parser *parser, const char *end,
+                                          const struct expression_node **out);
+bool expression_has(const struct expression_node *node, enum node_kind kind);

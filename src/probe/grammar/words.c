@@ -13,6 +13,15 @@ size_t identifier_length(const char *text)
     return length;
 }
 
+size_t source_word_length(const char *text)
+{
+    size_t length = 0;
+    while (isalnum((unsigned char)text[length]) || text[length] == '_' || text[length] == '$' ||
+           (unsigned char)text[length] >= 0x80)
+        length++;
+    return length;
+}
+
 /* The length of a C++ operator's name, whose signs would otherwise end the function's. */
 static size_t operator_length(const char *start, const char *at)
 {

@@ -17,6 +17,9 @@ static inline bool is_word_end(char c)
 /* The length of the C identifier that `text` starts with, or 0. */
 size_t identifier_length(const char *text);
 
+/* The same for a name in any source language, which allows more than tracefs does. */
+size_t source_word_length(const char *text);
+
 /* Reads a name or a path, less its quotes and backslashes. Returns where it ends, or NULL if a
  * bracket or a quote is left open. */
 const char *scan_name(const char *start, struct buf *name);

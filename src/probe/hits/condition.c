@@ -14,9 +14,11 @@ enum { LESS = 1, EQUAL = 2, GREATER = 4, UNORDERED = 8 };
 
 struct condition_operand {
     const char *key;  /* of a watched value; NULL for a literal */
-    const char *text; /* of a string */
+    const char *text; /* of a string, or the name of a variant */
+    size_t length;
     long double number;
     const struct value_type *type; /* of a watched value, at some site that has it */
+    const struct shape *shape;     /* likewise */
 };
 
 struct test {
@@ -73,11 +75,11 @@ static size_t word_length(const char *text)
     return length;
 }
 
-static const struct value_type *known_type(const struct probe *probe, size_t value)
+static const struct shape *known_shape(const struct probe *probe, size_t value)
 {
     vec_each (site, &probe->sites)
         if (!site->fetches[value].missing)
-            return &site->fetches[value].type;
+            return site->fetches[value].shape;
     return NULL;
 }
 
@@ -94,7 +96,8 @@ static bool take_key(struct condition_parser *parser, struct condition_operand *
                 continue;
             longest = length;
             *out = (struct condition_operand){.key = arena_strdup(&parser->condition->arena, key),
-                                              .type = known_type(*probe, i)};
+                                              .shape = known_shape(*probe, i)};
+            out->type = out->shape ? &out->shape->type : NULL;
         }
     }
     parser->at += longest;
@@ -133,7 +136,9 @@ static void parse_quoted(struct condition_parser *parser, const struct condition
         out->number = other->type && other->type->is_signed ? (signed char)text.data[0]
                                                             : (unsigned char)text.data[0];
     else
-        out->text = arena_strdup(&parser->condition->arena, buf_text(&text));
+        *out = (struct condition_operand){
+            .text = arena_copy(&parser->condition->arena, buf_text(&text), text.length + 1),
+            .length = text.length};
     parser->at = at + (*at != '\0');
 }
 
@@ -155,6 +160,19 @@ static bool find_constant(const char *word, const struct value_type *type, struc
     return *word && !*end;
 }
 
+static bool find_variant(const char *word, const struct shape *choice, struct nearest *nearest)
+{
+    for (size_t i = 0; choice && choice->is_choice && i < choice->part_count; i++) {
+        const struct shape *part = &choice->parts[i];
+        if (part->type.kind != VALUE_VARIANT || !part->type.name)
+            continue;
+        nearest_offer(nearest, part->type.name);
+        if (!strcmp(word, part->type.name))
+            return true;
+    }
+    return false;
+}
+
 static void parse_operand(struct condition_parser *parser, const struct condition_operand *other,
                           struct condition_operand *out)
 {
@@ -170,6 +188,8 @@ static void parse_operand(struct condition_parser *parser, const struct conditio
     struct nearest nearest = {.wanted = word};
     if (!length) {
         fail(parser, 1, error_usage("a value is missing here; write a test such as n > 100"));
+    } else if (find_variant(word, other->shape, &nearest)) {
+        *out = (struct condition_operand){.text = word, .length = length};
     } else if (!find_constant(word, other->type, &nearest, &out->number)) {
         vec_each (probe, parser->probes)
             vec_each (value, &(*probe)->values)
@@ -198,12 +218,21 @@ static unsigned parse_comparator(struct condition_parser *parser)
     return 0;
 }
 
-/* A value that no site can read has no known type, and may be either. */
+/* A value that no site can read has no known type, and may be either. A variant compares as its
+ * name.
+ */
 static bool may_be(const struct condition_operand *operand, bool string)
 {
     if (operand->key)
-        return !operand->type || (operand->type->kind == VALUE_STRING) == string;
+        return !operand->type ||
+               (string ? operand->type->kind == VALUE_STRING || operand->shape->is_choice
+                       : operand->type->kind < VALUE_STRING);
     return (operand->text != NULL) == string;
+}
+
+static bool has_parts(const struct condition_operand *operand)
+{
+    return operand->type && operand->type->kind > VALUE_STRING;
 }
 
 static struct test parse_comparison(struct condition_parser *parser)
@@ -224,9 +253,12 @@ static struct test parse_comparison(struct condition_parser *parser)
     if (!is_alike || (!left->key && !right->key)) {
         parser->at = start;
         fail(parser, length,
-             error_usage("%s", is_alike ? "this compares no watched value"
-                                        : "this compares a string with a number; put a string in "
-                                          "double quotes, or watch the pointer as NAME:x64"));
+             error_usage(
+                 "%s", is_alike ? "this compares no watched value"
+                       : has_parts(left) || has_parts(right)
+                           ? "this compares a value that has parts; watch one of them, or its len()"
+                           : "this compares a string with a number; put a string in "
+                             "double quotes, or watch the pointer as NAME:x64"));
     }
     return test;
 }
@@ -302,21 +334,27 @@ void condition_free(struct condition *condition)
 /* What an operand is in one hit. */
 struct actual {
     const char *text;
+    size_t length;
     long double number;
-    bool is_cut;
+    bool has_parts, is_cut;
     size_t float_size; /* 0 unless it is a watched float or double */
 };
 
 static bool look_up(const struct condition_operand *operand, const struct hit *hit,
                     struct actual *out)
 {
-    *out = (struct actual){.text = operand->text, .number = operand->number};
+    *out = (struct actual){
+        .text = operand->text, .length = operand->length, .number = operand->number};
     for (size_t i = 0; operand->key && i < hit->probe->values.count; i++) {
         const struct value *value = &hit->values[i];
         if (value->missing || strcmp(hit->probe->values.items[i].key, operand->key) != 0)
             continue;
-        *out = (struct actual){value->text, value_number(value), value->is_cut,
-                               value->type->kind == VALUE_FLOAT ? value->type->size : 0};
+        const struct value_type *type = value->type;
+        *out = (struct actual){value->text,         value->text_length,
+                               value_number(value), type->kind > VALUE_STRING,
+                               value->is_cut,       type->kind == VALUE_FLOAT ? type->size : 0};
+        if (type->kind == VALUE_VARIANT)
+            *out = (struct actual){type->name, strlen(type->name), .has_parts = true};
         return true;
     }
     return !operand->key;
@@ -326,7 +364,7 @@ static bool look_up(const struct condition_operand *operand, const struct hit *h
 static long double rounded(const struct condition_operand *operand, long double number,
                            size_t float_size)
 {
-    if (operand->key || !float_size)
+    if (operand->key || !float_size || float_size > sizeof(double))
         return number;
     return float_size == sizeof(float) ? (float)number : (double)number;
 }
@@ -334,15 +372,19 @@ static long double rounded(const struct condition_operand *operand, long double 
 static enum truth compare(const struct test *test, const struct hit *hit)
 {
     struct actual a, b;
-    if (!look_up(&test->operands[0], hit, &a) || !look_up(&test->operands[1], hit, &b) ||
-        !a.text != !b.text)
+    if (!look_up(&test->operands[0], hit, &a) || !look_up(&test->operands[1], hit, &b))
         return UNKNOWN;
+    /* An optional that is empty differs from every number, and one that is not, from nullopt. */
+    if (!a.text != !b.text)
+        return test->outcomes & UNORDERED ? YES : NO;
     int order;
     if (a.text) {
-        if ((a.is_cut && text_starts_with(b.text, a.text)) ||
-            (b.is_cut && text_starts_with(a.text, b.text)))
+        order = memcmp(a.text, b.text, MIN(a.length, b.length));
+        if (!order && ((a.is_cut && a.length <= b.length) || (b.is_cut && b.length <= a.length)))
             return UNKNOWN;
-        order = strcmp(a.text, b.text);
+        order = order ?: COMPARE(a.length, b.length);
+    } else if (a.has_parts || b.has_parts) {
+        return UNKNOWN;
     } else if (isnan(a.number) || isnan(b.number)) {
         return test->outcomes & UNORDERED ? YES : NO;
     } else {

@@ -10,40 +10,32 @@
 
 void hit_log_add(struct hit_log *log, hit_vec *hits)
 {
-    vec_each (hit, hits)
+    vec_each (hit, hits) {
         vec_push(&log->hits, *hit);
+        log->weight += hit_weight(*hit);
+    }
     hits->count = 0;
-    if (log->hits.count <= HITS_KEPT)
-        return;
-    size_t excess = log->hits.count - HITS_KEPT;
-    for (size_t i = 0; i < excess; i++)
-        hit_free(log->hits.items[i]);
-    memmove((void *)log->hits.items, (void *)(log->hits.items + excess),
-            HITS_KEPT * sizeof(void *));
-    log->hits.count = HITS_KEPT;
+    size_t excess = 0;
+    for (; log->hits.count - excess > HITS_KEPT ||
+           (log->weight > HIT_BYTES_KEPT && excess + 1 < log->hits.count);
+         excess++) {
+        log->weight -= hit_weight(log->hits.items[excess]);
+        hit_free(log->hits.items[excess]);
+    }
+    log->hits.count -= excess;
+    if (excess)
+        memmove((void *)log->hits.items, (void *)(log->hits.items + excess),
+                log->hits.count * sizeof(void *));
     log->dropped += excess;
 }
 
 void hit_log_clear(struct hit_log *log)
 {
     hits_free(&log->hits);
-    log->dropped = 0;
+    log->dropped = log->weight = 0;
 }
 
-struct identity {
-    uint64_t kind, content;
-};
-
-MAP_DEFINE(value_weights, struct identity, struct common_value);
-
-static struct identity identify(const struct value *value)
-{
-    const char *text = value->missing ?: value->text;
-    if (text)
-        return (struct identity){value->missing ? 0 : 1 + value->is_cut,
-                                 hash_bytes(text, strlen(text))};
-    return (struct identity){3 + 2 * value->type->kind + value->type->is_signed, value->bits};
-}
+MAP_DEFINE(value_weights, uint64_t, struct common_value);
 
 static bool is_quantity(const struct value *value)
 {
@@ -96,7 +88,7 @@ struct value_summary hit_log_summarise(const struct hit_log *log, size_t value)
         if (weight < LEAST_WEIGHT)
             break;
         struct common_value *entry =
-            value_weights_insert(&weights, identify(&hit->values[value]), NULL);
+            value_weights_insert(&weights, value_hash(&hit->values[value]), NULL);
         entry->value = &hit->values[value];
         entry->share += weight;
         total += weight;

@@ -3,11 +3,12 @@
 
 #include "probe/hits/hit.h"
 
-enum { HITS_KEPT = 4096, COMMON_VALUES = 8, HISTOGRAM_BINS = 8 };
+enum { HITS_KEPT = 4096, HIT_BYTES_KEPT = 16 << 20, COMMON_VALUES = 8, HISTOGRAM_BINS = 8 };
 
 struct hit_log {
     hit_vec hits;     /* oldest first */
     uint64_t dropped; /* how many came before those */
+    size_t weight;    /* of the hits, in bytes */
 };
 
 /* Takes the hits, and leaves `hits` empty. */

@@ -4,6 +4,7 @@
 #include "base/intern.h"
 #include "base/text.h"
 #include "probe/sites/places.h"
+#include "probe/sites/stack_check.h"
 
 static struct code_place symbol_place(struct finder *finder, const struct symbol *symbol)
 {
@@ -235,12 +236,6 @@ static void add_exits(struct finder *finder, const struct code_place *entry,
     flow_graph_free(&graph);
 }
 
-static bool is_go(struct object *object)
-{
-    return object_debug_section(object, ".go.buildinfo").size ||
-           object_debug_section(object, ".gopclntab").size;
-}
-
 struct error *return_places(struct finder *finder, const struct probe_point *point,
                             bool at_instructions, place_vec *places)
 {
@@ -257,7 +252,7 @@ struct error *return_places(struct finder *finder, const struct probe_point *poi
                     point->function);
     if (object_is_kernel(finder->object))
         return NULL;
-    if (!at_instructions && is_go(finder->object))
+    if (!at_instructions && object_is_go(finder->object))
         return error_new("a return probe would crash a Go program, whose stacks move; use --watch");
     if (!at_instructions) {
         finder_warn(finder, "a return probe rewrites the return address, which can crash a program "

@@ -9,6 +9,8 @@ struct finder {
     struct object *object;
     struct code_reader code;
     struct source_options source_options;
+    bool is_watch;                 /* its values are not for lasting events */
+    size_t parts_made;             /* of values so far */
     string_vec warnings;           /* interned */
     struct source_file *source;    /* see finder_source() */
     struct pointer_map neighbours; /* by the address of a place; see availability.c */

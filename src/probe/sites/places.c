@@ -8,6 +8,7 @@
 #include "base/nearest.h"
 #include "base/text.h"
 #include "probe/sites/kernel_names.h"
+#include "probe/sites/stack_check.h"
 #include "probe/sites/warnings.h"
 
 static void offer_unit_files(Dwarf_Die *unit, struct nearest *nearest)
@@ -218,8 +219,8 @@ static bool is_freed_after_boot(struct finder *finder, uint64_t address)
 static void skip_prologue(struct code_place *place)
 {
     struct host_function *host = place->host;
-    if (host && !host->is_optimized && place->kind == PLACE_PLAIN &&
-        place->address == host->root->entry) {
+    if (host && !host->is_optimized && die_language(&host->root->die) != DIE_GO &&
+        place->kind == PLACE_PLAIN && place->address == host->root->entry) {
         place->address = host->body;
         place->view = LAST_VIEW;
     }
@@ -263,6 +264,8 @@ struct error *places_find(struct finder *finder, const struct probe_definition *
                               : function_places(finder, definition, options, out);
     if (error)
         return error;
+    if (kind != POINT_OFFSET)
+        places_skip_stack_checks(out);
     places_warn(finder, out, kind);
     if (reads_variables && kind != POINT_OFFSET)
         vec_each (place, out)

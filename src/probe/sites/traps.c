@@ -23,6 +23,8 @@ static bool runs_straight(struct finder *finder, const struct probe_site *site, 
 
 static bool is_changed(const struct fetch *fetch, const struct unsafe_run *skipped)
 {
+    if (!fetch->missing && fetch->unfixed)
+        return true;
     for (size_t i = 0; !fetch->missing && i < fetch->read_count; i++) {
         const struct fetch_read *read = &fetch->reads[i];
         if (skipped->writes_memory && (read->depth || read->base == BASE_SPECIAL))
@@ -63,12 +65,14 @@ static bool make_safe(struct finder *finder, struct probe *probe, struct probe_s
         return true;
     if (!runs_straight(finder, site, skipped.size))
         return false;
-    /* A constant address is worked out from the program counter at the old place. */
     skipped.registers |= UINT64_C(1) << finder->code.registers->program_counter;
     vec_each (other, &probe->sites)
         if (other->address.v == site->address.v + skipped.size)
             return false;
-    move(finder, probe, site, &skipped);
+    struct probe_site *moved = site;
+    if (finder->is_watch)
+        site->detour = moved = arena_copy(&finder->code.arena, site, sizeof *site);
+    move(finder, probe, moved, &skipped);
     return true;
 }
 

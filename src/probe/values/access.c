@@ -1,261 +1,229 @@
 #include "probe/values/access.h"
 
-#include <errno.h>
-#include <inttypes.h>
-
-#include "base/nearest.h"
 #include "base/text.h"
+#include "code/values/library.h"
 #include "probe/sites/finder.h"
-#include "probe/sites/kernel_names.h"
+#include "probe/values/operand.h"
 
-/* Steps to the member that `nearest` wants, or else offers it the names of all that were `found`.
- */
-static bool find_member(const struct code_place *place, struct lvalue *object,
-                        struct nearest *nearest, enum members_found *found)
+/* What the values of one probe may have together. Each may take a share of what is left. */
+enum { ALL_PARTS_MAX = 200000, PARTS_SHARE = 16 };
+
+/* A fetch in the making. */
+struct access {
+    struct finder *finder;
+    const struct code_place *place;
+    const char *cast; /* the argument's :TYPE, or NULL */
+    struct fetch *fetch;
+};
+
+static bool wants_string(const struct access *access)
 {
-    AUTO_FREE member_vec members = {0};
-    const struct member *member = NULL;
-    *found = type_members(place->reader, object->type, &members);
-    for (size_t i = 0; !member && i < members.count; i++) {
-        if (!strcmp(members.items[i].name, nearest->wanted))
-            member = &members.items[i];
-        nearest_offer(nearest, members.items[i].name);
+    return access->cast && text_ends_with(access->cast, "string");
+}
+
+static uint8_t cast_size(const struct access *access, uint8_t otherwise)
+{
+    return access->cast && access->cast[1] ? strtoul(access->cast + 1, NULL, 10) / 8 : otherwise;
+}
+
+static void finish_number(const struct access *access, struct shape shape, const struct term *plain)
+{
+    struct fetch *fetch = access->fetch;
+    const char *cast = access->cast;
+    if (cast && !shape.missing) {
+        uint8_t size = MIN(cast_size(access, shape.type.size), 8);
+        fetch->is_widened = size > shape.type.size && !fetch->bit_size;
+        shape.type = (struct value_type){
+            .size = size, .is_cast = true, .is_signed = *cast == 's', .is_hex = *cast == 'x'};
+        if (fetch->bit_size)
+            shape.bits = term_with(&access->finder->code.arena,
+                                   *cast == 's' ? TERM_SIGN_EXTEND : TERM_ZERO_EXTEND, shape.bits,
+                                   fetch->bit_size);
+        shape.high = NULL;
     }
-    if (member)
-        *object = lvalue_member(place, *object, member);
-    return member;
+    fetch_finish(fetch, access->finder, shape, plain);
 }
 
-static struct error *step_to_member(const struct code_place *place, const char *name,
-                                    struct lvalue *object)
+/* A string that starts within a counted one ends where that does. */
+static void finish_string(const struct access *access, struct shape shape,
+                          const struct elements *within)
 {
-    enum members_found found;
-    struct nearest nearest = {.wanted = name};
-    if (!lvalue_record(place, object))
-        return error_new("%s has no members", type_name(object->type));
-    if (find_member(place, object, &nearest, &found))
-        return NULL;
-    if (found == MEMBERS_FIRST)
-        return error_new("'%s' is not among the first %d members of %s, and no more are read; "
-                         "fetch it by its offset, as in +8(%%di):s32",
-                         name, TYPE_MEMBERS_MAX, type_name(object->type));
-    if (found == MEMBERS_UNDEFINED)
-        return error_new("the debug data does not list the members of %s; build the file that "
-                         "defines it with -g",
-                         type_name(object->type));
-    return nearest_advise(&nearest,
-                          error_new("%s has no member '%s'", type_name(object->type), name),
-                          "the picker lists its members");
-}
-
-/* A clone may have been changed not to return what its callers ignore. */
-static bool keeps_its_result(const struct code_place *place)
-{
-    struct symbol symbol;
-    struct code_scope *root = place->host->root;
-    return die_number(&root->die, DW_AT_calling_convention, DW_CC_normal) != DW_CC_nocall &&
-           !(object_symbol_at(place->reader->object, (elf_addr){root->entry}, &symbol) &&
-             strstr(symbol.linkage_name, ".isra"));
-}
-
-const struct term *result_term(const struct code_place *place)
-{
-    if (place->kind == PLACE_RETURNED)
-        return term_special(&place->reader->arena, "$retval");
-    return term_leaf(&place->reader->arena, TERM_REGISTER, place->reader->registers->result);
-}
-
-static struct error *find_result(const struct code_place *place, struct lvalue *out)
-{
-    struct value_type own = {0};
-    if (!place->host)
-        return error_new("the members of $retval need debug data for %s", place->name);
-    *out = (struct lvalue){.type = type_of(&place->host->root->die)};
-    if (!out->type.die.addr)
-        return error_new("%s returns nothing", place->name);
-    const char *missing = place->kind == PLACE_TAIL_CALL ? "not known at a tail call"
-                          : !keeps_its_result(place)     ? optimized_out
-                          : type_describe(&place->reader->arena, out->type, &own)
-                              ? "not returned in one register"
-                          : own.kind == VALUE_FLOAT ? "in a vector register"
-                                                    : NULL;
-    out->storage = missing ? storage_missing(place, missing)
-                           : storage_of_piece(place, (struct piece){.kind = PIECE_VALUE,
-                                                                    .term = result_term(place)});
-    return NULL;
-}
-
-/* A method's members, and a lambda's captures, need no `this->`. */
-static bool find_implied(const struct code_place *place, variable_vec *locals, struct lvalue *out,
-                         struct nearest *nearest)
-{
-    vec_each (variable, locals) {
-        if (!variable->is_parameter || strcmp(variable->name, "this") != 0)
-            continue;
-        *out = lvalue_of_variable(place, variable);
-        return lvalue_record(place, out) &&
-               find_member(place, out, nearest, &(enum members_found){0});
+    struct arena *arena = &access->finder->code.arena;
+    const struct term *plain = shape.ends_at_nul ? shape.bits : NULL;
+    shape.is_user |= access->cast && !strcmp(access->cast, "ustring") &&
+                     object_is_kernel(access->finder->object);
+    shape.type.is_char_pointer &= !access->cast;
+    if (within && shape.ends_at_nul && shape.bits && !shape.missing && access->finder->is_watch) {
+        const struct term *skipped =
+            term_binary(arena, TERM_SUBTRACT, shape.bits,
+                        storage_address(access->place, &within->first.storage));
+        shape.length =
+            term_choice(arena, term_binary(arena, TERM_LESS_UNSIGNED, within->count, skipped),
+                        term_missing(arena, "outside its string"),
+                        term_binary(arena, TERM_SUBTRACT, within->count, skipped));
+        shape.missing = term_lack(shape.length);
+        shape.ends_at_nul = false;
     }
-    return false;
+    fetch_finish(access->fetch, access->finder, shape, plain);
 }
 
-static struct error *unknown_variable(const struct code_place *place, variable_vec *locals,
-                                      struct nearest *nearest)
+static struct error *fetch_as_string(const struct access *access, const struct operand *operand,
+                                     struct lvalue object)
 {
-    struct error *error;
-    if (!place->host) {
-        error = reader_need_info(place->reader, "a variable")
-                    ?: error_new("%s has no debug data, so it has no variables", place->name);
-        error_advise(error, "registers, such as %%%s, need none",
-                     place->reader->registers->registers[0].name);
-    } else {
-        variables_global(place, locals);
-        vec_each (variable, locals)
-            nearest_offer(nearest, variable->name);
-        error = error_new("there is no variable '%s' in scope in %s", nearest->wanted, place->name);
-        nearest_advise(nearest, error, "`hotline probe -V` lists the variables");
-    }
-    error->code = ENOENT;
-    return error;
-}
-
-static struct error *find_variable(const struct code_place *place, const char *name,
-                                   struct lvalue *out)
-{
-    AUTO_FREE variable_vec locals = {0};
-    variables_local(place, &locals);
-    struct variable found = {0};
-    vec_each (variable, &locals)
-        if (!strcmp(variable->name, name))
-            found = *variable;
-    struct nearest nearest = {.wanted = name};
-    struct error *error = NULL;
-    bool is_member = !found.name && find_implied(place, &locals, out, &nearest);
-    if (place->kind != PLACE_PLAIN &&
-        (is_member || (found.name && !variable_is_static(&found.die))))
-        error = error_usage("a return probe cannot read the local variable '%s'; use $retval, or "
-                            "probe the line that returns",
-                            name);
-    else if (found.name || (!is_member && variables_find_global(place, name, &found)))
-        *out = lvalue_of_variable(place, &found);
-    else if (!is_member)
-        error = unknown_variable(place, &locals, &nearest);
-    return error;
-}
-
-struct error *access_find(const struct code_place *place, const char *text,
-                          const struct probe_argument *argument, struct lvalue *out)
-{
-    struct error *error = argument->kind == ARGUMENT_RETVAL
-                              ? find_result(place, out)
-                              : find_variable(place, argument->variable, out);
-    struct text_span span = argument->variable_span;
-    for (size_t i = 0; !error && i < argument->step_count; i++) {
-        const struct access_step *step = &argument->steps[i];
-        span = step->span;
-        error = step->kind == STEP_INDEX ? lvalue_element(place, step->index, out)
-                                         : step_to_member(place, step->member, out);
-    }
-    return error ? probe_error_at(error, text, span) : NULL;
-}
-
-static void name_kernel_reads(struct finder *finder, struct fetch *fetch)
-{
-    struct object *object = finder->object;
-    for (size_t i = 0; object_is_kernel(object) && i < fetch->read_count; i++) {
-        struct fetch_read *read = &fetch->reads[i];
-        struct object_section section;
-        uint64_t offset;
-        if (read->base != BASE_IMAGE)
-            continue;
-        if (object_section_at(object, (elf_addr){read->address}, &section) &&
-            strstr(section.name, "percpu"))
-            fetch->missing = "a per-CPU variable";
-        else if (!(read->special = kernel_anchor(object, read->address, true, &offset)))
-            fetch->missing = "at an address that has no symbol of its own";
-        else if (!kernel_name_is_ours(object, &finder->running_symbols, read->special))
-            fetch->missing = "hidden by a namesake elsewhere in the kernel";
-        else
-            read->address = offset;
-    }
-}
-
-void access_fetch_string(struct finder *finder, const struct code_place *place,
-                         const struct term *address, const char *cast, struct fetch *out)
-{
-    out->type.kind = VALUE_STRING;
-    out->type.size = 8;
-    fetch_set_string(out, address,
-                     cast && !strcmp(cast, "ustring") && object_is_kernel(place->reader->object));
-    name_kernel_reads(finder, out);
-}
-
-static struct error *fetch_string(struct finder *finder, const struct code_place *place,
-                                  struct lvalue object, const char *cast, struct fetch *out)
-{
-    int tag = type_tag(object.type);
-    uint64_t offset, size;
-    if (tag == DW_TAG_array_type && type_length(object.type) > 1 && type_size(object.type, &size))
-        out->type.string_limit = MIN(size, UINT32_MAX);
-    if (tag != DW_TAG_array_type && tag != DW_TAG_pointer_type)
+    struct shape shape;
+    struct library_object library = library_object_of(access->place, object);
+    if (library.kind >= LIBRARY_OWNER)
+        library = library_object_of(access->place, object = library.inner);
+    if (!library.kind && type_tag(object.type) == DW_TAG_string_type)
+        elements_of(access->place, object, &library.elements);
+    if (library.elements.stride && library.elements.stride->number == 1)
+        shape = shape_of_text(access->place, &library.elements, false);
+    else if (!shape_of_c_string(access->place, &object, &shape))
         return error_new("%s is no pointer or array, so it cannot be read as a string",
-                         out->type.name);
-    if (tag == DW_TAG_pointer_type)
-        object = lvalue_dereference(place, object);
-    out->type.is_char_pointer = !cast && tag == DW_TAG_pointer_type;
-    struct piece piece = storage_start(&object.storage, &offset);
-    if (piece.kind == PIECE_MEMORY)
-        access_fetch_string(finder, place,
-                            term_with(&place->reader->arena, TERM_ADD, piece.term, offset), cast,
-                            out);
-    else
-        out->missing = piece.missing ? piece.missing : optimized_out;
+                         access->fetch->type.name);
+    finish_string(access, shape, operand->within);
     return NULL;
 }
 
-void access_fetch_number(struct finder *finder, const struct code_place *place,
-                         const struct term *value, const char *cast, struct fetch *out)
+/* A lasting event records the whole word that holds a bit field. */
+static void finish_scalar(const struct access *access, struct lvalue object, struct shape shape)
 {
-
-    struct value_type own = out->type;
-    uint8_t size = cast && cast[1] ? strtoul(cast + 1, NULL, 10) / 8 : own.size;
-    fetch_set_value(out, place, value);
-    if (cast) {
-        out->type = (struct value_type){.name = own.name,
-                                        .size = size,
-                                        .is_cast = true,
-                                        .is_signed = *cast == 's',
-                                        .is_hex = *cast == 'x'};
-        if (out->value && size > own.size && !out->bit_size) {
-            out->value = term_with(&place->reader->arena,
-                                   own.is_signed ? TERM_SIGN_EXTEND : TERM_ZERO_EXTEND, out->value,
-                                   8 * own.size);
-            out->is_widened = true;
-        }
-    }
-    name_kernel_reads(finder, out);
+    while (8 * shape.type.size < object.bit_offset + object.bit_size && shape.type.size < 8)
+        shape.type.size *= 2;
+    access->fetch->bit_offset = object.bit_offset;
+    access->fetch->bit_size = object.bit_size;
+    finish_number(access, shape,
+                  shape.high ? NULL
+                             : storage_read(access->place, &object.storage, shape.type.size));
 }
 
-struct error *access_fetch(struct finder *finder, const struct code_place *place,
-                           struct lvalue object, const char *cast, struct fetch *out)
+static struct error *fetch_object(const struct access *access, const struct operand *operand)
 {
-    *out = (struct fetch){.type.name = type_name(object.type)};
-    object = lvalue_through_reference(place, object);
-    int tag = type_tag(object.type);
-    bool is_text = (tag == DW_TAG_pointer_type || tag == DW_TAG_array_type) &&
-                   type_is_text(type_element(object.type));
-    if (cast ? text_ends_with(cast, "string") : is_text)
-        return fetch_string(finder, place, object, cast, out);
-    if ((out->missing = type_describe(&place->reader->arena, object.type, &out->type)))
+    struct finder *finder = access->finder;
+    struct lvalue object = lvalue_through_reference(access->place, operand->object);
+    access->fetch->type.name = type_name(operand->object.type);
+    if (wants_string(access))
+        return fetch_as_string(access, operand, object);
+    struct value_type own = {0};
+    const char *not_single = type_describe(NULL, object.type, &own);
+    if (access->cast && !not_single && own.kind == VALUE_POINTER) {
+        const struct term *address = lvalue_number(access->place, object);
+        finish_number(access, shape_of_number(own, address), address);
         return NULL;
-    unsigned size = out->type.size;
-    while (8 * size < (unsigned)object.bit_offset + object.bit_size)
-        size *= 2; /* a packed bit field can straddle two words */
-    out->type.size = size;
-    out->bit_offset = object.bit_offset;
-    out->bit_size = object.bit_size;
-    const struct term *value = storage_read(place, &object.storage, size, &out->missing);
-    if (value)
-        access_fetch_number(finder, place, value, cast, out);
+    }
+    size_t share = 1 + (ALL_PARTS_MAX - MIN(finder->parts_made, ALL_PARTS_MAX)) / PARTS_SHARE,
+           left = share;
+    struct shape shape = access->cast && not_single
+                             ? (struct shape){.missing = not_single}
+                             : shape_of_object(access->place, &object, &left);
+    finder->parts_made += share - left;
+    if (shape.type.kind == VALUE_STRING && !type_is_record(object.type))
+        finish_string(access, shape, operand->within);
+    else if (not_single)
+        fetch_finish(access->fetch, finder, shape, NULL);
+    else
+        finish_scalar(access, object, shape);
+    if (type_is_record(object.type) || shape.type.kind == VALUE_SEQUENCE)
+        access->fetch->not_single = not_single;
     return NULL;
+}
+
+static struct error *fetch_operand(const struct access *access, struct operand *operand)
+{
+    struct elements bytes = {.first = operand->object, .count = operand->number};
+    bool is_string =
+        operand->kind == OPERAND_TEXT || wants_string(access) ||
+        (operand->kind == OPERAND_ADDRESS && !access->cast && type_is_text(operand->object.type));
+    if (operand->kind == OPERAND_OBJECT)
+        return fetch_object(access, operand);
+    if (operand->kind == OPERAND_TEXT && access->cast && !wants_string(access))
+        return error_usage("str() is a string; leave the type out");
+    if (operand->kind == OPERAND_NUMBER && is_string)
+        bytes =
+            (struct elements){.first.storage = storage_in_memory(access->place, operand->number)};
+    if (operand->kind == OPERAND_ADDRESS) {
+        operand->type = (struct value_type){VALUE_POINTER, "pointer", .size = 8};
+        operand->number = storage_address(access->place, &operand->object.storage);
+    }
+    access->fetch->type.name = is_string ? "string" : operand->type.name;
+    if (is_string)
+        finish_string(access, shape_of_text(access->place, &bytes, operand->kind != OPERAND_TEXT),
+                      operand->within);
+    else
+        finish_number(access, shape_of_number(operand->type, operand->number), operand->number);
+    return NULL;
+}
+
+static struct error *fetch_raw(const struct access *access, const char *expression)
+{
+    struct arena *arena = &access->finder->code.arena;
+    struct shape string = {.type = {VALUE_STRING, .size = 8}, .ends_at_nul = true};
+    struct raw_operand operand;
+    bool is_comm = !strcmp(expression, "$comm");
+    access->fetch->type.name = is_comm        ? "string"
+                               : access->cast ? arena_strdup(arena, access->cast)
+                                              : "x64";
+    if (is_comm && access->cast && strcmp(access->cast, "string") != 0)
+        return error_usage("$comm is a string; leave the type out");
+    if (is_comm)
+        operand = (struct raw_operand){.term = term_special(arena, expression)};
+    struct error *error = is_comm ? NULL : raw_parse(access->place, expression, &operand);
+    if (error)
+        return error;
+    if (is_comm || wants_string(access)) {
+        string.bits = operand.term;
+        string.missing = term_lack(operand.term);
+        string.is_user = operand.is_user;
+        string.is_comm = is_comm;
+        finish_string(access, string, NULL);
+    } else {
+        struct value_type type = {.size = cast_size(access, 8), .is_hex = true};
+        const struct term *value = raw_value(access->place, operand, type.size);
+        finish_number(access, shape_of_number(type, value), value);
+    }
+    return NULL;
+}
+
+static bool has_untyped_result(const struct code_place *place)
+{
+    return !place->host || dwarf_srclang(&place->host->unit->dies.root) == DW_LANG_Mips_Assembler;
+}
+
+struct error *access_fetch(struct finder *finder, const struct code_place *place, const char *text,
+                           const struct probe_argument *argument, struct fetch *out)
+{
+    struct access access = {finder, place, argument->type, out};
+    struct operand operand;
+    struct error *error;
+    *out = (struct fetch){0};
+    if (argument->kind == ARGUMENT_RAW ||
+        (argument->kind == ARGUMENT_RETVAL && has_untyped_result(place))) {
+        error = fetch_raw(&access, argument->expression);
+        return error ? probe_error_at(error, text,
+                                      strcmp(argument->expression, "$comm")
+                                          ? argument->expression_span
+                                          : argument->span)
+                     : NULL;
+    }
+    if ((error = operand_of(place, text, argument->root, &operand)))
+        return error;
+    out->check = operand.check;
+    error = fetch_operand(&access, &operand);
+    return error ? probe_error_at(error, text, argument->span) : NULL;
+}
+
+struct fetch access_fetch_object(struct finder *finder, const struct code_place *place,
+                                 struct lvalue object)
+{
+    struct fetch fetch = {0};
+    error_free(fetch_object(&(struct access){finder, place, NULL, &fetch},
+                            &(struct operand){.object = object}));
+    return fetch;
+}
+
+struct probe_argument access_argument(struct finder *finder, enum node_kind kind, const char *name)
+{
+    struct expression_node root = {kind, .text = name};
+    return (struct probe_argument){.expression = name,
+                                   .root = arena_copy(&finder->code.arena, &root, sizeof root)};
 }

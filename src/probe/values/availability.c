@@ -12,16 +12,14 @@ struct neighbours {
     struct code_place places[2 * REACH + 1]; /* no host where a line has none */
 };
 
+/* Where a variable is a constant, it has only just been set up, and has nothing to show. */
 static bool is_readable_at(struct finder *finder, const struct code_place *place,
                            const struct probe_argument *argument)
 {
-
-    struct lvalue object;
-    struct fetch fetch = {0};
-    struct error *error = access_find(place, "", argument, &object);
-    if (!error)
-        error = access_fetch(finder, place, object, argument->type, &fetch);
-    bool is_readable = !error && !fetch.missing;
+    struct fetch fetch;
+    struct error *error = access_fetch(finder, place, "", argument, &fetch);
+    bool is_readable = !error && !fetch.missing && fetch.unfixed != known_to_caller &&
+                       (fetch.read_count || fetch.unfixed);
     error_free(error);
     return is_readable;
 }
@@ -62,14 +60,18 @@ static uint32_t nearest_readable(struct finder *finder, const struct code_place 
     return 0;
 }
 
-const char *availability_advice(struct finder *finder, const struct code_place *place,
-                                const struct probe_argument *argument)
+void availability_advise(struct finder *finder, const struct code_place *place,
+                         const struct probe_argument *argument, struct fetch *fetch)
 {
     if (!place->host || !place->line || place->kind != PLACE_PLAIN)
-        return "";
+        return;
     uint32_t before = nearest_readable(finder, place, argument, -1);
     uint32_t after = nearest_readable(finder, place, argument, 1);
     if (before && after)
-        return intern_printf("; available on lines %" PRIu32 " and %" PRIu32, before, after);
-    return before || after ? intern_printf("; available on line %" PRIu32, before ?: after) : "";
+        fetch->advice =
+            intern_printf("; available on lines %" PRIu32 " and %" PRIu32, before, after);
+    else if (before || after)
+        fetch->advice = intern_printf("; available on line %" PRIu32, before ?: after);
+    fetch->better_line =
+        before && (!after || place->line - before < after - place->line) ? before : after;
 }

@@ -1,10 +1,20 @@
 #include "probe/values/fetch.h"
 
-#include "base/bits.h"
-#include "code/scopes/place.h"
 #include "code/values/term.h"
+#include "probe/sites/finder.h"
+#include "probe/sites/kernel_names.h"
 
-static const char indirect_address[] = "at an address that a probe cannot compute";
+/* One fetch of the bytes between two members costs less than two fetches. */
+enum { GAP_BYTES_MAX = 48 };
+
+const char known_to_caller[] = "known only to the caller";
+static const char indirect_address[] = "at an address that the kernel cannot compute";
+
+struct read_list {
+    struct finder *finder;
+    VEC(struct fetch_read) reads;
+    const char *unfixed, *missing;
+};
 
 static bool is_load(const struct term *term)
 {
@@ -31,143 +41,190 @@ static bool read_of(const struct term *term, struct fetch_read *read)
 
 static bool read_through(const struct term *address, bool is_user, struct fetch_read *read)
 {
-    int64_t offset = term_is_offset(address) ? address->right->number : 0;
+    uint64_t offset = term_is_offset(address) ? address->right->number : 0;
     const struct term *base = term_is_offset(address) ? address->left : address;
     if (base->op == TERM_IMAGE || base->op == TERM_CONSTANT) {
         read->base = base->op == TERM_IMAGE ? BASE_IMAGE : BASE_ABSOLUTE;
-        read->address = base->number;
+        offset += base->number;
     } else if (!read_of(base, read) || read->size != 8 || read->depth == FETCH_MAX_DEPTH) {
         return false;
     }
     read->user_loads |= is_user << read->depth;
-    read->offsets[read->depth++] = offset;
+    read->offsets[read->depth++] = (int64_t)offset;
     return true;
 }
 
-static bool same_read(const struct fetch_read *a, const struct fetch_read *b)
+/* tracefs reaches the kernel's variables by their symbols. */
+static void name_in_kernel(struct read_list *list, struct fetch_read *read)
 {
-    return a->base == b->base && a->dwarf_register == b->dwarf_register &&
-           a->address == b->address && a->special == b->special && a->depth == b->depth &&
-           a->size == b->size && !memcmp(a->offsets, b->offsets, sizeof a->offsets);
+    struct object *object = list->finder->object;
+    struct object_section section;
+    uint64_t address = read->offsets[0], offset = 0;
+    if (read->base != BASE_IMAGE || !object_is_kernel(object))
+        return;
+    if (object_section_at(object, (elf_addr){address}, &section) && strstr(section.name, "percpu"))
+        list->missing = "a per-CPU variable";
+    else if (!(read->special = kernel_anchor(object, address, true, &offset)))
+        list->missing = "at an address that has no symbol of its own";
+    else if (!kernel_name_is_ours(object, &list->finder->running_symbols, read->special))
+        list->missing = "hidden by a namesake elsewhere in the kernel";
+    read->anchor = address - offset;
 }
 
-static size_t add_read(struct fetch *fetch, const struct fetch_read *read)
+/* Makes `known` hold `read` too, if that is the same but for a nearby last offset. */
+static bool merge(struct fetch_read *known, const struct fetch_read *read)
 {
-    for (size_t i = 0; i < fetch->read_count; i++)
-        if (same_read(&fetch->reads[i], read))
-            return i;
-    if (fetch->read_count == FETCH_MAX_READS) {
-        fetch->missing = "computed from too many places";
-        return 0;
+    if (known->base != read->base || known->dwarf_register != read->dwarf_register ||
+        known->special != read->special || known->depth != read->depth ||
+        known->user_loads != read->user_loads)
+        return false;
+    if (!read->depth)
+        return true;
+    size_t last = read->depth - 1;
+    int64_t shift = (int64_t)((uint64_t)read->offsets[last] - known->offsets[last]);
+    if (memcmp(known->offsets, read->offsets, last * sizeof *read->offsets) != 0 ||
+        shift > known->size + GAP_BYTES_MAX || shift < -(read->size + GAP_BYTES_MAX))
+        return false;
+    int64_t start = MIN(shift, 0), size = MAX(known->size, shift + read->size) - start;
+    bool has_text = MAX(known->content, read->content) >= READ_COUNTED_TEXT;
+    if (size > READ_BYTES_MAX || (has_text && (shift || known->content != read->content)))
+        return false;
+    known->offsets[last] = (int64_t)((uint64_t)known->offsets[last] + start);
+    known->size = size;
+    known->content = MAX(known->content, read->content);
+    return true;
+}
+
+static void add_read(struct read_list *list, struct fetch_read read)
+{
+    if (read.depth > (read.base == BASE_IMAGE || read.base == BASE_ABSOLUTE)) {
+        struct fetch_read pointer = read;
+        pointer.offsets[--pointer.depth] = 0;
+        pointer.user_loads &= (1U << pointer.depth) - 1;
+        pointer.size = 8;
+        pointer.content = READ_POINTER;
+        add_read(list, pointer);
     }
-    fetch->reads[fetch->read_count] = *read;
-    return fetch->read_count++;
+    name_in_kernel(list, &read);
+    vec_each (known, &list->reads)
+        if (merge(known, &read))
+            return;
+    if (list->reads.count < FETCH_MAX_READS)
+        vec_push(&list->reads, read);
+    else
+        list->unfixed = "in too many places for the kernel";
 }
 
-/* Replaces what the kernel must fetch with TERM_READ. */
-static const struct term *lower(struct fetch *fetch, const struct code_place *place,
-                                const struct term *term)
+static void add_term(struct read_list *list, const struct term *term);
+
+static void add_memory(struct read_list *list, const struct term *address, uint64_t offset,
+                       bool is_user, uint16_t size, enum read_content content)
 {
     struct fetch_read read = {0};
-    if (!term || term->op == TERM_CONSTANT)
-        return term;
-    if (read_of(term, &read))
-        return term_leaf(&place->reader->arena, TERM_READ, add_read(fetch, &read));
-    if (is_load(term) || (term->op == TERM_IMAGE && object_is_kernel(place->reader->object))) {
-        fetch->missing = is_load(term) ? indirect_address : "a constant address in the kernel";
-        return term;
-    }
-    if (term->op == TERM_IMAGE) {
-        const struct term *here = term_leaf(&place->reader->arena, TERM_REGISTER,
-                                            place->reader->registers->program_counter);
-        return term_with(&place->reader->arena, TERM_ADD, lower(fetch, place, here),
-                         term->number - place->address);
-    }
-    struct term lowered = *term;
-    lowered.condition = lower(fetch, place, term->condition);
-    lowered.left = lower(fetch, place, term->left);
-    lowered.right = lower(fetch, place, term->right);
-    return term_make(&place->reader->arena, lowered);
-}
-
-static bool evaluate(const struct fetch *fetch, const struct term *term, const uint64_t *results,
-                     uint64_t *out)
-{
-    uint64_t a, b;
-    switch (term->op) {
-    case TERM_CONSTANT:
-        *out = term->number;
-        return true;
-    case TERM_READ:
-        *out = bits_extend(results[term->number], 8 * fetch->reads[term->number].size, false);
-        return true;
-    case TERM_CHOICE:
-        return evaluate(fetch, term->condition, results, &a) &&
-               evaluate(fetch, a ? term->left : term->right, results, out);
-    default:
-        return evaluate(fetch, term->left, results, &a) &&
-               evaluate(fetch, term->right, results, &b) && term_apply(term->op, a, b, out);
+    if (term_is_offset(address)) {
+        add_memory(list, address->left, offset + address->right->number, is_user, size, content);
+    } else if (address->op == TERM_CHOICE) {
+        add_term(list, address->condition);
+        add_memory(list, address->left, offset, is_user, size, content);
+        add_memory(list, address->right, offset, is_user, size, content);
+    } else if (read_through(address, is_user, &read)) {
+        read.offsets[read.depth - 1] = (int64_t)(read.offsets[read.depth - 1] + offset);
+        read.size = size;
+        read.content = content;
+        add_read(list, read);
+    } else if (!term_lack(address)) {
+        add_term(list, address);
+        list->unfixed = list->unfixed ?: indirect_address;
     }
 }
 
-static bool is_arithmetic(const struct term *term)
+static void add_term(struct read_list *list, const struct term *term)
 {
-    if (term->op == TERM_CONSTANT || term->op == TERM_READ)
-        return true;
-    return ((term->op >= TERM_ADD && term->op <= TERM_DIVIDE) || term->op >= TERM_ZERO_EXTEND) &&
-           is_arithmetic(term->left) && is_arithmetic(term->right);
-}
-
-/* clang can describe a loop's counter as a register minus its own first value, but name the same
- * register for both. The result is then a constant, and a false one. */
-static bool cancels_out(const struct fetch *fetch)
-{
-    uint64_t results[2][FETCH_MAX_READS], values[2];
-    if (!fetch->read_count || fetch->value->op == TERM_READ || !is_arithmetic(fetch->value))
-        return false;
-    for (size_t i = 0; i < FETCH_MAX_READS; i++) {
-        results[0][i] = hash_mix(1, 2 * i + 2);
-        results[1][i] = ~results[0][i];
-    }
-    return evaluate(fetch, fetch->value, results[0], &values[0]) &&
-           evaluate(fetch, fetch->value, results[1], &values[1]) && values[0] == values[1];
-}
-
-void fetch_set_value(struct fetch *fetch, const struct code_place *place, const struct term *value)
-{
-    if (value->weight >= TERM_WEIGHT_MAX) {
-        fetch->missing = "computed by too long an expression";
+    struct fetch_read read = {0};
+    if (!term)
         return;
+    if (term->weight >= TERM_WEIGHT_MAX) {
+        list->missing = "computed by too long an expression";
+    } else if (is_load(term)) {
+        add_memory(list, term->left, 0, term->op == TERM_USER_LOAD, term->number, READ_WORDS);
+    } else if (term->op == TERM_TEXT_LENGTH) {
+        add_memory(list, term->left, 0, false, MIN(term->number, STRING_BYTES_MAX), READ_C_STRING);
+        list->unfixed =
+            term->number > STRING_BYTES_MAX ? "too long for the kernel to fetch" : list->unfixed;
+    } else if (read_of(term, &read)) {
+        add_read(list, read);
+    } else if (term->op == TERM_VECTOR || term->op == TERM_VECTOR_HIGH) {
+        list->unfixed = "in a vector register";
+    } else if (term->op == TERM_THREAD_POINTER) {
+        list->unfixed = "in thread-local storage";
+    } else if (term->op == TERM_PASSED) {
+        list->unfixed = known_to_caller;
+    } else if (term->op == TERM_IMAGE && object_is_kernel(list->finder->object)) {
+        list->missing = "a constant address in the kernel";
+    } else {
+        add_term(list, term->condition);
+        add_term(list, term->left);
+        add_term(list, term->right);
     }
+}
+
+static void add_shape(struct read_list *list, const struct shape *shape)
+{
+    if (shape->missing)
+        return;
+    add_term(list, shape->length);
+    add_term(list, shape->high);
+    bool is_string = shape->type.kind == VALUE_STRING && !shape->is_choice;
+    bool is_fixed = shape->length && shape->length->op == TERM_CONSTANT;
+    uint16_t size = is_fixed ? MIN(shape->length->number, STRING_BYTES_MAX) : STRING_BYTES_MAX;
+    if (shape->is_comm)
+        add_read(list,
+                 (struct fetch_read){BASE_SPECIAL, .special = "$comm", .content = READ_C_STRING});
+    else if (shape->bits &&
+             (!(is_string || shape->has_text) || shape->bits->weight >= TERM_WEIGHT_MAX))
+        add_term(list, shape->bits);
+    else if (shape->bits && size)
+        add_memory(list, shape->bits, 0, shape->is_user, size,
+                   shape->ends_at_nul || shape->has_text ? READ_C_STRING : READ_COUNTED_TEXT);
+    for (size_t i = 0; i < shape->part_count; i++)
+        add_shape(list, &shape->parts[i]);
+}
+
+static void find_plain(struct fetch *fetch, struct read_list *list, const struct term *plain)
+{
+    struct fetch_read read = {0};
+    bool is_string = fetch->type.kind == VALUE_STRING;
     /* Bits above the type's size do not matter, so neither does how they are filled. */
-    while ((value->op == TERM_ZERO_EXTEND || value->op == TERM_SIGN_EXTEND) &&
-           value->right->number >= 8U * fetch->type.size)
-        value = value->left;
-    fetch->value = lower(fetch, place, value);
-    if (!fetch->missing && cancels_out(fetch))
-        fetch->missing = optimized_out;
-    fetch->is_plain = fetch->value->op == TERM_CONSTANT ||
-                      (fetch->value->op == TERM_READ && fetch->reads[0].size >= fetch->type.size);
-}
-
-void fetch_set_string(struct fetch *fetch, const struct term *address, bool is_user)
-{
-    struct fetch_read read = {.is_string = true};
-    if (address->weight >= TERM_WEIGHT_MAX || !read_through(address, is_user, &read)) {
-        fetch->missing = indirect_address;
-        return;
+    while (!is_string && (plain->op == TERM_ZERO_EXTEND || plain->op == TERM_SIGN_EXTEND) &&
+           plain->right->number >= 8U * fetch->type.size)
+        plain = plain->left;
+    if (is_string && !fetch->shape->is_comm
+            ? read_through(plain, fetch->shape->is_user, &read)
+            : read_of(plain, &read) && (fetch->is_widened || read.size >= fetch->type.size)) {
+        name_in_kernel(list, &read);
+        fetch->plain_read = arena_copy(&list->finder->code.arena, &read, sizeof read);
     }
-    add_read(fetch, &read);
-    fetch->is_plain = true;
+    fetch->is_plain = fetch->plain_read || (!is_string && fetch->shape->bits->op == TERM_CONSTANT);
 }
 
-bool fetch_evaluate(const struct fetch *fetch, const uint64_t *read_results, uint64_t *out)
+void fetch_finish(struct fetch *fetch, struct finder *finder, struct shape shape,
+                  const struct term *plain)
 {
-    uint64_t value;
-    if (!evaluate(fetch, fetch->value, read_results, &value))
-        return false;
-    *out = bits_extend(value >> fetch->bit_offset,
-                       fetch->bit_size ? fetch->bit_size : 8 * fetch->type.size,
-                       fetch->type.is_signed);
-    return true;
+    struct arena *arena = &finder->code.arena;
+    struct read_list list = {.finder = finder};
+    const char *name = fetch->type.name;
+    fetch->type = shape.type;
+    fetch->type.name = name;
+    fetch->shape = arena_copy(arena, &shape, sizeof shape);
+    add_term(&list, fetch->check);
+    add_shape(&list, &shape);
+    if (plain && !fetch->check && !shape.missing && !list.missing)
+        find_plain(fetch, &list, plain);
+    fetch->missing = shape.missing ?: list.missing ?: fetch->check ? term_lack(fetch->check) : NULL;
+    fetch->unfixed = list.unfixed;
+    fetch->read_count = list.reads.count;
+    fetch->reads = arena_copy(arena, list.reads.items, list.reads.count * sizeof *list.reads.items);
+    if (!fetch->missing && object_is_kernel(finder->object))
+        fetch->missing = shape.part_count ? NULL : list.unfixed; /* nothing can stop the kernel */
+    vec_free(&list.reads);
 }

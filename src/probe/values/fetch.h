@@ -1,58 +1,67 @@
-/* How to get one value at one site, without any further look at debug data.
- *
- * A fetch is a few reads, each of which the kernel can do when the probe is hit, and arithmetic on
- * their results. That covers registers, memory, constants (no read), values that DWARF computes,
- * pieces and bit fields. Everything here is immutable and owned by its probe. Any thread. */
+/* How to get one value at one site: its shape, and what that takes from the target. Everything here
+ * is immutable and owned by its probe. Any thread. */
 #pragma once
 
 #include "base/address.h"
 #include "base/buf.h"
 #include "base/error.h"
-#include "code/values/value_type.h"
+#include "probe/values/shape.h"
 
-enum { FETCH_MAX_DEPTH = 8, FETCH_MAX_READS = 6 };
+enum { FETCH_MAX_DEPTH = 8, FETCH_MAX_READS = 128, READ_BYTES_MAX = 512 };
 
 enum read_base {
     BASE_REGISTER,
-    BASE_IMAGE,    /* where `address` of the probed object is loaded; depth is at least 1 */
-    BASE_ABSOLUTE, /* `address` as a run-time address; depth is at least 1 */
-    BASE_SPECIAL,  /* a word that only tracefs knows: "$retval", "$comm", "$arg1", "@symbol" */
+    BASE_IMAGE,    /* the load bias, so that the first offset is an ELF address */
+    BASE_ABSOLUTE, /* zero */
+    BASE_SPECIAL,  /* a word that only tracefs knows: "$retval", "$comm", "$arg1" */
 };
 
-/* value = base; then, for each of `depth` offsets, value = memory[value + offset]. Each load is of
- * a pointer, but for the last, which is of `size` bytes or of the string that starts there. */
+enum read_content { READ_WORDS, READ_POINTER, READ_COUNTED_TEXT, READ_C_STRING };
+
+/* Something that the kernel can fetch by itself: value = base; then, for each of `depth` offsets,
+ * value = memory[value + offset]. Each load is of a pointer, but the last is of `size` bytes. */
 struct fetch_read {
     enum read_base base;
-    unsigned dwarf_register; /* see registers.h; the program counter reads as the site */
-    uint64_t address;
-    const char *special; /* also, for BASE_IMAGE in the kernel, the symbol that `address` is from */
+    unsigned dwarf_register; /* see registers.h */
+    const char *special;     /* also, for BASE_IMAGE in the kernel, the symbol at `anchor` */
+    uint64_t anchor;
     unsigned depth;
     int64_t offsets[FETCH_MAX_DEPTH];
     uint8_t user_loads; /* in the kernel, bit N says that load N is from user memory */
-    uint8_t size;       /* 1, 2, 4 or 8; a register is read whole */
-    bool is_string;     /* then it is the fetch's only read, and its value */
+    uint16_t size;      /* a register is read whole */
+    enum read_content content;
 };
 
 struct fetch {
-    /* NULL if the value can be had; else why not, briefly: "optimized out", "in a vector
-     * register", "not in scope". Then only the type's name is set. */
+    /* NULL if the value can be had; else why not, briefly: "optimized out", "not in scope". Then
+     * only the type's name is sure to be set. */
     const char *missing;
-    const char *advice; /* to follow that, such as "; available on line 34"; or NULL */
+    const char *advice;   /* to follow that, such as "; available on line 34"; or NULL */
+    uint32_t better_line; /* the nearest line that the advice names, or 0 */
     struct value_type type;
-    struct fetch_read reads[FETCH_MAX_READS];
+    const struct shape *shape;
+    const struct term
+        *check; /* NULL, or what is missing when an index is out of range or the like */
+
+    /* The fixed reads that it takes. Those of the pointers on a read's way come before it. */
+    const struct fetch_read *reads;
     size_t read_count;
-    bool is_plain;                /* one read or a constant, so tracefs needs no help with it */
+    const char *unfixed; /* NULL if those are all; else what else: "in a vector register" */
+
+    /* What a lasting event can record: a constant, or else this one read. */
+    bool is_plain;
+    const struct fetch_read *plain_read;
+    const char *not_single;       /* what it is told of a structure or an array; else NULL */
     bool is_widened;              /* its :TYPE is wider than the variable */
-    const struct term *value;     /* private: the arithmetic */
-    uint8_t bit_offset, bit_size; /* of a bit field within that; 0 bits for other values */
+    uint8_t bit_offset, bit_size; /* of a bit field within that read; 0 bits for other values */
 };
 
-struct code_place;
+/* One of the reasons to be unfixed. Such a value is there only if that caller kept it. */
+extern const char known_to_caller[];
 
-/* Fill in the reads and the arithmetic of a fetch whose type is set, or say why it is missing. */
-void fetch_set_value(struct fetch *fetch, const struct code_place *place, const struct term *value);
-void fetch_set_string(struct fetch *fetch, const struct term *address, bool is_user);
+struct finder;
 
-/* The value of a fetch that is neither missing nor a string, from the results of its reads. It is
- * cut to its size or bit field and extended to 64 bits by its sign. False if it divides by zero. */
-bool fetch_evaluate(const struct fetch *fetch, const uint64_t *read_results, uint64_t *out);
+/* Sets what follows from the shape and the check. `plain` is the number that a lasting event would
+ * record, or for a string its address; NULL if there is none. */
+void fetch_finish(struct fetch *fetch, struct finder *finder, struct shape shape,
+                  const struct term *plain);

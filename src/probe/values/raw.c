@@ -2,9 +2,12 @@
 #include <ctype.h>
 #include <errno.h>
 
+#include "base/intern.h"
 #include "base/nearest.h"
 #include "base/text.h"
-#include "probe/values/access.h"
+#include "code/values/results.h"
+#include "probe/values/fetch.h"
+#include "probe/values/operand.h"
 
 static bool parse_signed(const char *text, const char **end, uint64_t *out)
 {
@@ -21,7 +24,10 @@ static struct error *parse_register(const struct code_place *place, const char *
     const struct register_set *arch = place->reader->registers;
     unsigned number;
     if (register_find(arch, name, &number)) {
-        *out = term_leaf(&place->reader->arena, TERM_REGISTER, number);
+        *out = number == arch->program_counter && object_is_kernel(place->reader->object)
+                   ? term_special(&place->reader->arena,
+                                  intern_printf("%%%s", arch->registers[number].name))
+                   : term_leaf(&place->reader->arena, TERM_REGISTER, number);
         return NULL;
     }
     return error_new("there is no register %%%s; write one like %%%s or %%%s", name,
@@ -62,7 +68,9 @@ static struct error *parse_word(const struct code_place *place, const char *word
         *out = term_with(&place->reader->arena, TERM_ADD, stack, 8 * number);
         *is_address = true;
     } else if (!strcmp(word, "$retval") && place->kind != PLACE_PLAIN) {
-        *out = result_term(place);
+        *out = place->kind == PLACE_TAIL_CALL
+                   ? term_missing(&place->reader->arena, "not known at a tail call")
+                   : result_register(place);
     } else if (is_kernel && text_starts_with(word, "$arg") &&
                text_to_u64(word + strlen("$arg"), &number) && number) {
         struct symbol symbol;
@@ -86,14 +94,8 @@ static struct error *parse_word(const struct code_place *place, const char *word
     return NULL;
 }
 
-/* Either a value, or the address of one. */
-struct raw_operand {
-    const struct term *term;
-    bool is_address, is_user;
-};
-
-static const struct term *value_at(const struct code_place *place, struct raw_operand operand,
-                                   unsigned size)
+const struct term *raw_value(const struct code_place *place, struct raw_operand operand,
+                             unsigned size)
 {
     return operand.is_address
                ? term_load(&place->reader->arena, operand.term, size, operand.is_user)
@@ -129,41 +131,13 @@ static struct error *parse_operand(const struct code_place *place, const char *t
         place, arena_strndup(&place->reader->arena, end + 1, strlen(end) - 2), depth + 1, &inner);
     if (!error)
         *out = (struct raw_operand){term_with(&place->reader->arena, TERM_ADD,
-                                              value_at(place, inner, 8),
+                                              raw_value(place, inner, 8),
                                               *text == '-' ? -number : number),
                                     true, is_user && object_is_kernel(place->reader->object)};
     return error;
 }
 
-struct error *raw_fetch(struct finder *finder, const struct code_place *place, const char *text,
-                        const struct probe_argument *argument, struct fetch *out)
+struct error *raw_parse(const struct code_place *place, const char *text, struct raw_operand *out)
 {
-    const char *cast = argument->type;
-    *out = (struct fetch){.type = {.name = cast ? arena_strdup(&place->reader->arena, cast) : "x64",
-                                   .size = 8,
-                                   .is_hex = true}};
-    if (!strcmp(argument->expression, "$comm")) {
-        if (cast && strcmp(cast, "string") != 0)
-            return probe_error_at(error_usage("$comm is a string; leave the type out"), text,
-                                  argument->span);
-        *out = (struct fetch){.type = {.kind = VALUE_STRING, .name = "string", .size = 8},
-                              .read_count = 1,
-                              .is_plain = true};
-        out->reads[0] =
-            (struct fetch_read){.base = BASE_SPECIAL, .special = "$comm", .is_string = true};
-        return NULL;
-    }
-    struct raw_operand operand;
-    struct error *error = parse_operand(place, argument->expression, 0, &operand);
-    if (error)
-        return probe_error_at(error, text, argument->variable_span);
-    if (place->kind == PLACE_TAIL_CALL && strstr(argument->expression, "$retval")) {
-        out->missing = "not known at a tail call";
-    } else if (cast && text_ends_with(cast, "string")) {
-        access_fetch_string(finder, place, operand.term, operand.is_user ? "ustring" : cast, out);
-    } else {
-        out->type.size = cast && cast[1] ? strtoul(cast + 1, NULL, 10) / 8 : 8;
-        access_fetch_number(finder, place, value_at(place, operand, out->type.size), cast, out);
-    }
-    return NULL;
+    return parse_operand(place, text, 0, out);
 }

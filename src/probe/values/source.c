@@ -1,72 +1,144 @@
+/* The one reader of values: it fills in a shape from a source. */
+
 #include "probe/values/source.h"
 
-#include "code/registers.h"
+#include "base/bits.h"
+#include "code/values/term.h"
+#include "probe/values/reading.h"
 
-static const char *read_base(const struct probe_site *site, const struct value_source *source,
-                             const struct fetch_read *read, uint64_t *out)
+static void read_shape(struct reading *reading, const struct shape *shape, struct value *out);
+
+static const char *read_scattered(struct reading *reading, const struct shape *shape, char *bytes,
+                                  size_t *size)
 {
-    *out = read->address + (read->base == BASE_IMAGE ? source->load_bias : 0);
-    if (read->base == BASE_SPECIAL)
-        return source->lacking;
-    if (read->base != BASE_REGISTER)
-        return NULL;
-    *out = site->address.v + source->load_bias;
-    return read->dwarf_register == register_set_of(ARCH_HOST)->program_counter
-               ? NULL
-               : source->read_register(source->context, read->dwarf_register, out);
+    size_t wanted = *size;
+    for (*size = 0; *size < wanted; ++*size) {
+        uint64_t byte;
+        const char *missing = *size < shape->part_count
+                                  ? reading_number(reading, shape->parts[*size].bits, &byte)
+                                  : optimized_out;
+        if (missing || (shape->ends_at_nul && !(uint8_t)byte))
+            return missing;
+        bytes[*size] = (char)byte;
+    }
+    return NULL;
 }
 
-/* A number goes to `result`, and a string to `value`. Returns why not, or NULL. */
-static const char *read_value(const struct probe_site *site, const struct value_source *source,
-                              const struct fetch_read *read, uint64_t *result, struct value *value)
+static const char *read_text(struct reading *reading, const struct shape *shape, bool ends_at_nul,
+                             struct value *out)
 {
-    const char *missing = read_base(site, source, read, result);
-    for (unsigned i = 0; !missing && i < read->depth; i++) {
-        bool is_last = i + 1 == read->depth, is_string = is_last && read->is_string;
-        char bytes[STRING_BYTES_MAX] = {0};
-        size_t wanted = is_string ? sizeof bytes : is_last ? read->size : 8, size = wanted;
-        if (!*result)
-            return "null pointer";
-        missing = source->read_memory(source->context, *result + read->offsets[i], bytes, &size);
-        if (!missing && is_string)
-            value_set_string(value, bytes, size);
-        else if (!missing && size < wanted)
-            missing = "fault";
-        memcpy(result, bytes, sizeof *result);
+    char bytes[STRING_BYTES_MAX];
+    uint64_t length = UINT64_MAX, address = 0;
+    const char *missing = shape->length ? reading_number(reading, shape->length, &length) : NULL;
+    size_t wanted = MIN(length, sizeof bytes), size = wanted;
+    if (shape->is_comm) {
+        const char *comm = reading->source->comm;
+        if (comm)
+            value_set_text(out, comm, strlen(comm));
+        return comm ? NULL : reading->source->lacking;
+    }
+    if (missing ||
+        (wanted && shape->bits && (missing = reading_address(reading, shape->bits, &address))))
+        return missing;
+    missing = shape->bits ? reading_bytes(reading, address, bytes, &size, ends_at_nul)
+                          : read_scattered(reading, shape, bytes, &size);
+    if (missing && !size)
+        return missing;
+    value_set_text(out, bytes, size);
+    out->is_cut = missing || (size == wanted && size < length);
+    return NULL;
+}
+
+/* Where every part is missing for one cause, as behind a null pointer, the whole is. */
+static const char *common_lack(const struct value *value)
+{
+    const char *missing = NULL;
+    for (const struct value *part = value->parts; part < value->parts + value->part_count; part++) {
+        if (part->missing && part->is_cut)
+            continue;
+        if (!part->missing && (part->type->kind != VALUE_RECORD || part->part_count))
+            return NULL;
+        if (part->missing && missing && strcmp(missing, part->missing) != 0)
+            return NULL;
+        missing = missing ?: part->missing;
     }
     return missing;
+}
+
+static const char *read_parts(struct reading *reading, const struct shape *shape, struct value *out)
+{
+    out->bits = shape->part_count;
+    const char *missing = shape->length ? reading_number(reading, shape->length, &out->bits) : NULL;
+    if (missing)
+        return missing;
+    out->part_count = MIN(out->bits, shape->part_count);
+    out->is_cut |= out->part_count < out->bits;
+    out->parts = out->part_count ? xcalloc(out->part_count, sizeof *out->parts) : NULL;
+    for (size_t i = 0; i < out->part_count; i++)
+        read_shape(reading, &shape->parts[i], &out->parts[i]);
+    return shape->type.kind == VALUE_VARIANT ? NULL : common_lack(out);
+}
+
+static const char *read_number(struct reading *reading, const struct shape *shape,
+                               struct value *out)
+{
+    const char *missing = reading_number(reading, shape->bits, &out->bits);
+    if (shape->high)
+        return missing ?: reading_number(reading, shape->high, &out->high);
+    out->bits = bits_extend(out->bits, 8 * shape->type.size, shape->type.is_signed);
+    if (!missing && shape->has_text)
+        read_text(reading, shape, true, out);
+    return missing;
+}
+
+static void read_shape(struct reading *reading, const struct shape *shape, struct value *out)
+{
+    const char *label = shape->label, *missing = shape->missing;
+    while (!missing && shape->is_choice) {
+        uint64_t index;
+        if (!(missing = reading_number(reading, shape->bits, &index))) {
+            shape = &shape->parts[MIN(index, shape->part_count - 1)];
+            missing = shape->missing;
+        }
+    }
+    *out = (struct value){&shape->type, .label = label, .is_cut = shape->is_cut};
+    if (!missing && shape->type.kind == VALUE_STRING)
+        missing = read_text(reading, shape, shape->ends_at_nul, out);
+    else if (!missing)
+        missing = (shape->type.kind < VALUE_STRING ? read_number : read_parts)(reading, shape, out);
+    if (missing) {
+        value_free(out);
+        *out =
+            (struct value){&shape->type, missing, label, .is_cut = shape->missing && shape->is_cut};
+    }
+}
+
+static struct value read_fetch(struct reading *reading, const struct fetch *fetch)
+{
+    struct value value = {&fetch->type, .missing = fetch->missing};
+    uint64_t ignored;
+    if (!value.missing && fetch->check)
+        value.missing = reading_number(reading, fetch->check, &ignored);
+    if (!value.missing)
+        read_shape(reading, fetch->shape, &value);
+    return value;
+}
+
+struct value fetch_value(const struct fetch *fetch, elf_addr address,
+                         const struct value_source *source)
+{
+    struct reading reading;
+    reading_start(&reading, source, address);
+    return read_fetch(&reading, fetch);
 }
 
 struct hit *hit_read(const struct probe *probe, const struct probe_site *site,
                      const struct value_source *source)
 {
     struct hit *hit = hit_new(probe, site);
-    for (size_t i = 0; i < probe->values.count; i++) {
-        const struct fetch *fetch = &site->fetches[i];
-        struct value *value = &hit->values[i];
-        uint64_t results[FETCH_MAX_READS] = {0};
-        for (size_t j = 0; !value->missing && j < fetch->read_count; j++)
-            value->missing = read_value(site, source, &fetch->reads[j], &results[j], value);
-        if (!value->missing && fetch->type.kind != VALUE_STRING)
-            value_set_number(value, fetch, results);
-    }
+    struct reading reading;
+    reading_start(&reading, source, site->address);
+    for (size_t i = 0; i < probe->values.count; i++)
+        hit->values[i] = read_fetch(&reading, &site->fetches[i]);
     return hit;
-}
-
-static bool is_on_stack(const struct probe *probe, const struct fetch_read *read)
-{
-    return read->base == BASE_REGISTER &&
-           (!read->depth || (read->depth == 1 &&
-                             read->dwarf_register == register_set_of(probe->arch)->stack_pointer &&
-                             (uint64_t)read->offsets[0] < STACK_COPY_BYTES - STRING_BYTES_MAX));
-}
-
-enum value_needs probe_needs(const struct probe *probe)
-{
-    vec_each (site, &probe->sites)
-        for (size_t i = 0; i < probe->values.count; i++)
-            for (size_t j = 0; !site->fetches[i].missing && j < site->fetches[i].read_count; j++)
-                if (!is_on_stack(probe, &site->fetches[i].reads[j]))
-                    return NEEDS_FETCHES;
-    return NEEDS_STACK;
 }

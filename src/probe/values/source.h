@@ -21,6 +21,8 @@ struct value_source {
     const char *(*read_memory)(void *context, uint64_t address, void *out, size_t *size);
     /* fs_base, or tpidr_el0. The reader finds an object's thread-local block from it. */
     const char *(*read_thread_pointer)(void *context, uint64_t *out);
+    /* What only tracefs knows, such as "$retval" in the kernel. */
+    const char *(*read_special)(void *context, const char *word, uint64_t *out);
     const char *lacking; /* the answer of the calls above that are NULL */
     uint64_t load_bias;  /* the site's run-time address, less its ELF address */
     const char *comm;    /* the thread's name, for $comm; or NULL */
@@ -33,6 +35,11 @@ struct value_source {
 struct hit *hit_read(const struct probe *probe, const struct probe_site *site,
                      const struct value_source *source);
 
+/* One value, for the caller to free with value_free(). `address` is the ELF address that the fetch
+ * was made for. */
+struct value fetch_value(const struct fetch *fetch, elf_addr address,
+                         const struct value_source *source);
+
 /* The least that gives all of a probe's values. Each can also give what those before it can. A
  * lesser source still gives some values, and says why the others are missing. */
 enum value_needs {
@@ -44,3 +51,6 @@ enum value_needs {
 enum { STACK_COPY_BYTES = 4096 };
 
 enum value_needs probe_needs(const struct probe *probe);
+
+/* The same for one value, whether or not the kernel has room for it. */
+enum value_needs fetch_needs(const struct fetch *fetch, enum arch arch);

@@ -314,7 +314,7 @@ def test_variables_say_why_they_cannot_be_read():
     [parts] = variables(points(), "lookup table")
     assert parts["table->delta"]["needs_watch"] and not parts["table->mode"]["needs_watch"]
     assert "calls" in variables(points(), "lookup", "--externs")[0]
-    assert "vector register" in variables(members(), "add(double)")[0]["weight"]["missing"]
+    assert variables(members(), "add(double)")[0]["weight"]["needs_watch"]
     # clang describes this counter by an expression that is always -1.
     for site in variables(points("clang"), at("/* hash */")):
         assert site["i"]["missing"].startswith("optimized out")

@@ -47,7 +47,8 @@ def test_a_moved_site_is_hit_and_shows_no_changed_value():
 def test_a_moved_site_shows_no_wrong_constant_address():
     """Such an address is worked out from the program counter, which the move changes."""
     hit = only_hit("with_constant constant")
-    assert hit["missing"] == {"constant": "may be overwritten"}
+    [spare] = re.findall(r"(\w+) B spare", run("nm", build("vector_sites.c")).stdout)
+    assert int(hit["values"]["constant"], 16) % 4096 == int(spare, 16) % 4096
 
 
 def test_aarch64():

@@ -120,10 +120,10 @@ static void draw_choice(void *owner, size_t row, struct pen *pen)
     enum colour_set set = variable->missing ? SET_DIM : SET_NORMAL;
     if (columns->picker->is_editing && pen->is_selected)
         *pen = canvas_pen(canvas_fill(pen->row, SET_DIALOG), 0);
-    if (picker_is_ticked(&columns->definition, variable->expression))
+    if (picker_is_ticked(&columns->definition, variable->shown))
         pen_text(pen, SET_PROBE_MARK, "[x] ");
     else
-        pen_text(pen, SET_NORMAL, variable->is_value && !variable->missing ? "[ ] " : "    ");
+        pen_text(pen, SET_NORMAL, !variable->missing ? "[ ] " : "    ");
     struct pen name = pen_column(pen, columns->name_width);
     name.x += 2 * choice->depth;
     pen_text(&name, set, variable->name);
@@ -136,7 +136,7 @@ static void draw_choice(void *owner, size_t row, struct pen *pen)
         pen_left(pen, SET_WARNING, pen_room(pen), variable->missing);
         return;
     }
-    if (variable->is_string)
+    if (variable->is_c_string)
         pen_text(pen, SET_DIM, "as string  ");
     if (choice->readable_sites < listed->site_count)
         pen_printf(pen, SET_WARNING, "at %zu of %zu sites", choice->readable_sites,

@@ -169,16 +169,14 @@ static void toggle_tick(struct picker *picker)
         return;
     }
     const struct listed_variable *variable = &choice->variable;
-    bool was_ticked = picker_is_ticked(&definition, variable->expression);
+    bool was_ticked = picker_is_ticked(&definition, variable->shown);
     for (size_t i = definition.arguments.count; i-- > 0;)
-        if (!strcmp(definition.arguments.items[i].expression, variable->expression))
+        if (!strcmp(definition.arguments.items[i].expression, variable->shown))
             vec_remove(&definition.arguments, i);
     AUTO_FREE struct buf text = {0};
     probe_definition_print(&definition, &text);
     probe_definition_free(&definition);
-    if (!was_ticked && !variable->is_value) {
-        set_unfolded(picker, !choice->is_unfolded);
-    } else if (!was_ticked && variable->missing) {
+    if (!was_ticked && variable->missing) {
         buf_printf(&picker->notice, "%s is %s", variable->expression, variable->missing);
     } else {
         if (!was_ticked)

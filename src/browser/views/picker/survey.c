@@ -26,7 +26,7 @@ static struct error *list(struct object *object, const struct source_options *so
 {
     struct probe_definition definition;
     struct probe_options options = options_of(source);
-    struct variable_query query = {with_globals, .with_mentions = !whole,
+    struct variable_query query = {with_globals, .with_mentions = !whole, .is_for_picker = true,
                                    .site_limit = MAX_SURVEYED_SITES};
     char *text = xasprintf("%s %s", point, whole ? whole : "");
     struct error *error = probe_definition_parse(text, &definition);
@@ -132,7 +132,7 @@ static struct error *list_point(struct survey *survey, const char *point)
 
 void definition_add_variable(struct buf *text, const struct listed_variable *variable)
 {
-    buf_printf(text, " %s%s", variable->expression, variable->is_string ? ":string" : "");
+    buf_printf(text, " %s%s", variable->shown, variable->is_c_string ? ":string" : "");
 }
 
 /* What the line mentions; failing that the parameters, and failing those anything. */
@@ -147,7 +147,7 @@ static void tick_defaults(struct survey *survey)
             const struct listed_variable *variable = &choice->variable;
             bool is_wanted = round == MENTIONED ? variable->is_mentioned
                                                 : round == ANY || variable->is_parameter;
-            if (is_wanted && variable->is_value && !variable->missing && !choice->depth &&
+            if (is_wanted && !variable->is_temporary && !variable->missing && !choice->depth &&
                 ticks++ < MAX_TICKS)
                 definition_add_variable(&text, variable);
         }

@@ -1,8 +1,9 @@
 /* What the kernel is asked to record at a site, and how values come back from that. Any thread.
  *
  * The kernel does not report a failed numeric read: it leaves zero or stale bytes. It does report a
- * failed string read. So each load is also fetched as a string, a read check, whose length alone is
- * looked at. Strings in user space are fetched as arrays, which bounds their cost.
+ * failed string read. So the first and last bytes of each read are also fetched as strings, read
+ * checks, whose lengths alone are looked at. Strings in user space are fetched as arrays, which
+ * bounds their cost.
  *
  * Nothing bounds a read check, so a kernel that could overrun its buffer is asked for none. */
 #pragma once
@@ -13,23 +14,26 @@
 /* A tracefs argument. Argument N is named "aN", and the first holds the site's number. */
 struct payload_argument {
     const char *source, *type; /* interned: "+8(%di)", "u32" */
+    unsigned turn; /* they are defined in this order, as a very long string leaves no room for the
+                      next */
 };
 
 /* Argument numbers; 0, which is the site's, stands for none. */
-struct load_plan {
-    uint16_t result, read_check;
+struct read_plan {
+    uint16_t result, read_checks[2];
     bool is_zero_in_doubt; /* it has no read check, and may fail */
 };
 
 struct value_plan {
-    const char *missing; /* why it could not be asked for, or NULL */
-    /* [read][0] is the base, and [read][N] the Nth load. */
-    struct load_plan loads[FETCH_MAX_READS][FETCH_MAX_DEPTH + 1];
+    const char *refusal;     /* why some of its reads could not be asked for, or NULL */
+    struct read_plan *reads; /* for each of its fetch's; zero for those */
 };
 
 struct payload_plan {
     const struct probe *probe;
-    const struct probe_site *site;
+    const struct probe_site *site; /* where the uprobe goes */
+    uint16_t last_string;          /* a string that is empty only if there was no room left */
+    uint16_t program_counter;      /* the argument that holds it, in user space */
     VEC(struct payload_argument) arguments;
     struct value_plan *values;
 };

@@ -1,7 +1,9 @@
 /* The half of payload.h that reads records. */
 #include <ctype.h>
 
+#include "base/intern.h"
 #include "probe/backends/tracefs/payload.h"
+#include "probe/values/source.h"
 
 /* A line is like "\tfield:u64 a3[2];\toffset:24;\tsize:16;\tsigned:0;". */
 static void parse_field(const char *line, payload_layout *layout)
@@ -33,6 +35,7 @@ struct payload {
     struct bytes raw;
     bool is_kernel;
     bool is_damaged;
+    bool is_full; /* so a read check may have failed for want of room */
 };
 
 static struct bytes slice(struct payload *payload, size_t offset, size_t size)
@@ -78,67 +81,173 @@ size_t payload_site(const payload_layout *layout, struct bytes raw)
     return payload.is_damaged ? SIZE_MAX : site;
 }
 
-/* A read check also fails on a long run without a NUL. But a failed load from user memory gives
- * zero, so any other result vouches for itself. */
-static bool load_succeeded(struct payload *payload, struct load_plan load)
-{
-    if (!load.read_check)
-        return !load.is_zero_in_doubt || field_number(payload, load.result);
-    if (payload->is_kernel)
-        return field_string(payload, load.read_check).size;
-    return (load.result && field_number(payload, load.result)) ||
-           field_number(payload, load.read_check) >> 16;
-}
+/* What one read brought from memory. It is split at the end of a page, since one half may fail. */
+struct fetched_bytes {
+    uint64_t address;
+    struct bytes bytes;
+    const char *missing;
+};
 
-/* NULL if every load of the read succeeded; else why not. */
-static const char *check_read(struct payload *payload, const struct fetch_read *read,
-                              const struct load_plan *loads)
-{
-    for (unsigned depth = 0; depth <= read->depth; depth++) {
-        if (load_succeeded(payload, loads[depth]))
-            continue;
-        uint16_t pointer = depth ? loads[depth - 1].result : 0;
-        if (pointer && !field_number(payload, pointer))
-            return "null pointer";
-        if (!loads[depth].is_zero_in_doubt)
-            return "fault";
-        if (depth < read->depth)
-            return "null pointer or fault";
-        return read->is_string ? "empty or fault" : "zero or fault";
-    }
-    return NULL;
-}
+/* The source of one value. */
+struct fetched {
+    struct payload payload;
+    const struct fetch *fetch;
+    const struct value_plan *plan;
+    struct value_source source;
+    VEC(struct fetched_bytes) memory;
+};
 
-static void decode_value(struct payload *payload, const struct fetch *fetch,
-                         const struct value_plan *plan, struct value *value)
+static const char *read_word(struct fetched *fetched, struct fetch_read wanted, uint64_t *out)
 {
-    uint64_t results[FETCH_MAX_READS] = {0};
-    for (size_t i = 0; i < fetch->read_count; i++) {
-        const struct fetch_read *read = &fetch->reads[i];
-        struct load_plan last = plan->loads[i][read->depth];
-        if ((value->missing = check_read(payload, read, plan->loads[i])))
-            return;
-        if (read->is_string) {
-            struct bytes text = last.result ? field_bytes(payload, last.result)
-                                            : field_string(payload, last.read_check);
-            value_set_string(value, (const char *)text.data, text.size);
-            return;
+    for (size_t i = 0; i < fetched->fetch->read_count; i++) {
+        const struct fetch_read *read = &fetched->fetch->reads[i];
+        if (!read->depth && read->base == wanted.base &&
+            read->dwarf_register == wanted.dwarf_register &&
+            (!wanted.special || !strcmp(read->special, wanted.special)) &&
+            fetched->plan->reads[i].result) {
+            *out = field_number(&fetched->payload, fetched->plan->reads[i].result);
+            return NULL;
         }
-        results[i] = field_number(payload, last.result);
     }
-    value_set_number(value, fetch, results);
+    return fetched->source.lacking;
+}
+
+static const char *read_register(void *context, unsigned number, uint64_t *out)
+{
+    return read_word(context, (struct fetch_read){BASE_REGISTER, .dwarf_register = number}, out);
+}
+
+static const char *read_special(void *context, const char *word, uint64_t *out)
+{
+    return read_word(context, (struct fetch_read){BASE_SPECIAL, .special = word}, out);
+}
+
+static const char *read_memory(void *context, uint64_t address, void *out, size_t *size)
+{
+    const struct fetched *fetched = context;
+    const char *missing = fetched->source.lacking;
+    vec_each (part, &fetched->memory) {
+        uint64_t skipped = address - part->address;
+        if (skipped >= part->bytes.size || (missing = part->missing))
+            continue;
+        *size = MIN(*size, part->bytes.size - skipped);
+        memcpy(out, part->bytes.data + skipped, *size);
+        break;
+    }
+    return missing;
+}
+
+/* Follows a read's pointers through what came before it. */
+static bool find_address(struct fetched *fetched, const struct fetch_read *read, uint64_t *out)
+{
+    *out = read->base == BASE_IMAGE ? fetched->source.load_bias : 0;
+    if ((read->base == BASE_REGISTER || read->base == BASE_SPECIAL) &&
+        read_word(fetched, *read, out))
+        return false;
+    for (unsigned i = 0; i + 1 < read->depth; i++) {
+        uint64_t address = *out + read->offsets[i];
+        size_t size = sizeof *out;
+        if (read_memory(fetched, address, out, &size) || size < sizeof *out)
+            return false;
+    }
+    *out += read->offsets[read->depth - 1];
+    return true;
+}
+
+/* A read check also fails on a long run without a NUL. But a failed load from user memory gives
+ * zeros, so any other result vouches for itself. */
+static const char *check_bytes(struct payload *payload, const struct fetch_read *read,
+                               struct bytes bytes, uint16_t read_check, bool is_zero_in_doubt)
+{
+    if (payload->is_kernel)
+        return field_string(payload, read_check).size ? NULL : "fault";
+    for (size_t i = 0; i < bytes.size; i++)
+        if (bytes.data[i])
+            return NULL;
+    if (read_check && field_number(payload, read_check) >> 16)
+        return NULL;
+    if (read_check && !payload->is_full)
+        return "fault";
+    return !read_check && !is_zero_in_doubt ? NULL
+           : read->content == READ_POINTER  ? "null pointer or fault"
+           : read->content == READ_C_STRING ? "empty or fault"
+                                            : "zero or fault";
+}
+
+static void add_memory(struct fetched *fetched, const struct fetch_read *read,
+                       struct read_plan plan)
+{
+    enum { PAGE_BYTES = 4096 };
+    static const uint8_t nothing[1];
+    struct payload *payload = &fetched->payload;
+    uint64_t address;
+    if ((!plan.result && !plan.read_checks[0]) || !find_address(fetched, read, &address))
+        return;
+    struct bytes bytes = plan.result ? field_bytes(payload, plan.result)
+                                     : field_string(payload, plan.read_checks[0]);
+    if (!plan.result) {
+        vec_push(&fetched->memory, bytes.size
+                                       ? (struct fetched_bytes){address, bytes, NULL}
+                                       : (struct fetched_bytes){address, {nothing, 1}, "fault"});
+        return;
+    }
+    bytes.size = MIN(bytes.size, read->size);
+    size_t first =
+        read->size <= 8 ? bytes.size : MIN(bytes.size, PAGE_BYTES - address % PAGE_BYTES);
+    struct bytes halves[] = {{bytes.data, first}, {bytes.data + first, bytes.size - first}};
+    for (size_t i = 0; i < 2 && halves[i].size; i++)
+        vec_push(&fetched->memory,
+                 (struct fetched_bytes){
+                     address + i * first, halves[i],
+                     check_bytes(payload, read, halves[i], plan.read_checks[i],
+                                 plan.is_zero_in_doubt && !(i && read->content == READ_C_STRING))});
+}
+
+static struct value decode_value(const struct payload_plan *plan, struct payload payload,
+                                 size_t index)
+{
+    /* No real address is like those that this gives to the kernel's variables. */
+    const uint64_t kernel_bias = UINT64_C(1) << 62;
+    const struct fetch *fetch = &plan->site->fetches[index];
+    struct fetched fetched = {payload, fetch, .plan = &plan->values[index]};
+    AUTO_FREE char *comm = NULL;
+    fetched.source = (struct value_source){
+        .context = &fetched,
+        .read_register = read_register,
+        .read_special = read_special,
+        .read_memory = read_memory,
+        .lacking = fetched.plan->refusal
+                       ?: !fetch->unfixed ? "fault"
+                      : payload.is_kernel
+                          ? fetch->unfixed
+                          : intern_printf("needs --prober ptrace: %s", fetch->unfixed),
+        .load_bias = payload.is_kernel ? kernel_bias
+                                       : field_number(&fetched.payload, plan->program_counter) -
+                                             plan->site->address.v};
+    for (size_t i = 0; !fetch->missing && i < fetch->read_count; i++) {
+        struct read_plan read = fetched.plan->reads[i];
+        if (fetch->reads[i].depth) {
+            add_memory(&fetched, &fetch->reads[i], read);
+        } else if (read.read_checks[0] && !comm) {
+            struct bytes name = field_string(&fetched.payload, read.read_checks[0]);
+            fetched.source.comm = comm =
+                name.size ? xstrndup((const char *)name.data, MIN(name.size, STRING_BYTES_MAX))
+                          : NULL;
+        }
+    }
+    struct value value = fetch_value(fetch, plan->site->address, &fetched.source);
+    vec_free(&fetched.memory);
+    if (!fetched.payload.is_damaged)
+        return value;
+    value_free(&value);
+    return (struct value){&fetch->type, .missing = "damaged record"};
 }
 
 void payload_decode(const struct payload_plan *plan, const payload_layout *layout, struct bytes raw,
                     struct hit *hit)
 {
-    for (size_t i = 0; i < plan->probe->values.count; i++) {
-        struct payload payload = {layout, raw, plan->probe->is_kernel, false};
-        struct value *value = &hit->values[i];
-        value->missing = value->missing ?: plan->values[i].missing;
-        if (!value->missing)
-            decode_value(&payload, &plan->site->fetches[i], &plan->values[i], value);
-        if (payload.is_damaged)
-            value->missing = "damaged record";
-    }
+    struct payload payload = {layout, raw, .is_kernel = plan->probe->is_kernel};
+    payload.is_full = plan->last_string && !(field_number(&payload, plan->last_string) >> 16);
+    for (size_t i = 0; i < plan->probe->values.count; i++)
+        hit->values[i] = decode_value(plan, payload, i);
 }

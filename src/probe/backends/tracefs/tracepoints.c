@@ -62,9 +62,9 @@ static struct tracepoint *event_for_site(struct tracepoints *tracepoints, size_t
 static struct error *define_site(struct tracepoints *tracepoints, size_t index, const char *path)
 {
     const struct probe *probe = tracepoints->probe;
-    const struct probe_site *site = &probe->sites.items[index];
     struct payload_plan *plan = vec_push(&tracepoints->plans, (struct payload_plan){0});
     payload_plan_make(plan, probe, index);
+    const struct probe_site *site = plan->site;
     const struct tracepoint *event = event_for_site(tracepoints, index);
 
     AUTO_FREE struct buf line = {0};
@@ -167,7 +167,7 @@ static struct hit *decode(struct trap *trap, const struct trigger *trigger,
     size_t site = payload_site(&tracepoint->layout, raw);
     if (site >= tracepoints->plans.count || plans[site].arguments.count != tracepoint->layout.count)
         return NULL;
-    struct hit *hit = hit_new(tracepoints->probe, plans[site].site);
+    struct hit *hit = hit_new(tracepoints->probe, &tracepoints->probe->sites.items[site]);
     payload_decode(&plans[site], &tracepoint->layout, raw, hit);
     return hit;
 }
