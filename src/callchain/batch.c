@@ -12,6 +12,7 @@ void batch_free(struct batch *batch)
         (*attachment)->free(*attachment);
     vec_free(&batch->attachments);
     vec_free(&batch->losses);
+    vec_free(&batch->coverage);
     vec_free(&batch->notes);
     free(batch);
 }

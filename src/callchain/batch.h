@@ -53,6 +53,11 @@ struct batch_loss {
     uint64_t samples;
 };
 
+struct batch_coverage {
+    uint32_t event;
+    struct coverage added;
+};
+
 struct batch {
     VEC(struct location) locations;
     VEC(struct context) contexts;
@@ -61,7 +66,14 @@ struct batch {
     VEC(struct attachment *) attachments; /* of the samples that have one, in order; owned */
     VEC(struct batch_loss) losses;
     uint64_t throttles;
+    VEC(struct batch_coverage) coverage;
     note_vec notes; /* new since the last batch */
 };
 
 void batch_free(struct batch *batch);
+
+static inline bool batch_is_empty(const struct batch *batch)
+{
+    return !batch->samples.count && !batch->losses.count && !batch->throttles &&
+           !batch->coverage.count && !batch->notes.count;
+}

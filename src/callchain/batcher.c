@@ -87,6 +87,8 @@ const struct mapping *batcher_add(struct batcher *batcher, const struct record *
         add_loss(batcher, record);
     else if (record->kind == RECORD_THROTTLE)
         batcher->batch->throttles++;
+    else if (record->kind == RECORD_COVERAGE)
+        vec_push(&batcher->batch->coverage, {record->event, record->coverage});
     else
         return processes_apply(batcher->processes, record);
     return NULL;
@@ -109,7 +111,7 @@ struct batch *batcher_take(struct batcher *batcher, bool is_final)
 {
     struct batch *batch = batcher->batch;
     add_new_notes(batcher, is_final);
-    if (!batch->samples.count && !batch->losses.count && !batch->throttles && !batch->notes.count)
+    if (batch_is_empty(batch))
         return NULL;
     vec_each (place, &batcher->cache->fresh)
         vec_push(&batch->locations, *place);

@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 
 #include "base/intern.h"
+#include "capture/coverage_check.h"
 #include "capture/refusal.h"
 #include "capture/samplers.h"
 
@@ -65,6 +66,7 @@ struct error *live_open(struct target *target, const struct sampling_options *op
     struct error *error = open_sampler(target, options, out);
     if (error)
         return error;
+    *out = coverage_check(*out, target_scope(target));
     struct source_info *info = &(*out)->info;
     info->arch = ARCH_HOST;
     info->is_live = true;

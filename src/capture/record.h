@@ -7,6 +7,7 @@
 
 #include "base/address.h"
 #include "base/cursor.h"
+#include "capture/coverage.h"
 #include "capture/losses.h"
 
 /* How the path of the kernel's own mapping starts. The symbol at its `offset` follows. */
@@ -21,6 +22,7 @@ enum record_kind {
     RECORD_LOST,
     RECORD_THROTTLE,
     RECORD_BURST,
+    RECORD_COVERAGE,
 };
 
 /* 64-bit words in our byte order, maybe unaligned: read them with word_at(). */
@@ -88,6 +90,7 @@ struct record {
             enum loss loss;
         };
         struct burst burst;
+        struct coverage coverage;
     };
 };
 

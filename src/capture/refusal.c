@@ -77,11 +77,10 @@ struct error *perf_explain(int code, const struct scope *scope, bool in_kernel)
     case EMFILE:
     case ENFILE:
         getrlimit(RLIMIT_NOFILE, &files);
-        error =
-            error_new("too few file descriptors: sampling takes one for each thread, CPU and "
-                      "event, and the limit is %llu; raise it (ulimit -n), or narrow the target "
-                      "with -t or -C",
-                      (unsigned long long)files.rlim_cur);
+        error = error_new(
+            "too few file descriptors: sampling takes one for each thread, CPU and "
+            "event, and the limit is %llu; raise it (ulimit -n), or name fewer processes or events",
+            (unsigned long long)files.rlim_cur);
         break;
     case ENOMEM:
         error =

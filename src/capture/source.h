@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/note.h"
+#include "capture/events/generic_events.h"
 #include "capture/record.h"
 
 struct source_event {
@@ -26,6 +27,15 @@ struct source_info {
     uint64_t branch_depth; /* how many last branches the CPU keeps; 0 if not known */
 };
 
+/* The first event that follows time, else the number of events. */
+static inline uint32_t source_time_event(const struct source_info *info)
+{
+    uint32_t event = 0;
+    while (event < info->events.count && !event_follows_time(&info->events.items[event].attr))
+        event++;
+    return event;
+}
+
 enum source_status {
     SOURCE_RECORD,
     SOURCE_IDLE, /* nothing came for a while: a moment to pass on what has been gathered */
@@ -35,6 +45,12 @@ enum source_status {
 struct source_progress {
     uint64_t bytes_done, bytes_total; /* the total is 0 for a pipe or a live target */
     uint64_t frequency;               /* the sampling rate in force, in Hz; 0 if not by rate */
+};
+
+/* Of source_time_event(), so far, and in its unit. */
+struct source_tally {
+    uint64_t counted;  /* sampled or not */
+    uint64_t at_exits; /* the most that tasks can have taken with them, unsampled, as they ended */
 };
 
 struct source {
@@ -57,6 +73,8 @@ struct source_ops {
     struct source_progress (*progress)(struct source *source);
     /* Frees everything, the source itself included. */
     void (*close)(struct source *source);
+    /* NULL for a source that does not count. Any thread. */
+    struct source_tally (*tally)(struct source *source);
 };
 
 /* For close(): frees what every source has. */

@@ -86,6 +86,9 @@ static void report_losses(struct assessor *assessor, const struct profile_event 
         file_notes(assessor,
                    (double)event->lost_by[kind] / ((double)event->lost + (double)event->samples));
     }
+    assessor->health->unsampled =
+        coverage_judge(&event->coverage, assessor->profile->throttles, &assessor->notes);
+    file_notes(assessor, assessor->health->unsampled);
     if (assessor->profile->throttles) {
         notes_add(&assessor->notes, "throttled", NULL,
                   "sample less often (-F), or raise the sysctl kernel.perf_event_max_sample_rate",

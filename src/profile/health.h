@@ -18,7 +18,8 @@ struct health_finding {
 struct health {
     VEC(struct object_share) objects;    /* heaviest first */
     VEC(struct health_finding) findings; /* gravest first */
-    bool needs_attention;                /* more than a few percent is affected */
+    double unsampled;     /* the share of the CPU time, if that is a finding; else 0 */
+    bool needs_attention; /* more than a few percent is affected */
 };
 
 void health_assess(const struct selection *selection, struct health *out);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/intern.h"
+#include "capture/events/generic_events.h"
 #include "capture/events/hybrid.h"
 #include "profile/selection.h"
 #include "profile/store.h"
@@ -84,9 +85,7 @@ location_id profile_input_location(const struct profile *profile, uint32_t frame
 
 static enum unit unit_of(const struct perf_event_attr *attr)
 {
-    bool is_clock =
-        attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK;
-    return attr->type == PERF_TYPE_SOFTWARE && is_clock ? UNIT_NANOSECONDS : UNIT_COUNT;
+    return event_is_clock(attr) ? UNIT_NANOSECONDS : UNIT_COUNT;
 }
 
 static uint32_t join_event(struct profile *profile, const struct source_event *event,
@@ -252,11 +251,14 @@ void profile_add_batch(struct profile *profile, const struct batch *batch)
         if (event->sum)
             add_loss(&profile->events.items[event->sum - 1], loss);
     }
+    vec_each (each, &batch->coverage)
+        coverage_add(&profile->events.items[store->input_events.items[each->event]].coverage,
+                     &each->added);
     profile->throttles += batch->throttles;
     vec_each (note, &batch->notes)
         notes_add(&profile->notes, note->problem, note->object, note->advice, "%s", note->cause);
     cells_bound(&store->cells);
-    if (batch->samples.count || batch->losses.count || batch->throttles || batch->notes.count)
+    if (!batch_is_empty(batch))
         profile->version++;
 }
 
@@ -287,6 +289,7 @@ void profile_zero(struct profile *profile, uint32_t first, uint32_t end)
     for (struct profile_event *event = profile->events.items + first;
          event < profile->events.items + end; event++) {
         event->samples = event->lost = 0;
+        event->coverage = (struct coverage){0};
         memset(event->lost_by, 0, sizeof event->lost_by);
         memset(event->cut, 0, sizeof event->cut);
     }

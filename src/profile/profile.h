@@ -30,6 +30,7 @@ struct profile_event {
     bool is_sum; /* no input lists it */
     uint64_t samples, lost;
     uint64_t lost_by[LOSS_KINDS];
+    struct coverage coverage;
     uint64_t cut[CUT_KINDS]; /* samples, by why their stack was cut */
 };
 

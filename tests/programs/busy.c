@@ -238,6 +238,37 @@ static int storm(char **argv)
     return 0;
 }
 
+KEPT void *brief(void *seconds)
+{
+    long seed = 3;
+    double start = used();
+    while (used() - start < 300e-6)
+        SPIN(30000);
+    *(double *)seconds += used() - start;
+    return NULL;
+}
+
+/* A tenth of a second in left_hand, and then so many threads that each end within a sampling
+ * period. Prints the time that they spent in `brief`. */
+static int swarm(void)
+{
+    enum { AT_ONCE = 4 };
+    double seconds[AT_ONCE] = {0}, sum = 0;
+    left_hand(&(double){0.1});
+    say("ready");
+    for (int started = 0; started < amount; started += AT_ONCE) {
+        pthread_t threads[AT_ONCE];
+        for (int i = 0; i < AT_ONCE; i++)
+            pthread_create(&threads[i], NULL, brief, &seconds[i]);
+        for (int i = 0; i < AT_ONCE; i++)
+            pthread_join(threads[i], NULL);
+    }
+    for (int i = 0; i < AT_ONCE; i++)
+        sum += seconds[i];
+    printf("brief %f\n", sum);
+    return 0;
+}
+
 /* Lasts until each living thread of process `pid` has had that much more CPU time. */
 static int await(const char *pid)
 {
@@ -276,6 +307,7 @@ int main(int argc, char **argv)
            : !strcmp(mode, "crowd")    ? crowd()
            : !strcmp(mode, "fidget")   ? fidget()
            : !strcmp(mode, "clamour")  ? clamour()
+           : !strcmp(mode, "swarm")    ? swarm()
            : !strcmp(mode, "await")    ? await(argv[3])
            : !strcmp(mode, "storm")    ? storm(argv)
                                        : 2;

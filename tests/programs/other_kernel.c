@@ -4,6 +4,7 @@
  *   4.1     refuses later system calls, fields of perf_event_open(2) and flags of waitid(2)
  *   intel   has two kinds of core: CPU 0 has the PMU of type 4, and the rest that of type 10
  *   arm     the same before Linux 6.6, which takes no PMU from the config of a generic event
+ *   apple   refuses a hardware event that does not exclude guests
  *
  * The hardware events that it accepts all count what cpu-clock counts. */
 #define _GNU_SOURCE
@@ -67,7 +68,11 @@ static int check_core(struct perf_event_attr *attr, long cpu)
     int is_counted;
     if (attr->type == PERF_TYPE_SOFTWARE)
         return 0;
-    if (attr->type != PERF_TYPE_HARDWARE)
+    if (!strcmp(kernel, "apple") && !attr->exclude_guest)
+        return EOPNOTSUPP;
+    if (!strcmp(kernel, "apple"))
+        is_counted = 1;
+    else if (attr->type != PERF_TYPE_HARDWARE)
         is_counted = attr->type == own && attr->config == (cpu ? SMALL_LOADS : BIG_LOADS);
     else if (!strcmp(kernel, "arm"))
         is_counted = !named;

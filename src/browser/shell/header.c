@@ -100,7 +100,9 @@ static void gather_facts(const struct shell *shell, struct facts *facts)
         buf_printf(&texts[CPU], "CPU %.0f%%%s", percent, percent < 100 ? " " : "");
     }
     facts->sets[TROUBLE] = SET_MATCH;
-    if (event->lost) {
+    if (shell->query.health.unsampled > 0) {
+        buf_printf(&texts[TROUBLE], "! %.0f%% unsampled", 100 * shell->query.health.unsampled);
+    } else if (event->lost) {
         buf_puts(&texts[TROUBLE], shell->query.health.needs_attention ? "! " : "");
         text_add_grouped(&texts[TROUBLE], event->lost);
         buf_puts(&texts[TROUBLE], " lost");

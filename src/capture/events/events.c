@@ -32,6 +32,7 @@ static struct error *apply_modifiers(const char *modifiers, struct parsed_event 
     attr->exclude_user = event->chose_modes && !strchr(modifiers, 'u');
     attr->exclude_kernel = event->chose_modes && !strchr(modifiers, 'k');
     attr->exclude_hv = event->chose_modes && !strchr(modifiers, 'h');
+    event->chose_guest = strpbrk(modifiers, "GH") != NULL;
     attr->exclude_host = strchr(modifiers, 'G') && !strchr(modifiers, 'H');
     attr->exclude_guest = strchr(modifiers, 'H') && !strchr(modifiers, 'G');
     attr->exclude_idle = strchr(modifiers, 'I') != NULL;

@@ -11,6 +11,7 @@ struct parsed_event {
     struct event_variants variants;
     const char *spelling; /* the name with its modifiers; interned */
     bool chose_modes;     /* :u or :k was given, so the modes must not be changed */
+    bool chose_guest;     /* the same for :G or :H */
 };
 
 typedef VEC(struct parsed_event) parsed_event_vec;

@@ -144,6 +144,13 @@ struct error *collector_add_variants(struct collector *collector, struct perf_ev
                                      const struct event_variants *variants, uint32_t tag,
                                      struct counter **out)
 {
+    return collector_add_to_thread(collector, attr, variants, tag, 0, out);
+}
+
+struct error *collector_add_to_thread(struct collector *collector, struct perf_event_attr *attr,
+                                      const struct event_variants *variants, uint32_t tag,
+                                      pid_t tid, struct counter **out)
+{
     attr->size = sizeof *attr;
     attr->sample_type |= COMMON_FIELDS;
     attr->sample_type &= ~(uint64_t)(PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_READ);
@@ -152,7 +159,8 @@ struct error *collector_add_variants(struct collector *collector, struct perf_ev
     attr->mmap2 = attr->comm = attr->comm_exec = attr->task = attr->mmap;
 
     struct counter *counter = xcalloc(1, sizeof *counter);
-    *counter = (struct counter){.attr = *attr, .variants = *variants, .tag = tag};
+    *counter =
+        (struct counter){.attr = *attr, .variants = *variants, .tag = tag, .only_thread = tid};
     vec_push(&collector->counters, counter);
     int code = counter_open(counter, collector->scope, &collector->rings);
     if (code) {

@@ -34,6 +34,11 @@ MUST_CHECK struct error *collector_add_variants(struct collector *collector,
                                                 struct perf_event_attr *attr,
                                                 const struct event_variants *variants, uint32_t tag,
                                                 struct counter **out);
+/* The same on one thread of the scope, and those that it starts. */
+MUST_CHECK struct error *collector_add_to_thread(struct collector *collector,
+                                                 struct perf_event_attr *attr,
+                                                 const struct event_variants *variants,
+                                                 uint32_t tag, pid_t tid, struct counter **out);
 /* Closes its descriptors. Records of it that still wait in the rings are dropped. */
 void collector_remove(struct collector *collector, struct counter *counter);
 
@@ -43,6 +48,7 @@ void collector_wake_on_mappings(struct collector *collector);
 
 /* Acts on the inherited copies too. */
 void counter_set_enabled(struct counter *counter, bool enabled);
+size_t counter_descriptors(const struct counter *counter);
 /* The events counted so far, sampled or not. */
 uint64_t counter_total(const struct counter *counter);
 /* The records that the kernel has dropped for lack of room; 0 before Linux 6.0. RECORD_LOST tells

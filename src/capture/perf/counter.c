@@ -128,7 +128,8 @@ int counter_open(struct counter *counter, const struct scope *scope, const ring_
     getrlimit(RLIMIT_NOFILE, &files);
     struct opening opening = {counter, scope, rings, files.rlim_cur};
     counter->attr.read_format = READ_FORMAT_LOST;
-    int code = scope_is_system_wide(scope) ? open_thread(&opening, -1, -1) : open_threads(&opening);
+    pid_t thread = counter->only_thread ?: scope_is_system_wide(scope) ? -1 : 0;
+    int code = thread ? open_thread(&opening, -1, thread) : open_threads(&opening);
     counter->decoder = decoder_new(false);
     decoder_add_event(counter->decoder, &counter->attr);
     return code || counter->descriptors.count ? code : ESRCH;
@@ -150,6 +151,11 @@ void counter_set_enabled(struct counter *counter, bool enabled)
 {
     vec_each (descriptor, &counter->descriptors)
         ioctl(descriptor->fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+size_t counter_descriptors(const struct counter *counter)
+{
+    return counter->descriptors.count;
 }
 
 static uint64_t sum_field(const struct counter *counter, size_t field)

@@ -25,6 +25,7 @@ struct counter {
     struct perf_event_attr attr;
     struct event_variants variants;
     uint32_t tag;
+    pid_t only_thread; /* or 0 for all of the scope */
     struct decoder *decoder;
     VEC(struct descriptor) descriptors;
     VEC(int) anchors; /* see open_anchor() */

@@ -437,6 +437,19 @@ static bool read_loss(struct decoder *decoder, const struct sample_layout *layou
     return out->lost;
 }
 
+static bool read_coverage(struct cursor own, struct record *out)
+{
+    int64_t fields[sizeof out->coverage / 8];
+    cursor_take(&own, 3, 8); /* the task, its count and its id */
+    if (own.failed || !has_own_fields(&own, COUNT_OF(fields)))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        fields[i] = (int64_t)cursor_u64(&own);
+    out->kind = RECORD_COVERAGE;
+    memcpy(&out->coverage, fields, sizeof fields);
+    return true;
+}
+
 /* Reads the trailer, and takes it off the end of `body`. */
 static void split_trailer(const struct sample_layout *layout, struct cursor *body,
                           struct record *out)
@@ -480,6 +493,10 @@ static __attribute__((noinline)) enum decoded decode_other(struct decoder *decod
     case PERF_RECORD_LOST:
     case PERF_RECORD_LOST_SAMPLES:
         is_of_use = read_loss(decoder, layout, header, &body, out);
+        break;
+    case PERF_RECORD_READ:
+        if (!read_coverage(body, out))
+            return DECODED_NOTHING;
         break;
     case PERF_RECORD_THROTTLE:
         out->kind = RECORD_THROTTLE;

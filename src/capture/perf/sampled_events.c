@@ -2,11 +2,14 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/resource.h>
+#include <sys/sysinfo.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/intern.h"
 #include "capture/events/events.h"
+#include "capture/events/generic_events.h"
 #include "capture/refusal.h"
 #include "capture/samplers.h"
 
@@ -14,9 +17,11 @@
 #define CLOCK_PERIOD_MIN (10 * NS_PER_US)
 
 enum {
-    DEFAULT_MAX_RATE = 16000, /* about 250 MB/s of stack copies */
-    GUESSED_RATE = 10000,     /* of an event that is sampled by period */
-    RECORD_OVERHEAD = 512,    /* fields, registers and a typical chain */
+    DEFAULT_MAX_RATE = 16000,    /* about 250 MB/s of stack copies */
+    GUESSED_RATE = 10000,        /* of an event that is sampled by period */
+    RECORD_OVERHEAD = 512,       /* fields, registers and a typical chain */
+    YOUNG_STACK_BYTES = 8 << 10, /* their samples come fast, and must fit the same rings */
+    OTHER_DESCRIPTORS_PER_CPU = 3,
     RING_COMFORTABLE = 512 << 10,
     RING_AUTOMATIC_MAX = 64 << 20,
 };
@@ -30,10 +35,9 @@ struct setup {
     u32_vec cpus; /* online and in scope */
 };
 
-static bool is_clock(const struct perf_event_attr *attr)
+static bool needs_counters(const struct perf_event_attr *attr)
 {
-    return attr->type == PERF_TYPE_SOFTWARE &&
-           (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+    return attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT;
 }
 
 static void set_rate(const struct setup *setup, struct perf_event_attr *attr)
@@ -62,7 +66,7 @@ static void set_rate(const struct setup *setup, struct perf_event_attr *attr)
 static void limit_clock(const struct setup *setup, struct perf_event_attr *attr)
 {
     uint64_t fastest = attr->freq ? NS_PER_SECOND / CLOCK_PERIOD_MIN : CLOCK_PERIOD_MIN;
-    if (!is_clock(attr) ||
+    if (!event_is_clock(attr) ||
         (attr->freq ? attr->sample_freq <= fastest : attr->sample_period >= fastest))
         return;
     attr->sample_period = fastest;
@@ -75,8 +79,8 @@ static uint64_t expected_rate(const struct perf_event_attr *attr)
 {
     if (attr->freq)
         return attr->sample_freq;
-    return is_clock(attr) ? NS_PER_SECOND / MAX(attr->sample_period, CLOCK_PERIOD_MIN)
-                          : GUESSED_RATE;
+    return event_is_clock(attr) ? NS_PER_SECOND / MAX(attr->sample_period, CLOCK_PERIOD_MIN)
+                                : GUESSED_RATE;
 }
 
 /* Rings hold a quarter of a second, to ride out a reader that is kept from its CPU. */
@@ -138,6 +142,10 @@ static bool settle_for_less(const struct setup *setup, struct parsed_event *even
         return true;
     }
     bool is_unsupported = code == ENOENT || code == ENODEV || code == EOPNOTSUPP || code == EINVAL;
+    /* Apple's PMU insists on it, and others refuse it, so each concession is tried both ways. */
+    if (is_unsupported && needs_counters(attr) && !event->chose_guest &&
+        (attr->exclude_guest = !attr->exclude_guest))
+        return true;
     if (is_unsupported && attr->precise_ip) {
         attr->precise_ip--;
         return true;
@@ -176,13 +184,31 @@ static struct error *explain(struct error *error, const struct parsed_event *par
                             "it may exist on only one kind of core, so name that core's PMU, "
                             "as in cpu_core/%s/",
                             event->name);
-    bool needs_counters =
-        event->attr.type != PERF_TYPE_SOFTWARE && event->attr.type != PERF_TYPE_TRACEPOINT;
-    if (code == EINVAL && !needs_counters)
+    if (code == EINVAL && !needs_counters(&event->attr))
         return error_advise(error, "check its modifiers, and the rate or period");
-    return needs_counters ? error_advise(error, "virtual machines often lack hardware counters, "
-                                                "but -e cpu-clock works everywhere")
-                          : error;
+    return needs_counters(&event->attr)
+               ? error_advise(error, "virtual machines often lack hardware counters, "
+                                     "but -e cpu-clock works everywhere")
+               : error;
+}
+
+/* Whether the target's tasks may run only where the event is counted, as after taskset. */
+static bool is_confined(const struct setup *setup, const struct event_variants *variants)
+{
+    AUTO_FREE pid_vec tids = {0};
+    vec_each (tid, &setup->scope->tids)
+        vec_push(&tids, *tid);
+    vec_each (pid, &setup->scope->pids)
+        procfs_list_threads(*pid, &tids);
+    vec_each (tid, &tids) {
+        cpu_set_t allowed;
+        if (sched_getaffinity(*tid, sizeof allowed, &allowed) ||
+            vec_any(cpu, &setup->cpus,
+                    CPU_ISSET(*cpu, &allowed) &&
+                        !variants_select(variants, *cpu, &(struct perf_event_attr){0})))
+            return false;
+    }
+    return tids.count;
 }
 
 /* An event that only one kind of core counts says nothing of the time on the others. */
@@ -195,9 +221,10 @@ static struct error *check_coverage(const struct setup *setup, const struct pars
         return error_new("event '%s' belongs to another kind of core than these CPUs; "
                          "'lscpu -e' lists the cores",
                          event->event.name);
-    if (covered < setup->cpus.count)
+    if (covered < setup->cpus.count && !is_confined(setup, &event->variants))
         notes_add(&setup->source->notes, "some-cores-only", NULL,
-                  "keep the target on those with taskset, or use an event that all cores have",
+                  "start hotline or its target on those with taskset, or use an event that all "
+                  "cores have",
                   "only %zu of the %zu CPUs count '%s', so what runs on the others is left out",
                   covered, setup->cpus.count, event->event.name);
     return NULL;
@@ -221,14 +248,6 @@ static struct error *open_event(const struct setup *setup, struct parsed_event *
                 collector_add_variants(sampled->collector, attr, variants, index, opened->gears)) &&
            settle_for_less(setup, event, error->code))
         error_free(error);
-    for (unsigned gear = 1; !error && attr->freq && gear < sampled->governor.gears; gear++) {
-        struct perf_event_attr slower = *attr;
-        slower.sample_freq = governor_frequency(attr->sample_freq, gear);
-        slower.disabled = 1;
-        slower.enable_on_exec = 0;
-        error = collector_add_variants(sampled->collector, &slower, variants, index,
-                                       &opened->gears[gear]);
-    }
     if (error)
         return explain(error, event);
     if (attr->exclude_kernel && !event->chose_modes)
@@ -236,6 +255,68 @@ static struct error *open_event(const struct setup *setup, struct parsed_event *
     sampled->sees_kernel |= !attr->exclude_kernel;
     vec_push(&setup->source->info.events, event->event);
     return NULL;
+}
+
+/* They are a comfort, so they leave half of the descriptors for the target's files. */
+static bool has_room_for_gears(const struct setup *setup)
+{
+    struct sampled_events *sampled = setup->sampled;
+    uint64_t needed = 0;
+    for (size_t i = 0; i < sampled->events.count; i++)
+        needed += counter_descriptors(sampled->events.items[i].gears[0]) *
+                  (setup->source->info.events.items[i].attr.freq ? sampled->governor.gears : 1);
+    struct rlimit files = {.rlim_cur = RLIM_INFINITY};
+    getrlimit(RLIMIT_NOFILE, &files);
+    uint64_t wanted = 2 * (needed + OTHER_DESCRIPTORS_PER_CPU * (uint64_t)get_nprocs());
+    if (wanted > files.rlim_cur)
+        notes_add(&setup->source->notes, "fixed-rate", NULL,
+                  intern_printf("raise the limit on descriptors to %" PRIu64
+                                " (ulimit -n), or choose a lower -F",
+                                wanted),
+                  "there are too few descriptors for the lower rates, so the rate stays as it is "
+                  "even above %" PRIu64 " samples a second",
+                  sampled->governor.max_rate);
+    return wanted <= files.rlim_cur;
+}
+
+static struct error *open_gears(const struct setup *setup, const parsed_event_vec *events)
+{
+    struct sampled_events *sampled = setup->sampled;
+    if (sampled->governor.gears > 1 && !has_room_for_gears(setup))
+        sampled->governor.gears = 1;
+    for (uint32_t i = 0; i < events->count; i++) {
+        const struct parsed_event *event = &events->items[i];
+        for (unsigned gear = 1; event->event.attr.freq && gear < sampled->governor.gears; gear++) {
+            struct perf_event_attr slower = event->event.attr;
+            slower.sample_freq = governor_frequency(slower.sample_freq, gear);
+            slower.disabled = 1;
+            slower.enable_on_exec = 0;
+            struct error *error =
+                collector_add_variants(sampled->collector, &slower, &event->variants, i,
+                                       &sampled->events.items[i].gears[gear]);
+            if (error)
+                return explain(error, event);
+        }
+    }
+    return NULL;
+}
+
+static bool is_rate_ours(const struct setup *setup, const struct perf_event_attr *attr)
+{
+    return attr->freq && !setup->options->frequency && !setup->options->max_rate;
+}
+
+static void plan_young_tasks(const struct setup *setup, const parsed_event_vec *events)
+{
+    uint32_t index = source_time_event(&setup->source->info);
+    if (index == events->count || !is_rate_ours(setup, &events->items[index].event.attr) ||
+        !setup->scope->pids.count || setup->scope->tids.count)
+        return;
+    struct perf_event_attr attr = events->items[index].event.attr;
+    if (!setup->options->stack_bytes)
+        attr.sample_stack_user = MIN(attr.sample_stack_user, YOUNG_STACK_BYTES);
+    setup->sampled->young =
+        young_tasks_new(setup->sampled->collector, &attr, &events->items[index].variants, index);
 }
 
 static struct error *open_events(const struct setup *setup, parsed_event_vec *events)
@@ -255,9 +336,11 @@ static struct error *open_events(const struct setup *setup, parsed_event_vec *ev
         error = open_event(setup, &events->items[i]);
         vec_push(&spellings, events->items[i].spelling);
     }
-    if (!error)
-        events_tell_apart(setup->source->info.events.items, &spellings);
-    return error;
+    if (error)
+        return error;
+    events_tell_apart(setup->source->info.events.items, &spellings);
+    plan_young_tasks(setup, events);
+    return open_gears(setup, events);
 }
 
 struct error *sampled_events_open(struct sampled_events *sampled, struct target *target,
@@ -283,6 +366,7 @@ struct error *sampled_events_open(struct sampled_events *sampled, struct target 
 
 void sampled_events_close(struct sampled_events *sampled)
 {
+    young_tasks_free(sampled->young);
     if (sampled->collector)
         collector_close(sampled->collector);
     vec_free(&sampled->events);
@@ -304,6 +388,15 @@ void sampled_events_disable(struct sampled_events *sampled)
     vec_each (event, &sampled->events)
         for (unsigned gear = 0; gear < GEARS_MAX && event->gears[gear]; gear++)
             counter_set_enabled(event->gears[gear], false);
+    young_tasks_disable(sampled->young);
+}
+
+uint64_t sampled_events_total(const struct sampled_events *sampled, uint32_t event)
+{
+    uint64_t total = 0;
+    for (unsigned gear = 0; gear < GEARS_MAX && sampled->events.items[event].gears[gear]; gear++)
+        total += counter_total(sampled->events.items[event].gears[gear]);
+    return total;
 }
 
 uint64_t sampled_events_lost(const struct sampled_events *sampled)

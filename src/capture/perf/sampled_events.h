@@ -5,6 +5,7 @@
 #include "capture/live.h"
 #include "capture/perf/collector.h"
 #include "capture/perf/governor.h"
+#include "capture/perf/young_tasks.h"
 
 struct sampled_event {
     struct counter *gears[GEARS_MAX]; /* only the first, unless it is sampled by frequency */
@@ -14,7 +15,8 @@ struct sampled_events {
     struct collector *collector;
     VEC(struct sampled_event) events; /* as in the source's info */
     struct governor governor;
-    uint64_t frequency; /* in the first gear; 0 if by period */
+    struct young_tasks *young; /* NULL if the user chose the rate, or no task inherits events */
+    uint64_t frequency;        /* in the first gear; 0 if by period */
     bool sees_kernel;
 };
 
@@ -27,5 +29,6 @@ void sampled_events_close(struct sampled_events *sampled);
 /* Leaves only that gear enabled. */
 void sampled_events_shift(struct sampled_events *sampled, unsigned from, unsigned to);
 void sampled_events_disable(struct sampled_events *sampled);
-/* See counter_lost(). */
+/* See counter_total() and counter_lost(). */
+uint64_t sampled_events_total(const struct sampled_events *sampled, uint32_t event);
 uint64_t sampled_events_lost(const struct sampled_events *sampled);

@@ -26,6 +26,9 @@ struct perf_source {
     bool in_round, is_last_round;
     bool before_exec, inside_exec; /* of a command, which is a copy of hotline until then */
     uint64_t round_samples, lost, last_time;
+    uint32_t time_event;
+    uint64_t period; /* that event's, of late */
+    _Atomic uint64_t at_exits;
     uint64_t next_look;
     struct scope first_online; /* only its CPUs */
 };
@@ -95,8 +98,10 @@ static void start_round(struct perf_source *self)
         self->next_look = now + LOOK_AROUND_NS;
         check_cpus(self);
     }
-    if (!self->is_last_round)
+    if (!self->is_last_round) {
         govern(self, now);
+        young_tasks_tend(self->sampled.young, !self->sampled.governor.gear);
+    }
     pthread_mutex_unlock(&self->switching);
     collector_sleep(self->sampled.collector, self->stop_fd, self->is_last_round ? 0 : ROUND_MS);
     collector_start_round(self->sampled.collector);
@@ -120,6 +125,21 @@ static bool take_final_loss(struct perf_source *self, struct record *out)
     return true;
 }
 
+/* Returns whether it is to be passed on. */
+static bool take_record(struct perf_source *self, struct record *record)
+{
+    uint64_t lost = record->kind == RECORD_LOST ? record->lost : 0;
+    self->lost += lost;
+    if (!young_tasks_own(record))
+        self->round_samples += lost + (record->kind == RECORD_SAMPLE);
+    self->last_time = record->time;
+    if (record->kind == RECORD_SAMPLE && record->event == self->time_event)
+        self->period = record->sample.period;
+    if (record->kind == RECORD_EXIT)
+        self->at_exits += young_tasks_unsampled(self->sampled.young, record->tid, self->period);
+    return young_tasks_take(self->sampled.young, record) && !is_of_our_own_child(self, record);
+}
+
 static enum source_status perf_next(struct source *source, struct record *out)
 {
     struct perf_source *self = (struct perf_source *)source;
@@ -127,14 +147,9 @@ static enum source_status perf_next(struct source *source, struct record *out)
         return SOURCE_RECORD;
     if (!self->in_round)
         start_round(self);
-    while (collector_next(self->sampled.collector, out)) {
-        uint64_t lost = out->kind == RECORD_LOST ? out->lost : 0;
-        self->lost += lost;
-        self->round_samples += lost + (out->kind == RECORD_SAMPLE);
-        self->last_time = out->time;
-        if (!is_of_our_own_child(self, out))
+    while (collector_next(self->sampled.collector, out))
+        if (take_record(self, out))
             return SOURCE_RECORD;
-    }
     if (self->is_last_round)
         return take_final_loss(self, out) ? SOURCE_RECORD : SOURCE_END;
     self->in_round = false;
@@ -159,6 +174,13 @@ static struct source_progress perf_progress(struct source *source)
     return (struct source_progress){.frequency = ((struct perf_source *)source)->frequency};
 }
 
+static struct source_tally perf_tally(struct source *source)
+{
+    struct perf_source *self = (struct perf_source *)source;
+    return (struct source_tally){sampled_events_total(&self->sampled, self->time_event),
+                                 self->at_exits};
+}
+
 static void perf_close(struct source *source)
 {
     struct perf_source *self = (struct perf_source *)source;
@@ -173,8 +195,11 @@ static void perf_close(struct source *source)
 struct error *perf_source_open(struct target *target, const struct sampling_options *options,
                                struct source **out)
 {
-    static const struct source_ops ops = {
-        .next = perf_next, .stop = perf_stop, .progress = perf_progress, .close = perf_close};
+    static const struct source_ops ops = {.next = perf_next,
+                                          .stop = perf_stop,
+                                          .progress = perf_progress,
+                                          .close = perf_close,
+                                          .tally = perf_tally};
     struct perf_source *self = NEW(struct perf_source, .switching = PTHREAD_MUTEX_INITIALIZER);
     self->source = (struct source){.ops = &ops, .info.sampler = intern("perf")};
     self->scope = target_scope(target);
@@ -188,6 +213,9 @@ struct error *perf_source_open(struct target *target, const struct sampling_opti
         return error;
     }
     self->frequency = self->sampled.frequency;
+    self->time_event = source_time_event(&self->source.info);
+    if (self->time_event < self->source.info.events.count)
+        self->period = event_nominal_period(&self->source.info.events.items[self->time_event].attr);
     /* These scopes hold processes that come and go, and have no threads to spend descriptors on. */
     if (self->before_exec || scope_is_system_wide(self->scope))
         collector_wake_on_mappings(self->sampled.collector);

@@ -212,6 +212,18 @@ static size_t put_loss_or_throttle(struct buf *out, const struct record *record)
     return start;
 }
 
+/* To perf it is a count that was read, which it passes over. */
+static size_t put_coverage(struct buf *out, const struct record *record)
+{
+    size_t start = encode_begin(out, PERF_RECORD_READ, 0);
+    put_pair(out, record->pid, record->tid);
+    put_u64(out, 0);
+    put_u64(out, encoded_id(record->event));
+    put_u64(out, OWN_FIELDS_MAGIC);
+    buf_add(out, &record->coverage, sizeof record->coverage);
+    return start;
+}
+
 static void put_trailer(struct buf *out, const struct perf_event_attr *attr,
                         const struct record *record)
 {
@@ -244,6 +256,9 @@ void encode_record(const struct encoder *encoder, const struct record *record, s
     case RECORD_LOST:
     case RECORD_THROTTLE:
         start = put_loss_or_throttle(out, record);
+        break;
+    case RECORD_COVERAGE:
+        start = put_coverage(out, record);
         break;
     case RECORD_BURST: /* its samples have been left out, which is all that it is for */
         return;

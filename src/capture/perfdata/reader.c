@@ -257,8 +257,8 @@ static void reader_close(struct source *source)
     free(reader);
 }
 
-static const struct source_ops reader_ops = {reader_next, reader_stop, reader_progress,
-                                             reader_close};
+static const struct source_ops reader_ops = {
+    .next = reader_next, .stop = reader_stop, .progress = reader_progress, .close = reader_close};
 
 static struct part *add_part(struct reader *reader, const char *name)
 {

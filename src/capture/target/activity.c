@@ -91,22 +91,6 @@ static uint64_t system_cpu_time(const struct scope *scope)
     return ticks * (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
-/* A child's time moves to its parent when it is reaped, so the sum keeps short-lived ones. */
-static uint64_t tasks_cpu_time(const pid_vec *pids, const pid_vec *tids)
-{
-    uint64_t sum = 0;
-    for (size_t i = 0; i < pids->count; i++) {
-        pid_t pid = pids->items[i];
-        clockid_t clock;
-        struct task_status status;
-        if (procfs_status(pid, pid, &status) && clock_getcpuclockid(pid, &clock) == 0)
-            sum += status.reaped_time + clock_read(clock);
-    }
-    for (size_t i = 0; i < tids->count; i++)
-        sum += procfs_thread_usage(tids->items[i]).time;
-    return sum;
-}
-
 /* Interned; NULL if the kernel does not say. */
 static const char *waiting_place(pid_t tid)
 {
@@ -198,11 +182,8 @@ struct target_activity activity_measure(struct activity_meter *meter)
         add_reading(meter, system_cpu_time(scope));
     } else {
         AUTO_FREE pid_vec pids = {0};
-        vec_each (pid, &scope->pids)
-            vec_push(&pids, *pid);
-        procfs_add_descendants(&pids, meter->since);
         double threshold = *meter->last.wait_state ? STOPS_WAITING : STARTS_WAITING;
-        add_reading(meter, tasks_cpu_time(&pids, &scope->tids));
+        add_reading(meter, cpu_meter_read(&meter->cpu, &pids).total);
         bool waits = meter->last.is_known && meter->last.cpus_busy < threshold;
         bool any_runs = false;
         const char *state = waits ? commonest_wait(&pids, &scope->tids, &any_runs) : NULL;
@@ -220,8 +201,13 @@ struct target_activity activity_measure(struct activity_meter *meter)
 
 void activity_start(struct activity_meter *meter, const struct scope *scope)
 {
-    *meter = (struct activity_meter){.scope = scope,
-                                     .since = scope->is_command ? 0 : clock_read(CLOCK_BOOTTIME)};
+    *meter = (struct activity_meter){.scope = scope};
+    cpu_meter_start(&meter->cpu, scope);
     activity_measure(meter);
     meter->rest_until = 0;
+}
+
+void activity_free(struct activity_meter *meter)
+{
+    cpu_meter_free(&meter->cpu);
 }

@@ -1,13 +1,14 @@
 /* How busy a scope is, and what it waits for. Private to the target; main thread. */
 #pragma once
 
+#include "capture/target/cpu_time.h"
 #include "capture/target/target.h"
 
 enum { ACTIVITY_READINGS = 4 };
 
 struct activity_meter {
     const struct scope *scope;
-    uint64_t since; /* since boot: older children of an attached process are not in scope */
+    struct cpu_meter cpu;
     struct {
         uint64_t time, cpu_time;
     } readings[ACTIVITY_READINGS]; /* newest first */
@@ -19,4 +20,5 @@ struct activity_meter {
 
 /* Takes the first reading. */
 void activity_start(struct activity_meter *meter, const struct scope *scope);
+void activity_free(struct activity_meter *meter);
 struct target_activity activity_measure(struct activity_meter *meter);

@@ -69,6 +69,7 @@ static bool parse_status(const char *text, struct task_status *out)
         .own_time = (fields[STAT_USER_TIME] + fields[STAT_SYSTEM_TIME]) * step,
         .system_time = fields[STAT_SYSTEM_TIME] * step,
         .reaped_time = (fields[STAT_REAPED_USER_TIME] + fields[STAT_REAPED_SYSTEM_TIME]) * step,
+        .reaped_system_time = fields[STAT_REAPED_SYSTEM_TIME] * step,
     };
     snprintf(out->name, sizeof out->name, "%.*s", (int)(close - open - 1), open + 1);
     return true;
@@ -77,7 +78,8 @@ static bool parse_status(const char *text, struct task_status *out)
 bool procfs_status(pid_t pid, pid_t tid, struct task_status *out)
 {
     AUTO_FREE struct buf text = {0};
-    return procfs_read(&text, "/proc/%d/task/%d/stat", pid, tid) &&
+    return (tid ? procfs_read(&text, "/proc/%d/task/%d/stat", pid, tid)
+                : procfs_read(&text, "/proc/%d/stat", pid)) &&
            parse_status(buf_text(&text), out);
 }
 
@@ -131,7 +133,7 @@ void procfs_list_threads(pid_t pid, pid_vec *out)
     list_numbered(path, out);
 }
 
-static void list_children(pid_t pid, pid_vec *out)
+void procfs_list_children(pid_t pid, pid_vec *out)
 {
     AUTO_FREE pid_vec threads = {0};
     AUTO_FREE struct buf text = {0};
@@ -156,7 +158,7 @@ void procfs_add_descendants(pid_vec *pids, uint64_t since)
     for (size_t asked = 0; asked < pids->count;) {
         candidates.count = 0;
         if (lists_children) {
-            list_children(pids->items[asked++], &candidates);
+            procfs_list_children(pids->items[asked++], &candidates);
         } else {
             procfs_list_processes(&candidates);
             asked = pids->count;

@@ -26,9 +26,10 @@ struct task_status {
     uint64_t system_time; /* the part of that in the kernel */
     uint64_t mapped_bytes;
     uint64_t reaped_time; /* of the children that its process has waited for */
+    uint64_t reaped_system_time;
 };
 
-/* Thread `tid` of process `pid`. */
+/* Thread `tid` of process `pid`, or with a `tid` of 0 all of its threads together. */
 bool procfs_status(pid_t pid, pid_t tid, struct task_status *out);
 /* The number after "FIELD:" in the thread's status file, or -1. */
 long procfs_status_field(pid_t tid, const char *field);
@@ -46,6 +47,8 @@ struct thread_usage procfs_thread_usage(pid_t tid);
 /* These append. */
 void procfs_list_processes(pid_vec *out);
 void procfs_list_threads(pid_t pid, pid_vec *out);
+/* None on a kernel that does not list them. */
+void procfs_list_children(pid_t pid, pid_vec *out);
 /* Adds the children of those in `pids`, and theirs, if their `started` is at least `since`. */
 void procfs_add_descendants(pid_vec *pids, uint64_t since);
 

@@ -292,6 +292,7 @@ void target_close(struct target *target)
         exit_monitor_free(target->monitor);
     if (target->has_command)
         command_close(&target->command);
+    activity_free(&target->meter);
     scope_free(&target->scope);
     free(target);
 }

@@ -22,6 +22,8 @@ struct recorder {
     const struct record_settings *settings;
     struct session *session;
     uint64_t lost, outgrown; /* samples; the latter have a stack that was larger than its copy */
+    struct coverage coverage;
+    bool was_throttled;
     note_vec notes;
 };
 
@@ -84,6 +86,9 @@ static void take_batches(struct recorder *recorder)
             recorder->outgrown += sample->cut == CUT_STACK_COPY;
         vec_each (loss, &batch->losses)
             recorder->lost += loss->samples;
+        vec_each (each, &batch->coverage)
+            coverage_add(&recorder->coverage, &each->added);
+        recorder->was_throttled |= batch->throttles;
         vec_each (note, &batch->notes)
             vec_push(&recorder->notes, *note);
     }
@@ -159,6 +164,7 @@ static struct error *record(struct recorder *recorder, int *status)
     if (error)
         return error;
     keep_binaries(recorder);
+    coverage_judge(&recorder->coverage, recorder->was_throttled, &recorder->notes);
     if (!recorder->settings->quiet)
         print_summary(recorder, &totals);
     return NULL;

@@ -12,7 +12,8 @@ enum { FOOTER_FINDINGS = 6 };
 #define FOOTER_LEAST_SHARE 0.001
 
 static void add_title(struct buf *out, const struct session *session,
-                      const struct selection *selection, const struct theme *colours)
+                      const struct selection *selection, const struct health *health,
+                      const struct theme *colours)
 {
     const struct profile *profile = session->profile;
     theme_begin(out, colours, SET_ROOT);
@@ -26,6 +27,8 @@ static void add_title(struct buf *out, const struct session *session,
         text_add_grouped(out, selection_event(selection)->lost);
         buf_puts(out, " lost");
     }
+    if (health->unsampled > 0)
+        buf_printf(out, ", %.0f%% of the CPU time unsampled", 100 * health->unsampled);
     theme_end(out, colours);
     buf_putc(out, '\n');
     for (uint32_t i = 0; i < profile->listed_events; i++) {
@@ -93,24 +96,20 @@ static void add_finding(struct buf *out, const struct health_finding *finding,
     buf_putc(out, '\n');
 }
 
-static void add_footer(struct buf *out, const struct selection *selection,
-                       const struct theme *colours)
+static void add_footer(struct buf *out, const struct health *health, const struct theme *colours)
 {
-    struct health health;
-    health_assess(selection, &health);
     size_t shown = 0;
-    for (; shown < MIN(health.findings.count, FOOTER_FINDINGS); shown++) {
-        const struct health_finding *finding = &health.findings.items[shown];
+    for (; shown < MIN(health->findings.count, FOOTER_FINDINGS); shown++) {
+        const struct health_finding *finding = &health->findings.items[shown];
         if (finding->share >= 0 && finding->share < FOOTER_LEAST_SHARE)
             break;
         if (!shown)
             buf_puts(out, "#\n# Health\n");
         add_finding(out, finding, colours);
     }
-    if (shown && shown < health.findings.count)
+    if (shown && shown < health->findings.count)
         buf_printf(out, "# and %zu more, in --format json and the browser's Health view\n",
-                   health.findings.count - shown);
-    health_free(&health);
+                   health->findings.count - shown);
 }
 
 void text_report(struct output *output, struct session *session, const struct rows *rows,
@@ -118,8 +117,11 @@ void text_report(struct output *output, struct session *session, const struct ro
 {
     const struct selection *selection = rows->selection;
     struct buf *out = &output->text;
+    struct health health = {0};
     if (!options->quiet)
-        add_title(out, session, selection, options->colours);
+        health_assess(selection, &health);
+    if (!options->quiet)
+        add_title(out, session, selection, &health, options->colours);
     if (selection->total.samples > 0)
         add_rows(output, rows, options);
     else if (!options->quiet && selection_event(selection)->samples)
@@ -128,6 +130,6 @@ void text_report(struct output *output, struct session *session, const struct ro
         buf_puts(out, session->options.times.count
                           ? "# No samples: none lies within --time.\n"
                           : "# No samples: the target ran too briefly, or only waited.\n");
-    if (!options->quiet)
-        add_footer(out, selection, options->colours);
+    add_footer(out, &health, options->colours);
+    health_free(&health);
 }

@@ -1,4 +1,4 @@
-"""Sampling on kernels and CPUs that other_kernel.c imitates: the oldest one, and hybrid ones."""
+"""Sampling on kernels and CPUs that other_kernel.c imitates: the oldest, hybrid and Apple's."""
 import json
 import os
 from pathlib import Path
@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from support import hotline, hotline_json, shares
-from support.live import busy, preloading, problems, running, until_it_has_run
+from support.cures import advised, cures
+from support.live import busy, pinned, preloading, problems, running, until_it_has_run
 from support.machine import needs
 
 pytestmark = needs("perf events")
@@ -44,6 +45,20 @@ def test_linux_4_1_is_too_old_for_the_ptrace_sampler():
     assert "Linux 4.7" in done.stderr and not Path("ran").exists()
 
 
+def test_apples_pmu_gets_its_events_without_guests():
+    for options in ((), ("-e", "cycles:pp")):
+        report = top_under("apple", *options, "--", busy(), "split", 0.05)
+        assert report["events"][0]["name"] == "cycles" and report["events"][0]["samples"]
+    under("apple", "top", "-e", "cycles:G", "true", status=1)
+
+
+def test_short_threads_under_a_hardware_event():
+    assert "unsampled-time" in problems(top_under("apple", "-F", 500, "--", busy(), "swarm", 800))
+    report = top_under("apple", "--", busy(), "swarm", 1200)
+    assert "unsampled-time" not in problems(report)
+    assert shares(report, column="total")["brief"] > 0.4
+
+
 @pytest.fixture
 def hybrid(tmp_path, monkeypatch):
     monkeypatch.setenv("SYSFS_PATH", str(tmp_path))
@@ -69,6 +84,18 @@ def test_each_kind_of_core_is_sampled_with_its_own_pmu(hybrid, kernel, event, cp
     assert [each["name"] for each in report["events"]] == [event or "cycles"]
     assert {row["cpu"] for row in report["rows"] if row["symbol"] == "heavy"} == cpus
     assert ("some-cores-only" in problems(report)) == (len(cpus) == 1)
+
+
+@needs("CPUs 0 and 1")
+@cures("some-cores-only")
+def test_an_event_of_one_kind_of_core(hybrid):
+    def sampled(*arguments):
+        return top_under("intel", *arguments, "--", busy(), "split", 0.02)
+
+    assert advised(sampled("-e", "cpu_core/cycles/"), "some-cores-only", "taskset.*all cores have")
+    assert "some-cores-only" not in problems(sampled("-e", "cycles"))
+    with pinned(0):
+        assert "some-cores-only" not in problems(sampled("-e", "cpu_core/cycles/"))
 
 
 @needs("CPUs 0 and 1")

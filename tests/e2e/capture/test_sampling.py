@@ -13,6 +13,7 @@ import pytest
 
 from support import (HOTLINE, ROOT, TIMEOUT, build, hotline, hotline_folded, hotline_json, run,
                      shares, started, wait_until)
+from support.cures import advised, cures
 from support.live import busy, plugin, problems, running, state, until_it_has_run
 from support.machine import needs
 
@@ -188,6 +189,19 @@ def test_too_few_descriptors(limit):
                        preexec_fn=descriptors(limit, limit))
         assert "ulimit -n" in done.stderr
         assert state(process.pid)
+
+
+@cures("fixed-rate")
+def test_the_lower_rates_give_way_when_descriptors_are_short():
+    def sampled(limit):
+        return top("--max-rate", 10, "-p", process.pid, "--duration", 0.05,
+                   preexec_fn=descriptors(limit, limit))
+
+    with running(busy(), "crowd") as process:
+        wait_until(lambda: len(os.listdir(f"/proc/{process.pid}/task")) > 400, "all its threads")
+        report = sampled(410 * os.cpu_count() + 60)
+        limit = int(advised(report, "fixed-rate", r"to (\d+) \(ulimit -n"))
+        assert "fixed-rate" not in problems(sampled(limit))
 
 
 def test_the_descriptor_limit_is_raised_for_hotline_but_not_for_its_command():

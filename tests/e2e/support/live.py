@@ -42,6 +42,17 @@ def preloading(source):
             "ASAN_OPTIONS": os.environ["ASAN_OPTIONS"] + ":verify_asan_link_order=0"}
 
 
+@contextmanager
+def pinned(cpu):
+    """What is started meanwhile runs as under taskset."""
+    before = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {cpu})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, before)
+
+
 def problems(report):
     return {note["problem"] for note in report["health"]}
 

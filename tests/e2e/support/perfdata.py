@@ -170,6 +170,10 @@ class Recording:
     def lost_samples(self, count, **who):
         return self.add_with_trailer(13, self.words([count]), **who)
 
+    def coverage(self, *fields, **who):
+        """hotline's own: the fields of struct coverage."""
+        return self.add_with_trailer(8, bytes(24) + b"hotline1" + self.words(fields), **who)
+
     def deferred_chain(self, cookie, chain, **who):
         return self.add_with_trailer(22, self.words([cookie, len(chain), *chain]), MODE_USER, **who)
 
@@ -250,6 +254,7 @@ def varied_recordings():
     reads.sample(0xf010, mode=MODE_KERNEL, read=[2, 5, 1, 6, 2],
                  chain=[KERNEL, 0xf010, USER_DEFERRED, 7])
     reads.round().deferred_chain(7, [0x1100, 0x2100])
+    reads.coverage(10**9, 10**8, 10**9, 0, 900, 800, 10**6)
     reads.add(71, reads.words([8, 0, 0, 0, 0]), payload=bytes(8)).lost_samples(3)
     reads.add(78, reads.words([2, 1]) + c_string("late")).build_id("/lib/a.so", b"1" * 16)
     one_name = reads.pack("I", 1) + reads.string("name")
