@@ -80,11 +80,18 @@ static void place_new_locations(struct costs *costs, const struct selection *sel
     while (places->count < selection->location_count) {
         const struct location *place = &all[places->count];
         uint32_t index = NO_INDEX;
-        if (place->object == costs->listing->function->object) {
+        const struct function *function = costs->listing->function;
+        /* Twins share their addresses, but not their samples. */
+        bool is_twins = place->is_twin ? !frames_include(selection->frames[places->count], function)
+                                       : costs->listing->is_twin;
+        if (place->object == function->object && !is_twins) {
             elf_addr address;
             if (address_of(place, &address))
                 index = listing_find(costs->listing, address);
-            if (index == NO_INDEX)
+            /* One symbol may lie within another. */
+            if (index == NO_INDEX ||
+                !(place->is_twin ||
+                  frames_include(costs->listing->instructions.items[index].frames, function)))
                 index = SAME_OBJECT;
         }
         vec_push(places, index);

@@ -5,6 +5,7 @@
 #include "annotate/listing_steps.h"
 #include "base/intern.h"
 #include "base/map.h"
+#include "symbols/twins.h"
 
 MAP_DEFINE(name_map, uint64_t, const char *);
 
@@ -15,14 +16,6 @@ struct listing_builder {
     struct name_map names; /* by address, since the same few are called again and again */
 };
 
-static bool frames_include(const struct frames *frames, const struct function *function)
-{
-    for (uint32_t i = 0; i < frames->count; i++)
-        if (frames->items[i].function == function)
-            return true;
-    return false;
-}
-
 static void find_ranges(struct listing *listing)
 {
     const struct function *function = listing->function;
@@ -32,7 +25,13 @@ static void find_ranges(struct listing *listing)
     const struct frames *frames =
         object_frames_at_elf(function->object, listing->ranges.items[0].start, DEPTH_DEBUG);
     const struct function *better = frames_host(frames);
-    if (frames_include(frames, function) || !better->file)
+    listing->is_twin = function_is_hidden_twin(function);
+    if (listing->is_twin)
+        notes_add(&listing->notes, "folded-code", function->object->name,
+                  "link without --icf to see its own",
+                  "%s has the same code as %s, whose lines are shown", function->name,
+                  better->name);
+    if (listing->is_twin || frames_include(frames, function) || !better->file)
         return;
     listing->function = better;
     listing->ranges.count = 0;

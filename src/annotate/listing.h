@@ -75,6 +75,7 @@ struct listing_run {
 
 struct listing {
     const struct function *function;
+    bool is_twin; /* it has the code and the lines of another function */
     enum arch arch;
     elf_range_vec ranges;
     VEC(struct listing_instruction) instructions; /* by address; at least one */

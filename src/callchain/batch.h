@@ -15,6 +15,7 @@ struct location {
     struct object *object; /* never NULL */
     file_off offset;
     bool is_return; /* a return address, to be looked up one byte back */
+    bool is_twin; /* it is named after its caller's call, and another location has the same place */
     /* Where it was first seen, for messages and exports. Another process may differ. */
     run_addr address, mapping_start, mapping_end;
 };
@@ -27,14 +28,21 @@ struct context {
 
 enum { STACK_DEPTH_MAX = 4000 }; /* frames, not counting inlined ones */
 
-/* Why a stack does not reach its root. */
+/* Why a stack does not reach its root. Each has a cure of its own, and recordings keep the numbers.
+ */
 enum stack_cut {
     CUT_NONE,
-    CUT_GARBAGE,    /* an address that is not code */
+    CUT_GARBAGE,    /* an address that is not code, or a step that the code does not support */
     CUT_STACK_COPY, /* the copy of the stack ran out */
-    CUT_DEPTH,      /* the kernel's limit on frames, or ours */
+    CUT_DEPTH,      /* the kernel's limit on frames, or the CPU's */
     CUT_RECORDED,   /* the recording says so, but not why */
-    CUT_UNREADABLE, /* the stack was not in memory, as in a process that is starting or exiting */
+    CUT_UNREADABLE, /* that part of the stack was not in memory, or is another stack */
+    CUT_SKID,       /* a precise event's address fits nowhere in the stack of its later interrupt */
+    CUT_CHAIN,      /* a frame-pointer chain broke off */
+    CUT_NO_STACK,   /* the kernel could read none of it, as in a process that starts or exits */
+    CUT_LARGEST_COPY,           /* a copy of the greatest size ran out */
+    CUT_LARGEST_COPY_AND_DEPTH, /* and then the chain did */
+    CUT_OWN_LIMIT,              /* STACK_DEPTH_MAX */
     CUT_KINDS,
 };
 

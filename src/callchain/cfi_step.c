@@ -27,7 +27,7 @@ static bool read_stack(const struct stepper *stepper, uint64_t address, size_t s
     return true;
 }
 
-static bool sampled_register(const struct stepper *stepper, unsigned number, uint64_t *out)
+bool stepper_sampled_register(const struct stepper *stepper, unsigned number, uint64_t *out)
 {
     uint64_t bit = UINT64_C(1) << stepper->arch->sample_bits[number];
     size_t index = (size_t)__builtin_popcountll(stepper->register_mask & (bit - 1));
@@ -67,7 +67,7 @@ static enum step_result register_value(struct stepper *stepper, size_t depth, un
                 return recipe_value(stepper, depth, recipe, false, out);
         }
     }
-    return sampled_register(stepper, number, out) ? STEP_DONE : STEP_LOST;
+    return stepper_sampled_register(stepper, number, out) ? STEP_DONE : STEP_LOST;
 }
 
 static bool machine_register(void *argument, unsigned number, uint64_t *out)
@@ -78,7 +78,9 @@ static bool machine_register(void *argument, unsigned number, uint64_t *out)
 
 static bool machine_memory(void *argument, uint64_t address, unsigned size, uint64_t *out)
 {
-    return read_stack(((struct frame_view *)argument)->stepper, address, size, out);
+    struct stepper *stepper = ((struct frame_view *)argument)->stepper;
+    stepper->has_read_below = address < stepper->stack_start;
+    return read_stack(stepper, address, size, out);
 }
 
 static enum step_result expression_value(struct stepper *stepper, size_t depth,
@@ -98,7 +100,7 @@ static enum step_result expression_value(struct stepper *stepper, size_t depth,
     case EXPRESSION_VALUE:
         return STEP_DONE;
     case EXPRESSION_NO_MEMORY:
-        return STEP_OFF_THE_COPY;
+        return stepper->has_read_below ? STEP_LOST : STEP_OFF_THE_COPY;
     default:
         return STEP_LOST;
     }
@@ -119,13 +121,25 @@ static enum step_result recipe_value(struct stepper *stepper, size_t depth,
     return result;
 }
 
+static enum step_result find_cfa(struct stepper *stepper, const struct cfi_rule *rule)
+{
+    struct step_frame *frame = stepper_frame(stepper);
+    if (!frame->sp_is_least || rule->cfa.kind != CFI_REGISTER ||
+        rule->cfa.base != stepper->arch->sp)
+        return recipe_value(stepper, stepper->depth, &rule->cfa, true, &frame->cfa);
+    if (!rule->has_frame_pointer || rule->fp->kind != CFI_SAVED || rule->is_signal_return)
+        return STEP_LOST;
+    frame->cfa = frame->fp - (uint64_t)rule->fp->offset;
+    return STEP_DONE;
+}
+
 static enum step_result step_by_rule(struct stepper *stepper, const struct cfi_rule *rule,
                                      struct step_frame *caller)
 {
     size_t depth = stepper->depth;
     struct step_frame *frame = &stepper->frames[depth];
     stepper->budget = LOOKUPS_PER_STEP;
-    enum step_result result = recipe_value(stepper, depth, &rule->cfa, true, &frame->cfa);
+    enum step_result result = find_cfa(stepper, rule);
     if (result != STEP_DONE)
         return result;
     /* Only a function that has pushed nothing leaves the stack pointer where it is. */
@@ -150,10 +164,12 @@ static enum step_result step_by_frame_pointer(struct stepper *stepper, const str
                                               struct step_frame *caller)
 {
     struct step_frame *frame = stepper_frame(stepper);
-    if (frame->fp % 8 || frame->fp - frame->sp > FRAME_BYTES_MAX)
+    if (rule->kind != CFI_UNKNOWN || frame->fp % 8 || frame->fp - frame->sp > FRAME_BYTES_MAX)
         return rule->switches_stack ? STEP_OFF_THE_COPY : STEP_LOST;
     frame->rule = NULL;
-    *caller = (struct step_frame){.sp = frame->fp + 16};
+    /* On aarch64 gcc puts the frame's record below its locals. */
+    *caller =
+        (struct step_frame){.sp = frame->fp + 16, .sp_is_least = stepper->arch->id == ARCH_AARCH64};
     bool is_copied = read_stack(stepper, frame->fp, 8, &caller->fp) &&
                      read_stack(stepper, frame->fp + 8, 8, &caller->pc);
     return is_copied ? STEP_DONE : STEP_OFF_THE_COPY;
@@ -176,7 +192,8 @@ static bool has_set_frame_pointer(const struct stepper *stepper, const struct cf
     if (!rule->has_frame_pointer)
         return false;
     if (rule->is_signal_return || rule->cfa.kind != CFI_REGISTER ||
-        rule->cfa.base != stepper->arch->sp || rule->fp->kind != CFI_SAVED || !stepper->stack_start)
+        rule->cfa.base != stepper->arch->sp || rule->fp->kind != CFI_SAVED ||
+        !stepper->stack_start || frame->sp_is_least)
         return true;
     return frame->sp + (uint64_t)rule->cfa.offset + (uint64_t)rule->fp->offset == frame->fp;
 }
@@ -205,9 +222,9 @@ void stepper_start(struct stepper *stepper, const struct cfi_arch *arch,
     stepper->depth = 0;
     struct step_frame *leaf = &stepper->frames[0];
     *leaf = (struct step_frame){.pc = pc.v};
-    sampled_register(stepper, arch->pc, &leaf->pc);
-    sampled_register(stepper, arch->fp, &leaf->fp);
+    stepper_sampled_register(stepper, arch->pc, &leaf->pc);
+    stepper_sampled_register(stepper, arch->fp, &leaf->fp);
     stepper->stack =
-        sampled_register(stepper, arch->sp, &leaf->sp) ? sample->stack : (struct bytes){0};
+        stepper_sampled_register(stepper, arch->sp, &leaf->sp) ? sample->stack : (struct bytes){0};
     stepper->stack_start = leaf->sp;
 }

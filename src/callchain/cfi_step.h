@@ -9,7 +9,8 @@
 
 struct step_frame {
     uint64_t pc, sp, fp;
-    uint64_t cfa;                /* these two are set when the frame is left */
+    bool sp_is_least; /* the callee's frame pointer does not tell how much higher `sp` is */
+    uint64_t cfa;     /* these two are set when the frame is left */
     const struct cfi_rule *rule; /* NULL if it was left by its frame pointer */
 };
 
@@ -20,7 +21,9 @@ struct stepper {
     struct bytes stack;
     uint64_t stack_start;
     unsigned budget; /* of register look-ups within one step */
-    size_t depth;    /* the index of the current frame */
+    bool
+        has_read_below; /* an expression last read below the stack pointer, where no copy reaches */
+    size_t depth;       /* the index of the current frame */
     struct step_frame frames[STACK_DEPTH_MAX + 1];
 };
 
@@ -34,8 +37,11 @@ enum step_result {
 void stepper_start(struct stepper *stepper, const struct cfi_arch *arch,
                    const struct sample_record *sample, uint64_t register_mask, run_addr pc);
 
-/* Moves to the caller: by a CFI_STEP rule, or else by the frame pointer. On failure it stays.
- * At most STACK_DEPTH_MAX times. */
+/* False if the sample does not hold that register. */
+bool stepper_sampled_register(const struct stepper *stepper, unsigned number, uint64_t *out);
+
+/* Moves to the caller: by a CFI_STEP rule, or for a CFI_UNKNOWN one by the frame pointer. On
+ * failure it stays. At most STACK_DEPTH_MAX times. */
 enum step_result stepper_step(struct stepper *stepper, const struct cfi_rule *rule);
 
 /* How many links the kernel followed from the sample's frame pointer before it came to the

@@ -1,5 +1,9 @@
 #include "callchain/location_cache.h"
 
+#include "callchain/guess/calls.h"
+#include "callchain/guess/guess.h"
+#include "symbols/cfi/rules.h"
+
 struct location_cache *location_cache_new(struct object_store *objects, enum arch arch)
 {
     struct location_cache *cache = xcalloc(1, sizeof *cache);
@@ -18,6 +22,7 @@ void location_cache_free(struct location_cache *cache)
     vec_free(&cache->traits);
     vec_free(&cache->fresh);
     cached_map_free(&cache->numbers);
+    arena_free(&cache->guesses);
     free(cache);
 }
 
@@ -40,6 +45,26 @@ static uint32_t add_location(struct location_cache *cache, const struct location
     return (uint32_t)cache->all.count - 1;
 }
 
+static bool follows_no_call(struct location_cache *cache, struct object *object, file_off offset)
+{
+    elf_addr address, callee;
+    return cfi_plain_code_at(location_cache_table(cache, object), offset, true, &address) &&
+           !call_ends_at(object, cfi_arch_of(cache->arch), address, &callee);
+}
+
+static bool is_planted(struct location_cache *cache, const struct location *place)
+{
+    if (!follows_no_call(cache, place->object, place->offset))
+        return false;
+    const struct cfi_arch *arch = cfi_arch_of(cache->arch);
+    const struct cfi_rule *rule =
+        cfi_rule_at(location_cache_table(cache, place->object), place->offset, false);
+    bool has_no_frame = rule->kind == CFI_STEP && rule->cfa.kind == CFI_REGISTER &&
+                        rule->cfa.base == arch->sp &&
+                        rule->cfa.offset == (arch->link == arch->pc ? 8 : 0);
+    return has_no_frame || rule->kind == CFI_OUTERMOST;
+}
+
 static uint32_t number_of(struct location_cache *cache, struct location place)
 {
     struct cached_key key = {place.offset.v, place.object->id, place.is_return};
@@ -54,8 +79,12 @@ static uint32_t number_of(struct location_cache *cache, struct location place)
         place.is_return = false;
         number = number_of(cache, place);
     } else {
+        if (rule && is_planted(cache, &place)) {
+            place.is_return = false;
+            rule = &cfi_outermost_rule;
+        }
         number = add_location(cache, &place);
-        cache->all.items[number].rule = rule;
+        cache->all.items[number].rule = rule == &cfi_unknown_rule ? NULL : rule;
     }
     return *cached_map_insert(&cache->numbers, key, NULL) = number;
 }
@@ -89,18 +118,51 @@ uint32_t location_cache_add_unmapped(struct location_cache *cache, run_addr addr
         (struct location){.object = cache->unknown, .offset = {address.v}, .address = address});
 }
 
-void location_cache_learn_frame(struct location_cache *cache, uint32_t number)
-{
-    const struct cfi_rule *rule = location_cache_rule(cache, number);
-    bool lacks = rule->kind != CFI_UNKNOWN && !rule->has_frame_pointer;
-    cache->traits.items[number] |= TRAIT_FRAME_IS_KNOWN | (lacks ? TRAIT_LACKS_FRAME_POINTER : 0);
-}
-
-void location_cache_learn_role(struct location_cache *cache, uint32_t number)
+bool location_cache_code(struct location_cache *cache, uint32_t number, elf_addr *out)
 {
     const struct cached_location *location = &cache->all.items[number];
-    bool is_root = location_cache_rule(cache, number)->kind == CFI_OUTERMOST ||
-                   cfi_is_root(location_cache_table(cache, location->object), location->offset,
-                               location->is_return);
-    cache->traits.items[number] |= TRAIT_ROLE_IS_KNOWN | (is_root ? TRAIT_IS_ROOT : 0);
+    return cfi_plain_code_at(location_cache_table(cache, location->object), location->offset,
+                             location->is_return, out);
+}
+
+void location_cache_learn_rule(struct location_cache *cache, uint32_t number)
+{
+    struct cached_location *location = &cache->all.items[number];
+    location->rule = cfi_rule_at(location_cache_table(cache, location->object), location->offset,
+                                 location->is_return);
+    elf_addr address;
+    if (location->rule == &cfi_unknown_rule && location_cache_code(cache, number, &address))
+        location->rule = guess_rule(&cache->guesses, location->object, cfi_arch_of(cache->arch),
+                                    address, location->is_return);
+}
+
+static bool find_trait(struct location_cache *cache, uint32_t number, enum trait trait)
+{
+    const struct cached_location *location = &cache->all.items[number];
+    const struct cfi_rule *rule = location_cache_rule(cache, number);
+    const struct cfi_arch *arch = cfi_arch_of(cache->arch);
+    struct object *object = location->object;
+    elf_addr address, callee;
+    switch (trait) {
+    case TRAIT_LACKS_FRAME_POINTER:
+        return rule->kind != CFI_UNKNOWN && !rule->has_frame_pointer;
+    case TRAIT_IS_ROOT:
+        return rule->kind == CFI_OUTERMOST || cfi_is_root(location_cache_table(cache, object),
+                                                          location->offset, location->is_return);
+    case TRAIT_IS_NO_RETURN:
+        return !rule->is_signal_return && follows_no_call(cache, object, location->offset);
+    case TRAIT_CALLS_OWN_OBJECT:
+        return location->is_return && rule->kind == CFI_STEP && !rule->is_guess &&
+               location_cache_code(cache, number, &address) &&
+               call_ends_at(object, arch, address, &callee) && callee.v &&
+               !guess_may_jump_away(object, arch, callee);
+    default:
+        return location_cache_code(cache, number, &address) &&
+               clone_ends_near(object, arch, address);
+    }
+}
+
+void location_cache_learn_trait(struct location_cache *cache, uint32_t number, enum trait trait)
+{
+    cache->traits.items[number] |= (1 << TRAIT_COUNT | find_trait(cache, number, trait)) << trait;
 }

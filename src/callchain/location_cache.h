@@ -2,6 +2,7 @@
  * has learnt about it. A known address costs one probe of a small cache. One thread at a time. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/map.h"
 #include "callchain/batch.h"
 #include "callchain/processes.h"
@@ -15,12 +16,14 @@ enum {
     UNMAPPED_LOCATIONS_MAX = 4096,
 };
 
-/* Asked about the ends of every frame-pointer chain, so kept apart, in a byte for each location. */
-enum cached_trait {
-    TRAIT_FRAME_IS_KNOWN = 1,
-    TRAIT_LACKS_FRAME_POINTER = 2,
-    TRAIT_ROLE_IS_KNOWN = 4,
-    TRAIT_IS_ROOT = 8,
+/* What the code at a location shows. Each is worked out when it is first asked for. */
+enum trait {
+    TRAIT_LACKS_FRAME_POINTER, /* so the next link of a chain is not its caller */
+    TRAIT_IS_ROOT,             /* a stack that holds it is whole */
+    TRAIT_IS_NO_RETURN,        /* it was taken for a return address, but follows no call */
+    TRAIT_CALLS_OWN_OBJECT,    /* a return address whose callee cannot be another object's code */
+    TRAIT_FOLLOWS_CLONE,       /* a new thread may begin here */
+    TRAIT_COUNT,
 };
 
 struct cached_location {
@@ -46,14 +49,15 @@ struct cached_slot {
 struct location_cache {
     struct cached_slot recent[1 << RECENT_ADDRESS_BITS];
     VEC(struct cached_location) all; /* by number */
-    VEC(uint8_t) traits;             /* likewise */
-    VEC(struct location) fresh;      /* the newest ones; the owner empties it as it likes */
+    VEC(uint16_t) traits;       /* likewise; a bit for each, and above those whether it is known */
+    VEC(struct location) fresh; /* the newest ones; the owner empties it as it likes */
     struct cached_map numbers;
     VEC(struct cfi *) tables; /* by object id */
     struct object_store *objects;
     struct object *unknown;
     size_t unmapped_count;
     enum arch arch;
+    struct arena guesses;
 };
 
 struct location_cache *location_cache_new(struct object_store *objects, enum arch arch);
@@ -77,7 +81,9 @@ static inline uint32_t location_cache_recall(struct location_cache *cache, uint3
 }
 
 /* Finds or adds the location of an address within `mapping`, whose address space has `serial`. A
- * return into a signal trampoline gives a location that is exact, since no call precedes it. */
+ * return into a signal trampoline gives a location that is exact, since no call precedes it. So
+ * does one to a function's first byte, which was planted where a fiber's stack begins, and its rule
+ * is CFI_OUTERMOST. */
 uint32_t location_cache_add(struct location_cache *cache, uint32_t serial,
                             const struct mapping *mapping, run_addr address, bool is_return);
 /* The location in "[unknown]" for an address outside every mapping. */
@@ -85,31 +91,25 @@ uint32_t location_cache_add_unmapped(struct location_cache *cache, run_addr addr
 
 struct cfi *location_cache_table(struct location_cache *cache, struct object *object);
 
+/* False unless the location's instructions can be read. */
+bool location_cache_code(struct location_cache *cache, uint32_t number, elf_addr *out);
+
+void location_cache_learn_rule(struct location_cache *cache, uint32_t number);
+void location_cache_learn_trait(struct location_cache *cache, uint32_t number, enum trait trait);
+
+/* From the object's tables, or else from its instructions. */
 static inline const struct cfi_rule *location_cache_rule(struct location_cache *cache,
                                                          uint32_t number)
 {
-    struct cached_location *location = &cache->all.items[number];
-    if (!location->rule)
-        location->rule = cfi_rule_at(location_cache_table(cache, location->object),
-                                     location->offset, location->is_return);
-    return location->rule;
+    if (!cache->all.items[number].rule)
+        location_cache_learn_rule(cache, number);
+    return cache->all.items[number].rule;
 }
 
-void location_cache_learn_frame(struct location_cache *cache, uint32_t number);
-void location_cache_learn_role(struct location_cache *cache, uint32_t number);
-
-/* Whether the unwind tables show that the frame pointer is not this frame's own. */
-static inline bool location_cache_lacks_frame_pointer(struct location_cache *cache, uint32_t number)
+static inline bool location_cache_has(struct location_cache *cache, uint32_t number,
+                                      enum trait trait)
 {
-    if (!(cache->traits.items[number] & TRAIT_FRAME_IS_KNOWN))
-        location_cache_learn_frame(cache, number);
-    return cache->traits.items[number] & TRAIT_LACKS_FRAME_POINTER;
-}
-
-/* Whether a stack that holds the location is whole. */
-static inline bool location_cache_is_root(struct location_cache *cache, uint32_t number)
-{
-    if (!(cache->traits.items[number] & TRAIT_ROLE_IS_KNOWN))
-        location_cache_learn_role(cache, number);
-    return cache->traits.items[number] & TRAIT_IS_ROOT;
+    if (!(cache->traits.items[number] >> (TRAIT_COUNT + trait) & 1))
+        location_cache_learn_trait(cache, number, trait);
+    return cache->traits.items[number] >> trait & 1;
 }

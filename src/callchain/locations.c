@@ -46,6 +46,7 @@ struct lookup_job {
     const char *only_symbol;
     lookup_vec lookups;
     VEC(struct range_error) range_errors;
+    struct twins_map twins;
 };
 
 static struct range_error describe_range_error(struct object *object, const struct lookup *lookup)
@@ -83,6 +84,11 @@ static void run_lookups(void *argument)
         lookup->frames = object_frames_at(object, lookup->offset, job->depth);
         if (lookup->frames->out_of_range && job->depth == DEPTH_DEBUG)
             vec_push(&job->range_errors, describe_range_error(object, lookup));
+        elf_addr address;
+        struct twins twins;
+        if (job->depth == DEPTH_DEBUG && object_offset_to_elf(object, lookup->offset, &address) &&
+            object_twins_at(object, address, &twins))
+            *twins_map_insert(&job->twins, lookup->id, NULL) = twins;
     }
 }
 
@@ -146,6 +152,9 @@ static void finish_lookups(void *argument)
         publish(job->locations, &job->lookups);
     vec_each (error, &job->range_errors)
         keep_range_error(job->locations, error);
+    map_each (slot, &job->twins)
+        *twins_map_insert(&job->locations->twins.untold, slot->key, NULL) = slot->value;
+    twins_map_free(&job->twins);
     vec_free(&job->range_errors);
     vec_free(&job->lookups);
     free(job);
@@ -228,8 +237,17 @@ bool locations_are_pending(const struct locations *locations)
     return locations->symboliser->unfinished.count > 0;
 }
 
-static location_id append(struct locations *locations, const struct location *place,
-                          const struct frames *frames)
+bool locations_is_final(const struct locations *locations, location_id id)
+{
+    const struct symboliser *symboliser = locations->symboliser;
+    uint32_t object = locations->places.items[id].object->id;
+    const struct object_work *work =
+        object < symboliser->by_object.count ? symboliser->by_object.items[object] : NULL;
+    return locations->frames.items[id] && (!work || work->shows_debug);
+}
+
+location_id locations_add_with_frames(struct locations *locations, const struct location *place,
+                                      const struct frames *frames)
 {
     vec_push(&locations->places, *place);
     vec_push(&locations->frames, frames);
@@ -249,7 +267,7 @@ location_id locations_add(struct locations *locations, const struct location *pl
                                       .generation = object_generation(place->object)};
     }
     list_as_unfinished(symboliser, *work);
-    return *vec_push(&(*work)->ids, append(locations, place, NULL));
+    return *vec_push(&(*work)->ids, locations_add_with_frames(locations, place, NULL));
 }
 
 location_id locations_add_named(struct locations *locations, const struct frame *frames,
@@ -259,7 +277,8 @@ location_id locations_add_named(struct locations *locations, const struct frame 
         arena_alloc(&locations->symboliser->arena, sizeof *copy + count * sizeof *frames);
     copy->count = count;
     memcpy(copy->items, frames, count * sizeof *frames);
-    return append(locations, &(struct location){.object = frames[0].function->object}, copy);
+    return locations_add_with_frames(
+        locations, &(struct location){.object = frames[0].function->object}, copy);
 }
 
 struct locations *locations_new(struct object_store *objects, struct jobs *jobs, bool progressive)
@@ -298,5 +317,6 @@ void locations_free(struct locations *locations)
     vec_free(&locations->places);
     vec_free(&locations->frames);
     vec_free(&locations->range_errors);
+    twin_locations_free(&locations->twins);
     free(locations);
 }

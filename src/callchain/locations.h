@@ -4,6 +4,7 @@
 
 #include "base/jobs.h"
 #include "callchain/batch.h"
+#include "callchain/twin_locations.h"
 #include "symbols/function.h"
 
 typedef uint32_t location_id;
@@ -27,7 +28,8 @@ struct locations {
     VEC(struct range_error) range_errors;
     VEC(struct location) places;       /* by id */
     VEC(const struct frames *) frames; /* by id; NULL until it is symbolised */
-    uint64_t version;                  /* rises when any frames change */
+    struct twin_locations twins;
+    uint64_t version; /* rises when any frames change */
     /* May be set before the first location is added. Only the user-space objects that define this
      * symbol then get names, which is all that its annotation needs. */
     const char *only_symbol;
@@ -41,6 +43,9 @@ struct locations *locations_new(struct object_store *objects, struct jobs *jobs,
 void locations_free(struct locations *locations);
 
 location_id locations_add(struct locations *locations, const struct location *place);
+/* One that is never looked up. `frames` must last as long as the store. */
+location_id locations_add_with_frames(struct locations *locations, const struct location *place,
+                                      const struct frames *frames);
 /* A location that has no code, only the given frames, which are copied. */
 location_id locations_add_named(struct locations *locations, const struct frame *frames,
                                 uint32_t count);
@@ -53,3 +58,6 @@ void locations_name_all(struct locations *locations);
 void locations_resolve(struct locations *locations);
 /* Whether some location is still to get its final frames. */
 bool locations_are_pending(const struct locations *locations);
+
+/* Whether this one has the frames of its debug data, if there is any. */
+bool locations_is_final(const struct locations *locations, location_id id);

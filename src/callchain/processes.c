@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "callchain/user_mapping.h"
+#include "symbols/jit/runtime.h"
 
 #define KERNEL_PATH "[kernel.kallsyms]"
 
@@ -122,7 +123,7 @@ static void apply_comm(struct processes *processes, const struct record *record)
     /* A thread that calls exec takes over the number of the leader, whose exit came first. */
     task->exit_number = 0;
     struct process *process = task->process;
-    process->program.object = NULL;
+    process->program.object = process->runtime = NULL;
     if (process->space) {
         address_space_release(process->before_exec);
         process->before_exec = process->space;
@@ -145,6 +146,7 @@ static void apply_fork(struct processes *processes, const struct record *record)
         if (space) {
             space->users++;
             process->program = parent->process->program;
+            process->runtime = parent->process->runtime;
         }
     }
     struct task *task = task_start(processes, record->tid);
@@ -218,6 +220,19 @@ static const struct mapping *apply_kernel_mmap(struct processes *processes,
     return address_space_find(processes->modules, key.start);
 }
 
+static void remember_object(struct process *process, const struct mapping *mapping)
+{
+    struct object *object = mapping->object;
+    if (object->kind == OBJECT_FILE && !process->program.object)
+        process->program = *mapping;
+    if (object->kind == OBJECT_JIT)
+        process->generated = object;
+    else if (runtime_of_file(object))
+        process->runtime = object;
+    if (process->runtime && process->generated)
+        runtime_link(process->runtime, process->generated);
+}
+
 static const struct mapping *apply_user_mmap(struct processes *processes,
                                              const struct record *record)
 {
@@ -228,10 +243,9 @@ static const struct mapping *apply_user_mmap(struct processes *processes,
     struct mapping mapping = {.start = key.start, .end = key.end}, moved;
     if (record->mmap.executable)
         mapping = user_mapping_of(processes->objects, key, (file_off){record->mmap.offset});
-    enum object_kind kind = mapping.object ? mapping.object->kind : OBJECT_UNKNOWN;
-    if (kind == OBJECT_FILE && !process->program.object)
-        process->program = mapping;
-    bool is_moved = kind == OBJECT_JIT &&
+    if (mapping.object)
+        remember_object(process, &mapping);
+    bool is_moved = mapping.object && mapping.object->kind == OBJECT_JIT &&
                     user_mapping_find_moved(process->space, &process->program, &mapping, &moved);
     cover(processes, space_to_change(processes, process), &mapping);
     if (is_moved)

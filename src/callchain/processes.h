@@ -15,6 +15,8 @@ struct process {
     struct address_space *space;       /* NULL if it has no mappings */
     struct address_space *before_exec; /* where the thread that called exec still seems to be */
     struct mapping program; /* the first of its executable; without an object until then */
+    struct object *runtime,
+        *generated; /* its language's runtime, and its anonymous code; or NULL */
 };
 
 struct task {

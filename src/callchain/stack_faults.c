@@ -1,5 +1,7 @@
 #include "callchain/stack_faults.h"
 
+#include "symbols/jit/runtime.h"
+
 enum {
     SAMPLES_TO_JUDGE = 500,
     NOTED_PERCENT = 3,
@@ -18,9 +20,13 @@ static const struct {
     [FAULT_NO_CFI] =
         {"no-unwind-info",
          "it has code with neither unwind tables nor frame pointers, so stacks end there",
-         "build it with -fasynchronous-unwind-tables or -fno-omit-frame-pointer"},
+         "build it with -fasynchronous-unwind-tables or -fno-omit-frame-pointer, and give its "
+         "assembly .cfi directives"},
     [FAULT_NO_FILE] = {"no-unwind-info", "it has no file to unwind by, so stacks end there",
-                       "make it keep frame pointers, or if it is a file, give a copy with --symfs"},
+                       "give a copy of the file that ran with --symfs"},
+    [FAULT_GENERATED] =
+        {"no-unwind-info",
+         "its generated code keeps no frame pointers, so stacks end there, or skip callers", NULL},
 };
 
 void stack_faults_blame(struct stack_faults *faults, struct object *object, enum stack_fault fault)
@@ -57,7 +63,8 @@ void stack_faults_add_notes(const struct stack_faults *faults, bool is_final, no
         for (size_t kind = 0; kind < FAULT_KINDS; kind++)
             if (matters(faults, slot->value.samples[kind]) &&
                 (kind == FAULT_NO_FILE || slot->value.samples[kind] > STRAY_SAMPLES))
-                notes_add(notes, wording[kind].problem, slot->key->name, wording[kind].advice, "%s",
+                notes_add(notes, wording[kind].problem, slot->key->name,
+                          wording[kind].advice ?: runtime_advice_on_frames(slot->key), "%s",
                           wording[kind].cause);
     if (notes->count > first)
         qsort(notes->items + first, notes->count - first, sizeof *notes->items, compare_notes);

@@ -4,7 +4,13 @@
 #include "base/map.h"
 #include "symbols/object.h"
 
-enum stack_fault { FAULT_NO_FRAME_POINTERS, FAULT_NO_CFI, FAULT_NO_FILE, FAULT_KINDS };
+enum stack_fault {
+    FAULT_NO_FRAME_POINTERS,
+    FAULT_NO_CFI,
+    FAULT_NO_FILE,
+    FAULT_GENERATED,
+    FAULT_KINDS
+};
 
 struct fault_counts {
     uint64_t samples[FAULT_KINDS];

@@ -19,6 +19,17 @@ struct stacks {
     size_t table_size;
 };
 
+/* The location that a stack ends in, as it is shown. */
+static inline location_id stacks_leaf(const struct stacks *stacks,
+                                      const struct locations *locations, stack_id stack)
+{
+    const struct stack_node *node = &stacks->nodes.items[stack];
+    if (!locations->twins.by_call.count)
+        return node->location;
+    return twin_location_under(&locations->twins, node->location,
+                               stacks->nodes.items[node->parent].location);
+}
+
 void stacks_init(struct stacks *stacks);
 void stacks_free(struct stacks *stacks);
 /* Takes in nodes that were pushed directly, which is quicker where each is known to be new. */

@@ -1,4 +1,4 @@
-/* Which location an address stands for, and which addresses are garbage. */
+/* Which location an address stands for, which addresses are garbage, and which way to walk. */
 #include "callchain/walk.h"
 
 /* A signature fills the bits above the address, whose width a recording does not state. */
@@ -47,4 +47,56 @@ uint32_t walk_find_location(struct walk *walk, enum side side, run_addr *address
         address->v < walk->lowest_address || (side == SIDE_USER && walk->process->space);
     return is_garbage && walk->stack.depth ? NO_LOCATION
                                            : location_cache_add_unmapped(walk->cache, *address);
+}
+
+bool walk_reaches_root(struct walk *walk)
+{
+    const struct stack *stack = &walk->stack;
+    for (size_t i = stack->depth; i-- > stack->user_start;)
+        if (location_cache_has(walk->cache, stack->locations[i], TRAIT_IS_ROOT))
+            return true;
+    return false;
+}
+
+/* A chain that goes on past a leaf without a frame pointer has skipped that leaf's caller. */
+static void check_leaf_frame(struct walk *walk)
+{
+    const struct stack *stack = &walk->stack;
+    if (stack->user_start + 1 < stack->depth &&
+        location_cache_has(walk->cache, stack->locations[stack->user_start],
+                           TRAIT_LACKS_FRAME_POINTER))
+        walk->faults.frameless_leaves++;
+}
+
+bool walk_sample(struct walk *walk, const struct sample_record *sample, enum side side)
+{
+    walk->stack.depth = walk->stack.user_start = 0;
+    walk->stack.cut = CUT_NONE;
+    walk->sample = sample;
+    walk_push(walk, side, sample->ip, false);
+    const struct perf_event_attr *attr = walk->attr;
+    if (!walk_can_step(walk, sample) && !has_call_stack_branches(attr)) {
+        walk_chain(walk, side, NULL);
+        if (!is_unwound(attr)) {
+            walk_check_chain(walk, walk->stack.user_start + 1, true);
+            check_leaf_frame(walk);
+        }
+        walk->faults.foreign_stacks += sample->stack.size && attr->exclude_callchain_user;
+        return sample->chain.count && !attr->exclude_callchain_user &&
+               attr->sample_max_stack != UNWOUND_BY_COPY;
+    }
+    struct words user_part = {0};
+    walk_chain(walk, side, &user_part);
+    if (walk->stack.cut == CUT_GARBAGE)
+        return false;
+    if (has_call_stack_branches(attr)) {
+        if (user_part.count || (side == SIDE_USER && !sample->chain.count))
+            walk_branches(walk, user_part);
+        return false;
+    }
+    if (!user_part.count && !(attr->sample_type & PERF_SAMPLE_STACK_USER))
+        return false;
+    bool is_mending = user_part.count && !unwinds_by_copy(attr);
+    walk_copy(walk, user_part, is_mending);
+    return is_mending;
 }

@@ -19,6 +19,27 @@ static struct words words_from(struct words words, size_t first)
                                : (struct words){0};
 }
 
+struct words chain_from_side(struct words chain, enum side side)
+{
+    size_t at = 0;
+    if (side == SIDE_USER && chain.count && word_at(chain.data, 0) == (uint64_t)PERF_CONTEXT_KERNEL)
+        while (at < chain.count && word_at(chain.data, at) != (uint64_t)PERF_CONTEXT_USER)
+            at++;
+    return words_from(chain, at);
+}
+
+run_addr chain_first_address(struct words chain, enum side side)
+{
+    enum side current = side;
+    for (size_t i = 0; i < chain.count; i++) {
+        uint64_t entry = word_at(chain.data, i);
+        if (!is_marker(entry))
+            return (run_addr){current == side ? entry : 0};
+        current = side_of_marker(entry);
+    }
+    return (run_addr){0};
+}
+
 /* Adds the user return addresses from index `at` for as long as the cache knows them, and returns
  * the index of the first that it does not. Most frames of most samples take only this path. */
 static size_t push_known_callers(struct walk *walk, struct words chain, size_t at)
@@ -79,7 +100,7 @@ void walk_chain(struct walk *walk, enum side leaf_side, struct words *user_part)
             return;
         }
         if (is_first) {
-            /* It repeats the leaf, or for a precise event gives where the interrupt came. */
+            /* It repeats the leaf, or under LBR gives where a precise event's interrupt came. */
             is_first = false;
             is_return = side == leaf_side;
             if (address.v == walk->sample->ip.v || (is_return && walk->attr->precise_ip)) {
@@ -94,16 +115,31 @@ void walk_chain(struct walk *walk, enum side leaf_side, struct words *user_part)
     judge_chain_end(walk);
 }
 
-void walk_rest_of_chain(struct walk *walk, struct words user_part, size_t first, bool is_strict)
+void walk_check_chain(struct walk *walk, size_t first, bool may_be_exact)
 {
-    for (size_t i = first; i < user_part.count; i++) {
-        run_addr address = {word_at(user_part.data, i)};
-        if (is_marker(address.v) || !walk_push(walk, SIDE_USER, address, true) ||
-            (is_strict &&
-             location_cache_lacks_frame_pointer(walk->cache, walk_last_location(walk))))
-            return;
+    struct stack *stack = &walk->stack;
+    for (size_t i = first; i + 1 < stack->depth; i++) {
+        if (walk_frame_has(walk, i, TRAIT_LACKS_FRAME_POINTER) &&
+            (!may_be_exact ||
+             location_cache_rule(walk->cache, stack->locations[i])->kind == CFI_OUTERMOST ||
+             !walk_call_may_fit(walk, i + 1))) {
+            stack->depth = i + 1;
+            stack->cut = CUT_GARBAGE;
+        }
     }
-    judge_chain_end(walk);
+}
+
+void walk_rest_of_chain(struct walk *walk, struct words user_part, size_t first)
+{
+    size_t depth = walk->stack.depth, i = first;
+    for (; i < user_part.count; i++) {
+        run_addr address = {word_at(user_part.data, i)};
+        if (is_marker(address.v) || !walk_push(walk, SIDE_USER, address, true))
+            break;
+    }
+    if (i >= user_part.count)
+        judge_chain_end(walk);
+    walk_check_chain(walk, depth, false);
 }
 
 void walk_branches(struct walk *walk, struct words user_part)

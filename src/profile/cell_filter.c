@@ -60,7 +60,8 @@ location_id *stacks_find_own_leaves(const struct profile *profile, bool no_inlin
     location_id *leaves = xcalloc(stacks->nodes.count, sizeof *leaves);
     authorship_update(profile->authorship, profile->locations);
     for (size_t id = STACK_ROOT + 1; id < stacks->nodes.count; id++) {
-        struct stack_node node = stacks->nodes.items[id];
+        struct stack_node node = {stacks->nodes.items[id].parent,
+                                  stacks_leaf(stacks, profile->locations, id)};
         leaves[id] = own_frames(authorship_of(profile->authorship, node.location), no_inline)
                          ? node.location
                          : leaves[node.parent];
@@ -88,7 +89,7 @@ static bool *test_stacks(const struct profile *profile, const struct filter *fil
     }
     bool *passes = xcalloc(stacks->nodes.count, sizeof *passes);
     for (size_t id = STACK_ROOT + 1; id < stacks->nodes.count; id++) {
-        uint8_t leaf = results[stacks->nodes.items[id].location];
+        uint8_t leaf = results[stacks_leaf(stacks, locations, id)];
         passes[id] = leaf & MODE_PASSES &&
                      (leaf & LEAF_PASSES || (own_leaves && results[own_leaves[id]] & OWN_PASSES));
     }

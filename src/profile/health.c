@@ -104,20 +104,32 @@ static void report_cuts(struct assessor *assessor, const struct profile_event *e
         const char *cause, *advice;
     } reasons[CUT_KINDS] = {
         [CUT_NONE] = {"they are deeper than --max-stack", "raise --max-stack"},
-        [CUT_GARBAGE] = {"they led to an address that is not code",
-                         "sample with --call-graph dwarf, or build with -fno-omit-frame-pointer"},
+        [CUT_GARBAGE] = {"they lead into code whose frames are not known",
+                         "give that code unwind tables or frame pointers"},
+        [CUT_CHAIN] = {"their chain of frame pointers breaks off",
+                       "sample with --call-graph dwarf, or build with -fno-omit-frame-pointer"},
         [CUT_STACK_COPY] = {"they are larger than the copy that was taken",
                             "sample with --call-graph dwarf,65528"},
+        [CUT_LARGEST_COPY] = {"they are larger than any copy that the kernel takes",
+                              "build with -fno-omit-frame-pointer, and sample with hotline"},
         [CUT_DEPTH] = {"they have more frames than the limit",
-                       "raise the sysctl kernel.perf_event_max_stack, or sample with "
-                       "--call-graph dwarf,65528"},
-        [CUT_UNREADABLE] = {"they were not in memory, as under a large local array that was never "
-                            "written or when a process starts or exits, or go on in another stack",
-                            "build with -fno-omit-frame-pointer; -e cpu-clock:u leaves out starts "
-                            "and exits"},
+                       "sample with --call-graph dwarf,65528, or raise the sysctl "
+                       "kernel.perf_event_max_stack"},
+        [CUT_LARGEST_COPY_AND_DEPTH] =
+            {"they outgrow both the largest copy and the limit on frames",
+             "raise the sysctl kernel.perf_event_max_stack"},
+        [CUT_OWN_LIMIT] = {"they have over 4,000 frames",
+                           "profile an input that recurses less deeply"},
+        [CUT_UNREADABLE] = {"a part was not copied, as under a large local array that was never "
+                            "written, or they go on in another stack",
+                            "build with -fno-omit-frame-pointer"},
+        [CUT_NO_STACK] = {"they were not in memory, as when a process starts or exits",
+                          "add :u to the event, as in -e cpu-clock:u, to leave out the kernel"},
+        [CUT_SKID] =
+            {"the precise event's address fits nowhere in the stack that was taken after it",
+             "name the event without :p or :P, as in -e cycles"},
         [CUT_RECORDED] = {"they were recorded that way",
-                          "record with --call-graph dwarf,65528, or build with "
-                          "-fno-omit-frame-pointer"},
+                          "record with hotline, which says why, and what helps"},
     };
     if (assessor->truncated > 0) {
         uint64_t all = 0;
@@ -138,6 +150,27 @@ static void report_cuts(struct assessor *assessor, const struct profile_event *e
                   "rare callers were folded into [pruned] to bound memory");
         file_notes(assessor, assessor->pruned);
     }
+}
+
+/* Only the heaviest is named, since a large program has thousands. */
+static void report_twins(struct assessor *assessor)
+{
+    const struct selection *selection = assessor->selection;
+    const struct twins_map *untold = &assessor->profile->locations->twins.untold;
+    const struct twins *heaviest = NULL;
+    double share = 0, most = 0;
+    for (uint32_t i = 0; untold->count && i < selection->nodes.count; i++) {
+        const struct twins *twins = twins_map_find(untold, selection->nodes.items[i].location);
+        if (!twins)
+            continue;
+        double total = selection_share(selection, selection_total(selection, i));
+        share += selection_share(selection, selection_self(selection, i));
+        heaviest = total > most ? twins : heaviest;
+        most = MAX(most, total);
+    }
+    if (MAX(share, most) > ATTENTION_SHARE / 3)
+        twins_add_note(heaviest, &assessor->notes);
+    file_notes(assessor, MAX(share, most));
 }
 
 static void report_range_errors(struct assessor *assessor)
@@ -200,6 +233,7 @@ void health_assess(const struct selection *selection, struct health *out)
     weigh_objects(&assessor);
     report_losses(&assessor, selection_event(selection));
     report_cuts(&assessor, selection_event(selection));
+    report_twins(&assessor);
     report_range_errors(&assessor);
     report_lack_of_own_code(&assessor);
     vec_each (note, &profile->notes)

@@ -76,7 +76,9 @@ static uint32_t draft_of(struct selection_builder *builder, uint32_t group, stac
     }
     while (builder->path.count) {
         stack = builder->path.items[--builder->path.count];
-        parent = drafts_add(&builder->drafts, parent, nodes[stack].location);
+        parent = drafts_add(
+            &builder->drafts, parent,
+            stacks_leaf(builder->stacks, builder->cell_filter.profile->locations, stack));
         *draft_slot(builder, group, stack) = parent + 1;
     }
     return parent;
@@ -147,6 +149,7 @@ static void weigh_cells(struct selection_builder *builder, const struct cells *c
 
 struct selection *profile_select(struct profile *profile, const struct filter *filter)
 {
+    twin_locations_update(profile->locations, &profile->store->cells.stacks);
     struct selection *selection =
         selection_like(&(struct selection){.profile = profile,
                                            .event = filter->event,

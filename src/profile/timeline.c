@@ -35,8 +35,9 @@ static uint32_t find_row(const struct row_finder *finder, location_id leaf, uint
 static uint32_t answer_for(struct row_finder *finder, const struct cell *cell)
 {
     bool by_leaf = finder->keys & ~KEYS_OF_LABELS, by_context = finder->keys & KEYS_OF_LABELS;
-    location_id leaf =
-        by_leaf ? finder->profile->store->cells.stacks.nodes.items[cell->stack].location : 0;
+    location_id leaf = by_leaf ? stacks_leaf(&finder->profile->store->cells.stacks,
+                                             finder->profile->locations, cell->stack)
+                               : 0;
     if (finder->own_leaves)
         leaf = finder->own_leaves[cell->stack] ?: leaf;
     uint32_t *answer =

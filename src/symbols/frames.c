@@ -37,8 +37,20 @@ static const struct frames *keep(struct object *object, struct frames_identity i
 static const struct frames *single_frame(struct object *object, struct frame frame,
                                          bool out_of_range)
 {
-    struct frames_identity identity = {frame.function, frame.file, frame.line, out_of_range};
+    struct frames_identity identity = {frame.function, NULL, frame.file, frame.line, out_of_range};
     return keep(object, identity, &frame, 1);
+}
+
+const struct frames *frames_with_host(const struct frames *frames, const struct function *host,
+                                      bool keeps_lines)
+{
+    if (!keeps_lines)
+        return single_frame(host->object, (struct frame){.function = host}, false);
+    struct frame items[INLINE_DEPTH_MAX + 2];
+    memcpy(items, frames->items, frames->count * sizeof *items);
+    items[frames->count - 1].function = host;
+    return keep(host->object, (struct frames_identity){.innermost = frames, .twin = host}, items,
+                frames->count);
 }
 
 static const struct function *unknown_function(struct object *object)
@@ -71,7 +83,7 @@ static const struct frames *frames_in_scope(struct object *object, const struct 
                                             struct dw_scope *scope, struct frame frame,
                                             uint64_t address)
 {
-    struct frames_identity identity = {scope, frame.file, frame.line, false};
+    struct frames_identity identity = {scope, NULL, frame.file, frame.line, false};
     const struct frames *known = recall(object, identity);
     if (known)
         return known;

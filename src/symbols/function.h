@@ -37,6 +37,14 @@ static inline const struct function *frames_host(const struct frames *frames)
     return frames->items[frames->count - 1].function;
 }
 
+static inline bool frames_include(const struct frames *frames, const struct function *function)
+{
+    for (uint32_t i = 0; i < frames->count; i++)
+        if (frames->items[i].function == function)
+            return true;
+    return false;
+}
+
 enum symbol_depth {
     DEPTH_SYMBOLS, /* symbol tables alone: quick, with one frame and no line */
     DEPTH_DEBUG,   /* lines and inlined frames too */
@@ -50,6 +58,9 @@ const struct frames *object_frames_at_elf(struct object *object, elf_addr addres
                                           enum symbol_depth depth);
 const struct function *object_host_at(struct object *object, elf_addr address,
                                       enum symbol_depth depth);
+
+/* The symbol around `address`, or else the nameless code that the unwind tables outline. Blocks. */
+bool object_extent_at(struct object *object, elf_addr address, struct elf_range *out);
 
 /* A function that is only a name, such as "[truncated]". Does not block. */
 const struct function *object_named_function(struct object *object, const char *name);

@@ -36,6 +36,16 @@ static void add_symbol_ranges(const struct function_record *record, elf_range_ve
         vec_push(ranges, (struct elf_range){{unwound->start}, {unwound->end}});
 }
 
+bool object_extent_at(struct object *object, elf_addr address, struct elf_range *out)
+{
+    const struct symbol_table *table = object_symbols(object);
+    const struct indexed_range *range = range_index_find(&table->by_address, address.v)
+                                            ?: range_index_find(&table->unwound, address.v);
+    if (range)
+        *out = (struct elf_range){{range->start}, {range->end}};
+    return range != NULL;
+}
+
 static int by_start(const void *left, const void *right)
 {
     const struct elf_range *a = left, *b = right;

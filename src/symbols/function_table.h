@@ -16,6 +16,7 @@ struct function_identity {
 /* What makes two addresses have the same frames. */
 struct frames_identity {
     const void *innermost;
+    const struct function *twin; /* that stands in for the host, or NULL */
     const char *file;
     uint32_t line, out_of_range;
 };
@@ -53,6 +54,9 @@ const struct function *function_of_nameless_code(struct object *object, uint64_t
 /* These two give NULL if the debug data has no name for it. */
 const struct function *function_of_origin(struct object *object, struct dw_ref origin);
 const struct function *function_of_scope(struct object *object, struct dw_scope *scope);
+/* The frames with another host. Unless `keeps_lines`, that is all there is to them. */
+const struct frames *frames_with_host(const struct frames *frames, const struct function *host,
+                                      bool keeps_lines);
 /* Interned; NULL if there is no such file. */
 const char *source_path(struct object *object, struct dw_unit *unit, uint64_t number);
 

@@ -25,18 +25,21 @@ void object_note(struct object *object, const char *problem, const char *advice,
 
 const char *object_debug_advice(const struct object *object)
 {
+    const struct object_private *inside = (const struct object_private *)object;
     const char *path = object->path, *name = object->name;
     if (object_is_kernel(object))
         return intern("install the kernel's debug package (on Debian, linux-image-RELEASE-dbg), or "
                       "pass -k VMLINUX");
+    if (!path_is_packaged(path) && elf_file_section(inside->file.value, ".go.buildinfo"))
+        return intern("build it without -s and -w in -ldflags, and do not strip it");
     if (!path_is_packaged(path))
         return intern("build it with -g and do not strip it");
-    if (text_starts_with(name, "libc.so") || text_starts_with(name, "libm.so") ||
-        text_starts_with(name, "ld-linux"))
-        return intern("install the C library's debug package (on Debian, libc6-dbg), or set "
-                      "DEBUGINFOD_URLS");
-    return intern("install its debug package (on Debian, PACKAGE-dbgsym or PACKAGE-dbg), or set "
-                  "DEBUGINFOD_URLS");
+    bool is_libc = text_starts_with(name, "libc.so") || text_starts_with(name, "libm.so") ||
+                   text_starts_with(name, "ld-linux");
+    return intern_printf("install %s%s",
+                         is_libc ? "the C library's debug package (on Debian, libc6-dbg)"
+                                 : "its debug package (on Debian, PACKAGE-dbgsym or PACKAGE-dbg)",
+                         inside->store->downloader ? "" : ", or set DEBUGINFOD_URLS");
 }
 
 /* Returns whether the file is sound. */
@@ -95,7 +98,9 @@ struct object_origins object_health(struct object *object, note_vec *notes)
 {
     struct object_private *inside = object_inside(object);
     if (inside->jit)
-        return (struct object_origins){.symbols = jit_map_health(inside->jit, object->name, notes)};
+        return (struct object_origins){
+            .symbols =
+                jit_map_health(inside->jit, object->name, runtime_advice_on_names(object), notes)};
     pthread_mutex_lock(&inside->lock);
     struct object_origins origins = inside->origins;
     vec_each (note, &inside->notes)
@@ -116,6 +121,7 @@ struct object_origins object_health(struct object *object, note_vec *notes)
     if (symbols && symbols->name_bytes > SYMBOL_NAMES_SIZE_MAX)
         notes_add(notes, "too-many-symbols", object->name, "strip the symbols that are not needed",
                   "only the first %d MiB of symbol names are read", SYMBOL_NAMES_SIZE_MAX >> 20);
+    runtime_add_notes(object, notes);
     bool lacks_dwarf = inside->dwarf.is_made && !data && !origins.activity;
     if (lacks_dwarf && is_sound && symbols && (file || origins.symbols) &&
         object->kind != OBJECT_VDSO)

@@ -206,6 +206,9 @@ static void *load_symbols(void *argument)
         symbol_table_free(table);
         return load_symbols(object);
     }
+    object->is_interpreter =
+        runtime_of_file(&object->public) == RUNTIME_PYTHON &&
+        vec_any(entry, &table->entries, !strcmp(entry->name, "PyEval_EvalCode"));
     object_set_origin(object, &object->origins.symbols, origin);
     return object_own(&object->public, table, release_symbols);
 }
@@ -235,6 +238,12 @@ static void *load_dwarf(void *argument)
 struct dw_data *object_dwarf(struct object *object)
 {
     download_what_is_missing(object);
-    struct dw_data *data = lazy_get(&object_inside(object)->dwarf, load_dwarf, object);
+    lazy_get(&object_inside(object)->dwarf, load_dwarf, object);
+    return object_dwarf_at_hand(object);
+}
+
+struct dw_data *object_dwarf_at_hand(struct object *object)
+{
+    struct dw_data *data = object_inside(object)->dwarf.value;
     return data && unless_changed(data->main.elf) ? data : NULL;
 }

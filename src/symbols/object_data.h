@@ -15,6 +15,8 @@ struct elf_file *object_debug_file(struct object *object);
 struct symbol_table *object_symbols(struct object *object);
 /* NULL if there is none, or if its file has changed since it was opened. */
 struct dw_data *object_dwarf(struct object *object);
+/* The same, but NULL too until that has been loaded. */
+struct dw_data *object_dwarf_at_hand(struct object *object);
 /* NULL unless it is OBJECT_JIT. */
 struct jit_map *object_jit_map(struct object *object);
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "symbols/function_table.h"
+#include "symbols/jit/runtime.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 
@@ -52,6 +53,9 @@ struct object_private {
     struct object_key key; /* with interned strings */
     const char *root;      /* what to put before the paths that its process sees; maybe "" */
     struct jit_map *jit;
+    _Atomic enum runtime runtime;     /* of generated code */
+    struct object *_Atomic generated; /* of a runtime's file: the code of its latest process */
+    atomic_bool is_interpreter;       /* it holds Python's loop; known once it has symbols */
     atomic_uint generation;
     _Atomic uint64_t kernel_shift; /* from the addresses in its file to those at run time */
     struct lazy file, debug_file;  /* struct elf_file */

@@ -37,7 +37,8 @@ static void take_sample(int number, void *info, long *context)
 INLINED void sample(void) { call_kernel(KILL, pid, SIGALRM, 0, 0); }
 CALLED void leaf(void) { sample(); }
 CALLED void flexible(long size) { volatile char bytes[size]; bytes[0] = 1; leaf(); sample(); }
-CALLED void middle(void) { flexible(pid % 64 + 80); sample(); }
+void (*volatile next)(long) = flexible;
+CALLED void middle(void) { next(pid % 64 + 80); sample(); }
 CALLED void handler(int number) { middle(); sample(); }
 CALLED void raise_signal(void) { call_kernel(KILL, pid, SIGUSR1, 0, 0); }
 

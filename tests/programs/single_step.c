@@ -15,11 +15,18 @@
 
 volatile long sink;
 
+#ifdef WITH_ASSEMBLY
+#include "no_tables.h"
+#endif
+
 CALLED long tiny(long value) { return value + sink; }
 CALLED long small(long value) { return tiny(value) + tiny(value + 1) + value; }
 
 CALLED void journey(void)
 {
+#ifdef WITH_ASSEMBLY
+    calls_assembly(sink + 32);
+#endif
     sink = small(sink);
     sink = labs(sink); /* through the lazy binder */
     sink = labs(sink);

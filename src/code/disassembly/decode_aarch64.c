@@ -8,11 +8,6 @@
 enum { WORD = 4, ZERO_REGISTER = 31 };
 #define NOP 0xd503201f
 
-static uint32_t bits(uint32_t word, unsigned low, unsigned count)
-{
-    return word >> low & ((1u << count) - 1);
-}
-
 static const struct branch_form {
     uint32_t mask, value;
     enum flow flow;
@@ -146,6 +141,17 @@ static bool word_newer(uint32_t word, struct instruction *out)
     return bits(word, 27, 1) && word_atomic(word, out->text, sizeof out->text);
 }
 
+uint32_t aarch64_describe(struct bytes code, struct instruction *out)
+{
+    /* Code is little-endian even where data is not. */
+    struct cursor cursor = cursor_over(code.data, WORD, __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+    uint32_t word = cursor_u32(&cursor);
+    out->size = WORD;
+    out->is_padding = word == NOP || !word;
+    find_flow(word, out);
+    return word;
+}
+
 void aarch64_decode(struct disassembler *disassembler, struct bytes code, struct instruction *out)
 {
     if (code.size < WORD) {
@@ -154,12 +160,7 @@ void aarch64_decode(struct disassembler *disassembler, struct bytes code, struct
         snprintf(out->text, sizeof out->text, ".byte 0x%02x", code.data[0]);
         return;
     }
-    /* Code is little-endian even where data is not. */
-    struct cursor cursor = cursor_over(code.data, WORD, __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
-    uint32_t word = cursor_u32(&cursor);
-    out->size = WORD;
-    out->is_padding = word == NOP || !word;
-    find_flow(word, out);
+    uint32_t word = aarch64_describe(code, out);
     find_data(disassembler, word, out);
     if (word_newer(word, out) || decode_with_capstone(disassembler, code, out)) {
         out->is_packed =

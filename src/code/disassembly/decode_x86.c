@@ -186,6 +186,16 @@ static void word_with_zydis(const struct disassembler *disassembler,
         snprintf(out->text, sizeof out->text, "%s", text);
 }
 
+void x86_describe(const struct x86_instruction *decoded, struct instruction *out)
+{
+    const ZydisDecodedInstruction *instruction = &decoded->instruction;
+    out->size = instruction->length;
+    out->flow = flow_of(instruction);
+    out->is_padding =
+        instruction->mnemonic == ZYDIS_MNEMONIC_NOP || instruction->mnemonic == ZYDIS_MNEMONIC_INT3;
+    find_addresses(decoded, out);
+}
+
 static void decode_one(struct disassembler *disassembler, struct bytes code,
                        struct instruction *out)
 {
@@ -197,12 +207,8 @@ static void decode_one(struct disassembler *disassembler, struct bytes code,
         snprintf(out->text, sizeof out->text, ".byte 0x%02x", code.data[0]);
         return;
     }
-    out->size = instruction->length;
-    out->flow = flow_of(instruction);
-    out->is_padding =
-        instruction->mnemonic == ZYDIS_MNEMONIC_NOP || instruction->mnemonic == ZYDIS_MNEMONIC_INT3;
+    x86_describe(&decoded, out);
     out->is_packed = is_packed(instruction);
-    find_addresses(&decoded, out);
     if (disassembler->syntax == SYNTAX_NONE)
         return;
     if (capstone_misreads(instruction) ||

@@ -23,6 +23,15 @@ struct disassembler {
 size_t decode_with_capstone(struct disassembler *disassembler, struct bytes code,
                             struct instruction *out);
 
+static inline uint32_t bits(uint32_t word, unsigned low, unsigned count)
+{
+    return word >> low & ((1u << count) - 1);
+}
+
+/* These set an instruction's size and flow. The second needs a whole word, and returns it. */
+void x86_describe(const struct x86_instruction *decoded, struct instruction *out);
+uint32_t aarch64_describe(struct bytes code, struct instruction *out);
+
 void x86_decoder_init(struct disassembler *disassembler);
 
 /* `code` is not empty, and `out` is zero but for its address. */

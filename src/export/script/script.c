@@ -6,12 +6,15 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "symbols/cfi/roots.h"
+#include "symbols/twins.h"
 
 /* A location of the feed, looked up when a sample first needs it. */
 struct script_location {
     struct location location;
     const struct frames *frames;
-    const char *lines[2]; /* as a chain shows it: whole, and its own code alone */
+    const char *lines[2];        /* as a chain shows it: whole, and its own code alone */
+    const struct frames *shared; /* of code that twins share, whose `frames` go by the sample */
+    struct twins twins;
 };
 
 struct script {
@@ -35,10 +38,32 @@ static file_off code_offset(const struct location *location)
 
 static const struct frames *frames_of(struct script_location *place)
 {
-    if (!place->frames)
-        place->frames =
-            object_frames_at(place->location.object, code_offset(&place->location), DEPTH_DEBUG);
+    if (place->frames)
+        return place->frames;
+    struct object *object = place->location.object;
+    elf_addr address;
+    place->frames = object_frames_at(object, code_offset(&place->location), DEPTH_DEBUG);
+    if (object_offset_to_elf(object, code_offset(&place->location), &address) &&
+        object_twins_at(object, address, &place->twins))
+        place->shared = place->frames;
     return place->frames;
+}
+
+static void tell_twins_apart(struct script *script, const uint32_t *frames, size_t depth)
+{
+    const struct location *caller = NULL;
+    for (size_t i = depth; i-- > 0;) {
+        struct script_location *place = &script->places.items[frames[i]];
+        const struct frames *before = frames_of(place);
+        if (place->shared)
+            place->frames = (caller ? twins_frames_under(&place->twins, place->shared,
+                                                         caller->object, caller->offset)
+                                    : NULL)
+                                ?: place->shared;
+        if (place->frames != before)
+            memset(place->lines, 0, sizeof place->lines);
+        caller = &place->location;
+    }
 }
 
 /* "name+0x1c (/path)", or "name+0x1c (inlined)". */
@@ -175,6 +200,7 @@ static void add_batch(struct script *script, const struct batch *batch)
         vec_push(&script->contexts, *context);
     const uint32_t *frames = batch->frames.items;
     vec_each (sample, &batch->samples) {
+        tell_twins_apart(script, frames, sample->depth);
         const struct frame *own = own_leaf(script, sample, frames);
         if (is_chosen(script, sample, frames[0], own))
             add_sample(script, sample, frames, own);

@@ -6,6 +6,7 @@
 #include "code/values/variables.h"
 #include "probe/sites/finder.h"
 #include "probe/sites/paths.h"
+#include "symbols/twins.h"
 
 /* The end of one pass through a loop may have no instruction, and so lie on the start of every
  * pass. It shows as a statement that an earlier line follows at the same address. */
@@ -116,6 +117,16 @@ static void warn_of_recursion(struct finder *finder, const struct code_place *pl
                 place->name);
 }
 
+static void warn_of_twins(struct finder *finder, const struct code_place *place)
+{
+    struct twins twins;
+    if (object_twins_at(finder->object, (elf_addr){place->address}, &twins))
+        finder_warn(finder,
+                    "%s and %s have the same code, of which one copy was kept, so calls of any "
+                    "such function are hits; %s",
+                    twins.shown->full_name, twins.other->full_name, twins_advice(&twins));
+}
+
 static void warn_of_place(struct finder *finder, const struct code_place *place, bool is_line)
 {
     if (place->is_unrolled)
@@ -209,6 +220,7 @@ void places_warn(struct finder *finder, const place_vec *places, enum point_kind
     bool is_line = kind == POINT_LINE || kind == POINT_PATTERN;
     vec_each (place, places) {
         warn_of_place(finder, place, is_line);
+        warn_of_twins(finder, place);
         warn_of_limits(finder, place->host);
     }
     if (kind == POINT_LINE && places->count)

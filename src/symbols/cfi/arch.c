@@ -7,11 +7,15 @@ static const uint8_t aarch64_sigreturn[] = {0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 
 
 /* DWARF's order is rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8 to r15, rip. */
 static const struct cfi_arch x86_64 = {
+    .id = ARCH_X86_64,
     .register_count = 17,
     .sp = 7,
     .fp = 6,
     .pc = 16,
     .link = 16,
+    .result = 0,
+    .second_argument = 4,
+    .preserved = 0xf048,
     .sample_bits = {0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8},
     .sigreturn_code = {x86_64_sigreturn, sizeof x86_64_sigreturn},
     .sigreturn_base = 40, /* uc_mcontext in a ucontext */
@@ -26,11 +30,15 @@ static const struct cfi_arch x86_64 = {
     }
 
 static const struct cfi_arch aarch64 = {
+    .id = ARCH_AARCH64,
     .register_count = 33,
     .sp = 31,
     .fp = 29,
     .pc = 32,
     .link = 30,
+    .result = 0,
+    .second_argument = 1,
+    .preserved = 0x3ff80000,
     .sample_bits = AARCH64_ORDER,
     .signs_returns = true,
     .sigreturn_code = {aarch64_sigreturn, sizeof aarch64_sigreturn},

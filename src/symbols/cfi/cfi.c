@@ -159,6 +159,15 @@ const struct cfi_rule *cfi_rule_at(struct cfi *cfi, file_off offset, bool is_ret
     return rule ?: &cfi_unknown_rule;
 }
 
+bool cfi_plain_code_at(struct cfi *cfi, file_off offset, bool is_return, elf_addr *out)
+{
+    struct go_function function;
+    if (!cfi->arch || !code_address(cfi, offset, is_return, out))
+        return false;
+    out->v += is_return;
+    return !go_table_find(&cfi->go, out->v, &function);
+}
+
 bool cfi_is_root(struct cfi *cfi, file_off offset, bool is_return)
 {
     elf_addr address;

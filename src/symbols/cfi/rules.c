@@ -5,15 +5,9 @@
 enum { EXPRESSION_OPS_MAX = 1000 }; /* a longer one would not be run to its end */
 
 const struct cfi_rule cfi_unknown_rule = {.kind = CFI_UNKNOWN};
+const struct cfi_rule cfi_dead_end_rule = {.kind = CFI_DEAD_END};
 const struct cfi_rule cfi_outermost_rule = {.kind = CFI_OUTERMOST};
 const struct cfi_rule cfi_other_stack_rule = {.kind = CFI_UNKNOWN, .switches_stack = true};
-
-struct rule_draft {
-    struct cfi_recipe cfa, return_address;
-    struct cfi_recipe saved[CFI_REGISTERS];
-    uint8_t saved_count;
-    bool is_signal_return;
-};
 
 enum column { COLUMN_RECIPE, COLUMN_UNCHANGED, COLUMN_UNDEFINED, COLUMN_DAMAGED };
 
@@ -28,18 +22,19 @@ static bool has_frame_pointer(const struct cfi_arch *arch, const struct cfi_rule
         return true;
     bool is_pair = rule->fp->kind == CFI_SAVED &&
                    (uint64_t)rule->return_address.offset - (uint64_t)rule->fp->offset == 8;
-    /* On aarch64 the CFA usually goes on counting from the stack pointer. */
-    return is_pair && (arch->link != arch->pc ||
+    /* On aarch64 the CFA usually goes on counting from the stack pointer, and so may a guess. */
+    return is_pair && (arch->link != arch->pc || rule->is_guess ||
                        (rule->cfa.kind == CFI_REGISTER && rule->cfa.base == arch->fp));
 }
 
-static struct cfi_rule *finish_rule(struct arena *arena, const struct cfi_arch *arch,
-                                    const struct rule_draft *draft)
+struct cfi_rule *cfi_rule_of_draft(struct arena *arena, const struct cfi_arch *arch,
+                                   const struct cfi_draft *draft)
 {
     struct cfi_rule *rule =
         arena_alloc(arena, sizeof *rule + draft->saved_count * sizeof *rule->saved);
     rule->kind = CFI_STEP;
     rule->is_signal_return = draft->is_signal_return;
+    rule->is_guess = draft->is_guess;
     rule->cfa = draft->cfa;
     rule->return_address = draft->return_address;
     rule->saved_count = draft->saved_count;
@@ -54,18 +49,18 @@ static struct cfi_rule *finish_rule(struct arena *arena, const struct cfi_arch *
     return rule;
 }
 
-static struct cfi_recipe in_register(uint64_t number, int64_t offset)
+struct cfi_recipe cfi_in_register(uint64_t number, int64_t offset)
 {
     return (struct cfi_recipe){
         .kind = CFI_REGISTER, .base = number < UINT8_MAX ? number : UINT8_MAX, .offset = offset};
 }
 
-static struct cfi_recipe saved_at(int64_t offset)
+struct cfi_recipe cfi_saved_at(int64_t offset)
 {
     return (struct cfi_recipe){.kind = CFI_SAVED, .offset = offset};
 }
 
-static struct cfi_recipe by_expression(const Dwarf_Op *ops, size_t count)
+struct cfi_recipe cfi_by_expression(const Dwarf_Op *ops, size_t count)
 {
     return (struct cfi_recipe){.kind = CFI_EXPRESSION, .op_count = (uint32_t)count, .ops = ops};
 }
@@ -81,16 +76,16 @@ static enum column read_column(struct arena *arena, const struct cfi_arch *arch,
         return ops ? COLUMN_UNDEFINED : COLUMN_UNCHANGED;
     bool from_cfa = ops[0].atom == DW_OP_call_frame_cfa;
     if (from_cfa && count == 1)
-        *out = saved_at(0);
+        *out = cfi_saved_at(0);
     else if (from_cfa && count == 2 && ops[1].atom == DW_OP_plus_uconst)
-        *out = saved_at((int64_t)ops[1].number);
+        *out = cfi_saved_at((int64_t)ops[1].number);
     else if (from_cfa && count == 2 && ops[1].atom == DW_OP_stack_value && number == arch->sp)
         return COLUMN_UNCHANGED;
     else if (count == 1 && ops[0].atom == DW_OP_regx)
-        *out = in_register(ops[0].number, 0);
+        *out = cfi_in_register(ops[0].number, 0);
     else
-        *out =
-            by_expression(ops == room ? arena_copy(arena, room, count * sizeof *room) : ops, count);
+        *out = cfi_by_expression(ops == room ? arena_copy(arena, room, count * sizeof *room) : ops,
+                                 count);
     out->target = (uint8_t)number;
     return COLUMN_RECIPE;
 }
@@ -98,7 +93,7 @@ static enum column read_column(struct arena *arena, const struct cfi_arch *arch,
 const struct cfi_rule *cfi_rule_from_frame(struct arena *arena, const struct cfi_arch *arch,
                                            Dwarf_Frame *frame)
 {
-    struct rule_draft draft = {0};
+    struct cfi_draft draft = {0};
     int return_column = dwarf_frame_info(frame, NULL, NULL, &draft.is_signal_return);
     if (return_column < 0 || return_column > UINT8_MAX)
         return &cfi_unknown_rule;
@@ -106,7 +101,7 @@ const struct cfi_rule *cfi_rule_from_frame(struct arena *arena, const struct cfi
     if (column == COLUMN_UNDEFINED)
         return &cfi_outermost_rule;
     if (column == COLUMN_UNCHANGED)
-        draft.return_address = in_register((uint64_t)return_column, 0);
+        draft.return_address = cfi_in_register((uint64_t)return_column, 0);
     Dwarf_Op *ops;
     size_t count;
     if (column == COLUMN_DAMAGED || dwarf_frame_cfa(frame, &ops, &count) || count == 0 ||
@@ -114,54 +109,54 @@ const struct cfi_rule *cfi_rule_from_frame(struct arena *arena, const struct cfi
         return &cfi_unknown_rule;
     /* Unlike a register's, this expression lasts only as long as the frame. */
     if (count == 1 && ops[0].atom == DW_OP_bregx)
-        draft.cfa = in_register(ops[0].number, (int64_t)ops[0].number2);
+        draft.cfa = cfi_in_register(ops[0].number, (int64_t)ops[0].number2);
     else
-        draft.cfa = by_expression(arena_copy(arena, ops, count * sizeof *ops), count);
+        draft.cfa = cfi_by_expression(arena_copy(arena, ops, count * sizeof *ops), count);
     /* libdw calls some registers undefined that the ABI preserves, so those count as unchanged. */
     for (int number = 0; number < arch->pc; number++)
         if (read_column(arena, arch, frame, number, &draft.saved[draft.saved_count]) ==
             COLUMN_RECIPE)
             draft.saved_count++;
-    return finish_rule(arena, arch, &draft);
+    return cfi_rule_of_draft(arena, arch, &draft);
 }
 
-const struct cfi_rule *cfi_rule_for_stub(struct arena *arena, const struct cfi_arch *arch,
-                                         unsigned pushed_bytes)
+struct cfi_rule *cfi_rule_for_stub(struct arena *arena, const struct cfi_arch *arch,
+                                   unsigned pushed_bytes)
 {
     bool call_pushes = arch->link == arch->pc;
-    struct rule_draft draft = {
-        .cfa = in_register(arch->sp, pushed_bytes + (call_pushes ? 8 : 0)),
-        .return_address = call_pushes ? saved_at(-8) : in_register(arch->link, 0),
+    struct cfi_draft draft = {
+        .cfa = cfi_in_register(arch->sp, pushed_bytes + (call_pushes ? 8 : 0)),
+        .return_address = call_pushes ? cfi_saved_at(-8) : cfi_in_register(arch->link, 0),
     };
-    return finish_rule(arena, arch, &draft);
+    return cfi_rule_of_draft(arena, arch, &draft);
 }
 
 const struct cfi_rule *cfi_rule_for_go_frame(struct arena *arena, const struct cfi_arch *arch,
                                              uint32_t frame_bytes)
 {
-    struct rule_draft draft = {
-        .cfa = in_register(arch->sp, (int64_t)frame_bytes + 8),
-        .return_address = saved_at(-8),
-        .saved = {saved_at(-16)},
+    struct cfi_draft draft = {
+        .cfa = cfi_in_register(arch->sp, (int64_t)frame_bytes + 8),
+        .return_address = cfi_saved_at(-8),
+        .saved = {cfi_saved_at(-16)},
         .saved_count = frame_bytes > 0,
     };
     draft.saved[0].target = arch->fp;
-    struct cfi_rule *rule = finish_rule(arena, arch, &draft);
+    struct cfi_rule *rule = cfi_rule_of_draft(arena, arch, &draft);
     rule->has_frame_pointer = frame_bytes > 0;
     return rule;
 }
 
 const struct cfi_rule *cfi_rule_for_sigreturn(struct arena *arena, const struct cfi_arch *arch)
 {
-    struct rule_draft draft = {
-        .cfa = in_register(arch->sp, arch->sigreturn_base),
-        .return_address = saved_at(8 * arch->sigreturn_words[arch->pc]),
+    struct cfi_draft draft = {
+        .cfa = cfi_in_register(arch->sp, arch->sigreturn_base),
+        .return_address = cfi_saved_at(8 * arch->sigreturn_words[arch->pc]),
         .saved_count = arch->pc,
         .is_signal_return = true,
     };
     for (uint8_t number = 0; number < draft.saved_count; number++) {
-        draft.saved[number] = saved_at(8 * arch->sigreturn_words[number]);
+        draft.saved[number] = cfi_saved_at(8 * arch->sigreturn_words[number]);
         draft.saved[number].target = number;
     }
-    return finish_rule(arena, arch, &draft);
+    return cfi_rule_of_draft(arena, arch, &draft);
 }

@@ -15,6 +15,7 @@ static enum dw_slot slot_of(uint64_t attribute)
     case DW_AT_MIPS_linkage_name:
         return SLOT_LINKAGE_NAME;
     case DW_AT_low_pc:
+    case DW_AT_call_return_pc:
         return SLOT_LOW_PC;
     case DW_AT_high_pc:
         return SLOT_HIGH_PC;
@@ -23,6 +24,7 @@ static enum dw_slot slot_of(uint64_t attribute)
     case DW_AT_ranges:
         return SLOT_RANGES;
     case DW_AT_abstract_origin:
+    case DW_AT_call_origin:
         return SLOT_ORIGIN;
     case DW_AT_specification:
         return SLOT_SPECIFICATION;
@@ -67,6 +69,9 @@ static enum dw_role role_of(uint64_t tag)
     case DW_TAG_subprogram:
     case DW_TAG_inlined_subroutine:
         return ROLE_CODE;
+    case DW_TAG_call_site:
+    case DW_TAG_GNU_call_site:
+        return ROLE_CALL;
     case DW_TAG_namespace:
     case DW_TAG_module:
     case DW_TAG_class_type:

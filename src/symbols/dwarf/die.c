@@ -174,6 +174,12 @@ static bool pass_children(struct cursor *cursor, const struct dw_unit *unit,
 
 void dw_walk(struct dw_unit *unit, unsigned roles, dw_visitor *visit, void *context)
 {
+    dw_walk_below((struct dw_ref){unit, unit->root}, roles, visit, context);
+}
+
+void dw_walk_below(struct dw_ref top, unsigned roles, dw_visitor *visit, void *context)
+{
+    struct dw_unit *unit = top.unit;
     /* Rust's enumerations have methods, and a declaration may hold local classes. */
     unsigned entered = ROLE_CODE | ROLE_BLOCK | (roles & ROLE_DECLARATION);
     if (!dw_unit_is_c(unit))
@@ -181,7 +187,7 @@ void dw_walk(struct dw_unit *unit, unsigned roles, dw_visitor *visit, void *cont
     uint32_t parents[DIE_DEPTH_MAX];
     size_t depth = 0;
     parents[0] = DW_NO_PARENT;
-    struct cursor cursor = cursor_in_unit(unit, unit->root);
+    struct cursor cursor = cursor_in_unit(unit, top.offset);
     struct dw_die die = {.unit = unit};
     while (!cursor.failed && cursor_left(&cursor)) {
         die.offset = cursor.at;

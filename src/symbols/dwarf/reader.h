@@ -62,6 +62,8 @@ enum dw_role {
     ROLE_NAMED = 4,        /* another type, or a variable */
     ROLE_BLOCK = 8,        /* only a wrapper of what may be code */
     ROLE_DECLARATION = 16, /* of a subprogram */
+    ROLE_CALL =
+        32, /* a call site, with its return address and callee in SLOT_LOW_PC and SLOT_ORIGIN */
 };
 
 struct dw_format {
@@ -194,6 +196,8 @@ bool dw_read_die(struct dw_ref ref, struct dw_die *out);
 #define DW_NO_PARENT UINT32_MAX
 typedef uint32_t dw_visitor(const struct dw_die *die, uint32_t parent, void *context);
 void dw_walk(struct dw_unit *unit, unsigned roles, dw_visitor *visit, void *context);
+/* The same for one DIE and those below it, or if it has none, for its later siblings. */
+void dw_walk_below(struct dw_ref top, unsigned roles, dw_visitor *visit, void *context);
 
 static inline bool dw_unit_is_c(const struct dw_unit *unit)
 {

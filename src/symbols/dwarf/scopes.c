@@ -81,6 +81,35 @@ struct dw_scope *dw_scope_at(const struct dw_scopes *scopes, uint64_t address)
     return range ? &scopes->list.items[range->value] : NULL;
 }
 
+struct call_search {
+    uint64_t return_address;
+    struct dw_ref callee;
+};
+
+static uint32_t look_at_call(const struct dw_die *die, uint32_t parent, void *context)
+{
+    struct call_search *search = context;
+    uint64_t address;
+    struct dw_ref callee;
+    if (dw_address(die, SLOT_LOW_PC, &address) && address == search->return_address &&
+        dw_reference(die, SLOT_ORIGIN, &callee))
+        search->callee = callee;
+    return parent;
+}
+
+struct dw_ref dw_callee_at(struct dw_unit *unit, uint64_t return_address)
+{
+    const struct dw_scopes *scopes = dw_scopes_of(unit);
+    const struct dw_scope *scope = dw_scope_at(scopes, return_address - 1);
+    while (scope && scope->parent != DW_NO_PARENT)
+        scope = &scopes->list.items[scope->parent];
+    struct call_search search = {.return_address = return_address};
+    if (scope)
+        dw_walk_below((struct dw_ref){scopes->unit, scope->offset}, ROLE_CALL, look_at_call,
+                      &search);
+    return search.callee;
+}
+
 void dw_scopes_free(struct dw_unit *unit)
 {
     struct dw_scopes *scopes = unit->scopes.value;

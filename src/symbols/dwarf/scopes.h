@@ -26,6 +26,8 @@ struct dw_scopes {
 struct dw_scopes *dw_scopes_of(struct dw_unit *unit);
 /* The innermost scope at `address`, or NULL. */
 struct dw_scope *dw_scope_at(const struct dw_scopes *scopes, uint64_t address);
+/* The function that the call before `return_address` names; no unit if that is not known. */
+struct dw_ref dw_callee_at(struct dw_unit *unit, uint64_t return_address);
 /* A function's abstract DIE if it has one, else `die` itself. */
 struct dw_ref dw_origin_of(const struct dw_die *die);
 

@@ -96,8 +96,10 @@ static struct elf_file *search_candidates(struct object_private *object)
         free((char *)*path);
     }
 
-    const char *advice = "put the file that ran under --symfs DIR, or in ~/.debug with "
-                         "`perf buildid-cache -a FILE`; or record again";
+    const char *symfs = object->store->options.symfs;
+    const char *advice = intern_printf("put the file that ran under %s, or in ~/.debug with `perf "
+                                       "buildid-cache -a FILE`; or record again",
+                                       symfs ?: "--symfs DIR");
     if (first_error && first_error->code == EMFILE)
         advice = "raise the limit on open files (ulimit -n)";
     if (first_error && first_error->code == ENFILE)

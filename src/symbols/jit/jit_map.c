@@ -19,7 +19,7 @@ enum jit_state { JIT_MISSING, JIT_UNTRUSTED, JIT_OPEN, JIT_TOO_BIG };
 
 struct jit_map {
     const char *path;
-    bool is_live, force;
+    bool is_live, force, comes_at_exit;
     uid_t owner;
     time_t started; /* a file from before then is that of an earlier process with this pid */
     _Atomic enum jit_state state;
@@ -71,6 +71,14 @@ static time_t start_time_of(pid_t pid)
     return started;
 }
 
+static bool was_started_with(pid_t pid, const char *option)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%d/cmdline", (int)pid);
+    AUTO_FREE struct buf words = {0};
+    error_free(file_read(path, 1 << 20, &words));
+    return memmem(buf_text(&words), words.length, option, strlen(option)) != NULL;
+}
+
 /* The folder is not followed through a link either: a container decides what its /tmp is. */
 static enum jit_state open_map(struct jit_map *map)
 {
@@ -115,6 +123,7 @@ struct jit_map *jit_map_new(pid_t pid, bool is_live, const char *root, bool forc
     if (is_live) {
         identify_process(pid, &own_pid, &map->owner);
         map->started = start_time_of(pid);
+        map->comes_at_exit = was_started_with(pid, "-XX:+DumpPerfMapAtExit");
     }
     map->path = intern_printf("%s/tmp/perf-%ld.map", root, own_pid);
     map->is_live = is_live;
@@ -233,21 +242,32 @@ const char *jit_map_name_at(struct jit_map *map, uint64_t address)
     return name;
 }
 
-const char *jit_map_health(struct jit_map *map, const char *object_name, note_vec *notes)
+const char *jit_map_health(struct jit_map *map, const char *object_name, const char *advice,
+                           note_vec *notes)
 {
     enum jit_state state = map->state;
     if (state == JIT_MISSING)
-        notes_add(notes, "no-jit-map", object_name,
-                  "have the runtime write it: node --perf-basic-prof, java "
-                  "-XX:+DumpPerfMapAtExit, python -X perf",
+        notes_add(notes, "no-jit-map", object_name, advice,
                   "generated code has no names without %s", map->path);
     if (state == JIT_UNTRUSTED)
         notes_add(notes, "untrusted-jit-map", object_name,
-                  "make it a readable plain file of yours; report -f accepts any owner",
+                  map->force || map->is_live
+                      ? "make it a readable plain file of yours"
+                      : "make it a readable plain file of yours; -f accepts any owner",
                   "%s is a link, is unreadable or belongs to another user, so it is not used",
                   map->path);
     if (state == JIT_TOO_BIG)
         notes_add(notes, "jit-map-too-big", object_name, "have the runtime list only functions",
                   "only the first %d MiB of %s are read", JIT_MAP_SIZE_MAX >> 20, map->path);
     return state >= JIT_OPEN ? map->path : NULL;
+}
+
+bool jit_map_is_open(struct jit_map *map)
+{
+    return map->state >= JIT_OPEN;
+}
+
+bool jit_map_comes_at_exit(const struct jit_map *map)
+{
+    return map->comes_at_exit;
 }

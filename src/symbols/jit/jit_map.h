@@ -17,8 +17,13 @@ void jit_map_free(struct jit_map *map);
 const char *jit_map_name_at(struct jit_map *map, uint64_t address);
 /* Rises when the file has grown. Looks at its size, and reads nothing. */
 uint32_t jit_map_generation(struct jit_map *map);
-/* Returns the file's interned path if it is in use. Does not wait for a reader. */
-const char *jit_map_health(struct jit_map *map, const char *object_name, note_vec *notes);
+/* Returns the file's interned path if it is in use. `advice` is for when there is none. Does not
+ * wait for a reader. */
+const char *jit_map_health(struct jit_map *map, const char *object_name, const char *advice,
+                           note_vec *notes);
+bool jit_map_is_open(struct jit_map *map);
+/* Whether a live Java process was told to write it as it exits. */
+bool jit_map_comes_at_exit(const struct jit_map *map);
 
 /* Parses "START SIZE NAME", both in hex. `name` points into the line. */
 bool jit_map_parse_line(const char *line, struct elf_range *range, const char **name);

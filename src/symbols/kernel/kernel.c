@@ -191,6 +191,8 @@ const char *kernel_add_symbols(struct object_private *object, struct symbol_tabl
             &object->public, "no-kernel-symbols",
             object->store->options.kallsyms
                 ? "copy /proc/kallsyms as root on the machine that was profiled"
+            : !geteuid()
+                ? "set the sysctl kernel.kptr_restrict to 0 or 1"
                 : "run as root, or `sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1`",
             "%s cannot be read, or shows no addresses", origin);
     else

@@ -9,6 +9,7 @@ from support import build, hotline, hotline_folded, hotline_json, run
 from support.machine import needs
 from support.perfdata import (BRANCH_CALL_STACK, BRANCH_STACK, CALLCHAIN, KERNEL, MODE_KERNEL, PID,
                               REGS_USER, STACK_USER, USER, USUAL, Event, Recording)
+from support.traces import WITH_COPY, Trace, aarch64_recording, aarch64_samples
 
 BASE = 0x550000000000
 KERNEL_TEXT = 0xffffffff81000000
@@ -45,16 +46,6 @@ class Program:
 
 def stacks(made, *options):
     return {stack[1:] for stack in hotline_folded("report", "-i", made.write(), *options)}
-
-
-def split_samples(data, register_count):
-    """[(registers, stack)], from a program that writes registers, a byte count and a stack."""
-    samples, at = [], 0
-    while at < len(data):
-        *registers, size = struct.unpack_from(f"<{register_count + 1}Q", data, at)
-        at += 8 * (register_count + 1) + size
-        samples.append((registers, data[at - size:at]))
-    return samples
 
 
 @pytest.fixture(name="program")
@@ -200,44 +191,15 @@ def test_random_registers_and_stacks_lose_no_sample(program):
     ("gcc", "-O2"), ("gcc", "-O0 -fcf-protection -Wl,-z,ibtplt"),
     ("clang", "-O2 -fno-omit-frame-pointer -fuse-ld=lld")])
 def test_every_instruction_of_prologues_stubs_and_the_lazy_binder_unwinds(compiler, flags):
-    path = build("single_step.c",
-                 f"-g -fno-builtin -fno-optimize-sibling-calls -Wl,-z,lazy {flags}", compiler)
-    done = run(path, text=False)
-    made = Recording(Event(sample_type=USUAL | REGS_USER | STACK_USER, regs_user=0xff0fff,
-                           stack_user=16384)).comm("prog")
-    for start, end, offset, name in re.findall(r"(\w+)-(\w+) r-xp (\w+) \S+ \d+ +(/.*)",
-                                               done.stderr.decode()):
-        made.mmap(name, int(start, 16), int(end, 16) - int(start, 16), int(offset, 16))
-    for registers, stack in split_samples(done.stdout, 20):
+    trace = Trace(f"-g {flags}", compiler)
+    made = trace.recording(**WITH_COPY)
+    for registers, stack in trace.samples:
         made.sample(registers[8], regs=registers, stack=stack)
     found = stacks(made, "--no-inline")
     assert {(stack[0], *stack[3:6]) for stack in found} == {("_start", "main", "child", "journey")}
     tails = {stack[6:] for stack in found}
     assert {(), ("small",), ("small", "tiny"), ("labs@plt",)} <= tails
     assert any(tail[1:2] == ("_dl_fixup",) for tail in tails)
-
-
-def test_copies_from_another_architecture_are_explained():
-    made = Recording(Event(sample_type=USUAL | CALLCHAIN | REGS_USER | STACK_USER, regs_user=3,
-                           stack_user=64, flags=1 << 22), arch="riscv64")
-    made.sample(WILD, regs=[WILD, WILD], stack=bytes(64))
-    health = hotline_json("report", "-i", made.write())["health"]
-    assert "cannot-unwind" in [finding["problem"] for finding in health]
-
-
-def aarch64_samples(flags):
-    """A program, and the (registers, stack) of the samples that it took of itself."""
-    path = build("aarch64_sampler.c", "--target=aarch64-linux-gnu -g -nostdlib -static "
-                 f"-fuse-ld=lld -fno-optimize-sibling-calls -fasynchronous-unwind-tables {flags}",
-                 "clang")
-    return path, split_samples(run("qemu-aarch64", "-cpu", "max", path, text=False).stdout, 33)
-
-
-def aarch64_recording(path, **event):
-    [(offset, address, size)] = re.findall(r"LOAD +(\w+) (\w+) \w+ (\w+) \w+ R E",
-                                           run("readelf", "-lW", path).stdout)
-    return Recording(Event(**event), arch="aarch64").comm("prog").mmap(
-        str(path), int(address, 16), int(size, 16), int(offset, 16))
 
 
 CALLS = ("middle", "flexible", "leaf")

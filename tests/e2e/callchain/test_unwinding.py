@@ -99,16 +99,11 @@ def test_debug_frame_is_read_from_a_separate_debug_file(tmp_path):
     assert spinning(record(tmp_path / "stacks", "plain")) == {PLAIN}
 
 
-def test_code_without_tables_is_unwound_by_its_frame_pointers_or_else_cut(tmp_path):
-    def without_tables(flags, name):
-        binary = program(f"-O0 -fno-asynchronous-unwind-tables {flags}")
-        run("objcopy", "-R", ".debug_frame", binary, name)
-        return record(tmp_path / name, "plain")
-
-    assert spinning(without_tables(FRAME_POINTERS, "framed")) == {PLAIN}
-    path = without_tables("-fomit-frame-pointer", "bare")
-    assert spinning(path) == {("[truncated]", "work", "step", "spin")}
-    assert [finding["object"] for finding in problems(path)["no-unwind-info"]] == ["bare"]
+@pytest.mark.parametrize("frames", [FRAME_POINTERS, "-fomit-frame-pointer"])
+def test_code_without_tables_is_unwound_by_its_instructions(frames, tmp_path):
+    run("objcopy", "-R", ".debug_frame", program(f"-O0 -fno-asynchronous-unwind-tables {frames}"),
+        "bare")
+    assert spinning(record(tmp_path / "bare", "plain")) == {PLAIN}
 
 
 def test_stacks_pass_through_the_vdso():

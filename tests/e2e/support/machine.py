@@ -13,6 +13,7 @@ from support import HOTLINE, ROOT, build, run
 
 TRACEFS = Path("/sys/kernel/tracing")
 SHARED = ROOT.parent / "shared"
+PYENV = Path.home() / ".pyenv"
 IS_SANITIZED = HOTLINE.parent.name == "sanitized"
 
 # {name: a function that says why the machine lacks it, or gives None}
@@ -138,6 +139,21 @@ def namespaces(*kinds):
 def plain_build():
     if IS_SANITIZED:
         return "they take more address space than the test allows"
+
+
+@functools.cache
+def python_with_trampolines():
+    """Python 3.12 or later, which Debian 12 lacks; None if there is none."""
+    places = [*os.get_exec_path(), *PYENV.glob("versions/*/bin")]
+    return next((path for place in places for path in sorted(Path(place).glob("python3.1[2-9]"))
+                 if not run(path, "-X", "perf", "-c", "import os; os.remove(f'/tmp/perf-"
+                            "{os.getpid()}.map')", status=None).returncode), None)
+
+
+@fact("Python 3.12")
+def new_python():
+    if not python_with_trampolines():
+        return "none is on PATH or under ~/.pyenv"
 
 
 @fact("optional material")

@@ -106,3 +106,32 @@ def test_go_whose_table_does_not_say_where_the_code_starts():
         stacks = hotline_folded("report", "--symfs", ".")
         assert {(stack[1], *stack[-3:]) for stack in stacks if stack[-1] == "main.leaf"} == {
             ("runtime.goexit", "main.worker", "main.middle", "main.leaf")}
+
+def twins(compiler="gcc", flags=""):
+    return build("names/twins.c", f"-O2 -g -ffunction-sections -fuse-ld=lld -Wl,--icf=all {flags}",
+                 compiler)
+
+
+@pytest.mark.parametrize("compiler, flags", [
+    ("gcc", ""), ("gcc", "-gdwarf-4 -fuse-ld=gold"), ("clang", "-Dnoipa=noinline")])
+def test_folded_code_is_named_for_the_function_that_was_called(compiler, flags):
+    binary = twins(compiler, flags)
+    assert len({each.start for each in code_symbols(binary) if each.name.startswith("sum_")}) == 1
+    hotline("record", "-F", "4000", "--", binary)
+    report = hotline_json("report")
+    rows = {row["symbol"]: row for row in report["rows"]}
+    assert rows["sum_often"]["self"] > rows["sum_seldom"]["self"] > 0
+    assert "sum_never" not in rows and "alias_of_other" not in rows
+    assert "folded-code" not in [finding["problem"] for finding in report["health"]]
+    script = hotline("report", "--format", "script").stdout
+    for name in ("sum_often", "sum_seldom"):
+        samples = rows[name]["samples"]
+        assert len(re.findall(rf": \n\t *\w+ {name}\+", script)) == samples
+        assert hotline_json("report", "--symbols", name)["rows"][0]["samples"] == samples
+        assert f" {samples:,} samples in this code" in hotline("annotate", "--stdio", name).stdout
+
+
+@needs("uprobes")
+def test_a_probe_on_folded_code_names_another_function_that_will_hit_it():
+    done = hotline("probe", "--watch", "sum_never n", "--", twins())
+    assert re.search(r"sum_\w+ and sum_\w+ have the same code.*without --icf", done.stderr)
