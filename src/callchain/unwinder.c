@@ -112,7 +112,7 @@ struct unwinder *unwinder_new(const struct source_info *info, const struct proce
 void unwinder_free(struct unwinder *unwinder)
 {
     stack_faults_free(&unwinder->walk.faults);
-    call_graph_free(&unwinder->walk.calls);
+    departures_free(&unwinder->walk.calls);
     vec_free(&unwinder->walk.functions);
     index_map_free(&unwinder->walk.fitting);
     free(unwinder);

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "callchain/cfi_step.h"
-#include "callchain/guess/call_graph.h"
+#include "callchain/guess/departures.h"
 #include "callchain/stack_faults.h"
 #include "callchain/unwinder.h"
 
@@ -23,7 +23,7 @@ struct walk {
     uint64_t branch_depth; /* as stated, or else the least that fits the samples so far */
     struct stack_faults faults;
     /* For walk_calls.c. */
-    struct call_graph calls;
+    struct departures calls;
     function_vec functions;   /* by location; NULL until it is asked for */
     struct index_map fitting; /* by two locations */
     /* Of the sample at hand. */

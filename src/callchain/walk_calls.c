@@ -26,7 +26,7 @@ struct named_frame walk_frame_at(struct walk *walk, size_t index)
 
 const struct departure *walk_call_before(struct walk *walk, const struct named_frame *frame)
 {
-    departure_vec all = call_graph_from(&walk->calls, frame->object, frame->code);
+    departure_vec all = departures_at(&walk->calls, frame->object, frame->code);
     size_t count = vec_bisect(each, &all, each->end.v <= frame->code.v + 1);
     while (count && !all.items[count - 1].is_call)
         count--;
@@ -45,7 +45,7 @@ bool walk_call_may_fit(struct walk *walk, size_t index)
         bool can_tell = callee.function && caller.is_readable &&
                         walk->cache->all.items[caller.location].is_return;
         const struct departure *call = can_tell ? walk_call_before(walk, &caller) : NULL;
-        *fits = !call || call_graph_reach(&walk->calls, caller.object, call, callee.function);
+        *fits = !call || departures_reach(&walk->calls, caller.object, call, callee.function);
     }
     return *fits;
 }

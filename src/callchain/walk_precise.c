@@ -46,11 +46,11 @@ static void add_call(struct walk *walk, const struct named_frame *frame,
 static const struct departure *find_call(struct walk *walk, struct object *object, elf_addr code,
                                          const struct function *callee)
 {
-    departure_vec all = call_graph_from(&walk->calls, object, code);
+    departure_vec all = departures_at(&walk->calls, object, code);
     const struct departure *best = NULL;
     vec_each (each, &all)
         if (each->is_call && (!best || each->end.v <= code.v + 1) &&
-            call_graph_reach(&walk->calls, object, each, callee) == REACH_SURELY)
+            departures_reach(&walk->calls, object, each, callee) == REACH_SURELY)
             best = each;
     return best;
 }
@@ -82,11 +82,11 @@ static bool find_callers(struct walk *walk, enum side side, const struct named_f
     /* Without the code, a return is the likeliest way to have left a function. */
     if (!late.is_readable)
         return true;
-    departure_vec onward = call_graph_from(&walk->calls, exact->object, exact->code);
+    departure_vec onward = departures_at(&walk->calls, exact->object, exact->code);
     bool has_left_no_frame = vec_any(each, &onward, each->destination == late.function);
     const struct departure *call = has_left_no_frame ? NULL : walk_call_before(walk, &late);
     drop_frames(stack, 1);
-    if (call && call_graph_reach(&walk->calls, late.object, call, exact->function) == REACH_NEVER)
+    if (call && departures_reach(&walk->calls, late.object, call, exact->function) == REACH_NEVER)
         return false;
     if (call)
         add_call(walk, &late, call);
@@ -153,7 +153,7 @@ static bool try_slot(struct walk *walk, const struct sample_record *sample,
         return false;
     bool is_inside = frame.function == exact->function;
     if (!is_inside &&
-        call_graph_reach(&walk->calls, frame.object, call, exact->function) != REACH_SURELY &&
+        departures_reach(&walk->calls, frame.object, call, exact->function) != REACH_SURELY &&
         !(call->destination &&
           (inner = find_call(walk, frame.object, call->target, exact->function))))
         return false;

@@ -1,4 +1,4 @@
-#include "callchain/guess/call_graph.h"
+#include "callchain/guess/departures.h"
 
 #include "base/text.h"
 #include "code/disassembly/moves.h"
@@ -28,14 +28,14 @@ static void read_departures(struct object *object, struct elf_range extent, depa
     }
 }
 
-departure_vec call_graph_from(struct call_graph *graph, struct object *object, elf_addr address)
+departure_vec departures_at(struct departures *all, struct object *object, elf_addr address)
 {
     struct elf_range extent;
     if (!object_extent_at(object, address, &extent))
         return (departure_vec){0};
     bool is_new;
     departure_vec *known =
-        departure_map_insert(&graph->by_extent, (struct extent_key){object, extent.start}, &is_new);
+        departure_map_insert(&all->by_extent, (struct extent_key){object, extent.start}, &is_new);
     if (is_new)
         read_departures(object, extent, known);
     return *known;
@@ -63,13 +63,13 @@ static enum reach reach_directly(const struct departure *departure, const struct
                                                                            : REACH_NEVER;
 }
 
-enum reach call_graph_reach(struct call_graph *graph, struct object *object,
+enum reach departures_reach(struct departures *all, struct object *object,
                             const struct departure *departure, const struct function *callee)
 {
     enum reach best = reach_directly(departure, callee);
     if (best != REACH_NEVER || is_stub(departure->destination))
         return best;
-    departure_vec onward = call_graph_from(graph, object, departure->target);
+    departure_vec onward = departures_at(all, object, departure->target);
     bool is_called = false;
     vec_each (next, &onward) {
         enum reach reach = reach_directly(next, callee);
@@ -81,9 +81,9 @@ enum reach call_graph_reach(struct call_graph *graph, struct object *object,
     return best == REACH_MAYBE && is_called ? REACH_NEVER : best;
 }
 
-void call_graph_free(struct call_graph *graph)
+void departures_free(struct departures *all)
 {
-    map_each (slot, &graph->by_extent)
+    map_each (slot, &all->by_extent)
         vec_free(&slot->value);
-    departure_map_free(&graph->by_extent);
+    departure_map_free(&all->by_extent);
 }

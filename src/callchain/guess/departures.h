@@ -21,17 +21,17 @@ struct extent_key {
 
 MAP_DEFINE(departure_map, struct extent_key, departure_vec);
 
-struct call_graph {
+struct departures {
     struct departure_map by_extent;
 };
 
 /* Those of the function, or of the part of one, that holds `address`, in order. Borrowed. */
-departure_vec call_graph_from(struct call_graph *graph, struct object *object, elf_addr address);
+departure_vec departures_at(struct departures *all, struct object *object, elf_addr address);
 
 enum reach { REACH_NEVER, REACH_MAYBE, REACH_SURELY };
 
 /* Whether `callee` can be what runs directly under a departure from code in `object`. */
-enum reach call_graph_reach(struct call_graph *graph, struct object *object,
+enum reach departures_reach(struct departures *all, struct object *object,
                             const struct departure *departure, const struct function *callee);
 
-void call_graph_free(struct call_graph *graph);
+void departures_free(struct departures *all);
