@@ -27,7 +27,8 @@ static struct costs *weigh_addresses(const struct listing *listing, const uint64
         before[i + 1] = (struct weight){i + 1, 10.0 * (i + 1)};
         frames[i] = listing->instructions.items[0].frames;
     }
-    struct locations locations = {.places = {places, SAMPLES, SAMPLES}};
+    struct locations locations = {.places = {places, SAMPLES, SAMPLES},
+                                  .frames = {frames, SAMPLES, SAMPLES}};
     struct profile profile = {.locations = &locations};
     struct selection selection = {.profile = &profile,
                                   .total = before[SAMPLES],
