@@ -4,9 +4,12 @@
 #include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/crash.h"
 #include "base/text.h"
 
@@ -38,6 +41,23 @@ pthread_t thread_start(const char *name, void *(*run)(void *), void *argument)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_setname_np(thread, name);
     return thread;
+}
+
+void thread_hurry(void)
+{
+    setpriority(PRIO_PROCESS, (id_t)gettid(), PRIO_MIN);
+    /* From Linux 6.12 on anyone may ask for short turns, and then gets them sooner. */
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t turn, deadline, period;
+    } wish = {.size = sizeof wish,
+              .nice = getpriority(PRIO_PROCESS, (id_t)gettid()),
+              .turn = 100 * NS_PER_US};
+    if (sched_getscheduler(0) == SCHED_OTHER)
+        syscall(SYS_sched_setattr, 0, &wish, 0);
 }
 
 unsigned thread_count_available(void)
@@ -107,4 +127,11 @@ int signal_fd_open(const sigset_t *signals)
 {
     pthread_sigmask(SIG_BLOCK, signals, NULL);
     return require_descriptor(signalfd(-1, signals, SFD_CLOEXEC | SFD_NONBLOCK));
+}
+
+void poll_until(struct pollfd *fds, size_t count, uint64_t deadline)
+{
+    uint64_t now = clock_now(), left = deadline - MIN(deadline, now);
+    struct timespec time = {(time_t)(left / NS_PER_SECOND), (long)(left % NS_PER_SECOND)};
+    ppoll(fds, count, deadline == UINT64_MAX ? NULL : &time, NULL);
 }

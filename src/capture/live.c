@@ -32,8 +32,10 @@ void sampling_request_stacks(const struct sampling_options *options, struct perf
 static struct error *open_sampler(struct target *target, const struct sampling_options *options,
                                   struct source **out)
 {
-    if (options->sampler == SAMPLER_PTRACE)
+    if (options->sampler == SAMPLER_PTRACE) {
+        target_allow_tracing(target);
         return ptrace_source_open(target, options, out);
+    }
     struct error *refusal = perf_source_open(target, options, out);
     if (!refusal || options->sampler == SAMPLER_PERF || !perf_was_refused(refusal->code))
         return refusal;
@@ -44,9 +46,7 @@ static struct error *open_sampler(struct target *target, const struct sampling_o
         error_free(error);
         return refusal;
     }
-    /* Tracing has side effects, so a process that is not ours to begin with is only traced on
-     * request. */
-    if (!scope->is_command)
+    if (!target_may_be_traced(target))
         return error_advise(refusal, "or try --sampler ptrace, which briefly stops its threads");
     error = ptrace_source_open(target, options, out);
     if (error)

@@ -23,6 +23,7 @@ struct sampling_options {
     uint64_t ring_bytes; /* for each CPU */
     uint64_t max_rate;   /* samples a second, over all CPUs, above which the rate is lowered */
     enum sampler sampler;
+    bool only_follows; /* the tasks and their mappings; `events` is then one that never fires */
 };
 
 /* Starts sampling; call target_release() next. Records are stamped by clock_now(), and begin with

@@ -1,6 +1,7 @@
 #include "capture/refusal.h"
 
 #include <errno.h>
+#include <linux/capability.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -10,6 +11,7 @@
 #include "base/file.h"
 
 #define PARANOID_PATH "/proc/sys/kernel/perf_event_paranoid"
+#define YAMA_PATH "/proc/sys/kernel/yama/ptrace_scope"
 
 bool perf_was_refused(int code)
 {
@@ -116,11 +118,18 @@ struct error *perf_explain_ring(int code, const struct scope *scope)
     return error_advise(error, "they need Linux 4.1 or later, outside a sandbox such as gVisor");
 }
 
+bool ptrace_is_privileged(void)
+{
+    /* A container's root seldom has the capability. */
+    return !geteuid() &&
+           (!file_read_number(YAMA_PATH, 0) || prctl(PR_CAPBSET_READ, CAP_SYS_PTRACE) > 0);
+}
+
 struct error *ptrace_explain(int code, pid_t tid, bool is_child)
 {
     struct error *error = error_errno(code, "cannot trace process %d", tid);
     long tracer = procfs_status_field(tid, "TracerPid");
-    long yama = file_read_number("/proc/sys/kernel/yama/ptrace_scope", 0);
+    long yama = file_read_number(YAMA_PATH, 0);
     if (code == ESRCH)
         return error_advise(error, "it has ended");
     if (tracer > 0)

@@ -11,5 +11,7 @@ bool perf_was_refused(int code);
 struct error *perf_explain(int code, const struct scope *scope, bool in_kernel);
 /* The same for ring_open(), whose event every kernel that is new enough accepts. */
 struct error *perf_explain_ring(int code, const struct scope *scope);
+/* Whether we are root, and need not be an ancestor of what we trace. */
+bool ptrace_is_privileged(void);
 /* Words a failure to attach to `tid` with ptrace. */
 struct error *ptrace_explain(int code, pid_t tid, bool is_child);

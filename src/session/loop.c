@@ -1,13 +1,12 @@
 /* The one wait loop, and what it takes in. */
 #include "base/clock.h"
+#include "base/thread.h"
 #include "session/inputs.h"
 #include "session/warden.h"
 #include "session/watches.h"
 
 /* Taking in samples stops after this long, to look for keys and to hand out lookups. */
 #define PUMP_SLICE (3 * NS_PER_MS)
-
-typedef VEC(struct pollfd) pollfd_vec;
 
 static void add_fds(const struct session *session, pollfd_vec *fds)
 {

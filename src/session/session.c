@@ -75,7 +75,10 @@ struct error *session_open_target(const struct target_spec *target,
                                   const struct session_options *options, struct session **out)
 {
     struct session *session = new_session(options, true, NULL);
-    return hand_over(session, target_open(target, &session->target), out);
+    struct error *error = target_open(target, &session->target);
+    if (!error && options->prober == PROBER_PTRACE)
+        target_allow_tracing(session->target);
+    return hand_over(session, error, out);
 }
 
 struct error *session_sample(struct session *session, const struct sampling_options *sampling,
@@ -86,7 +89,7 @@ struct error *session_sample(struct session *session, const struct sampling_opti
                                                .period = 1,
                                                .call_graph = CALL_GRAPH_NONE,
                                                .ring_bytes = FOLLOWING_RING_BYTES,
-                                               .sampler = SAMPLER_PERF};
+                                               .only_follows = true};
     struct source *source;
     struct error *error = live_open(session->target, sampling ?: &following, &source);
     if (!error && recording &&

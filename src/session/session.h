@@ -15,9 +15,11 @@ struct session_options {
     struct symbol_options symbols;
     bool interactive; /* keep time, give quick names first, and spool what cannot be read again */
     bool spool;       /* spool even when not interactive */
-    unsigned unused_keys;    /* labels that nothing will ask for */
-    uint64_t duration;       /* of a live session; 0 for no limit */
-    bool all_hits;           /* watches have no budget */
+    unsigned unused_keys; /* labels that nothing will ask for */
+    uint64_t duration;    /* of a live session; 0 for no limit */
+    enum prober_choice prober;
+    bool all_hits;           /* no watch will have a budget */
+    bool wants_first_hits;   /* of a hot line, rather than true shares */
     string_vec own;          /* see authorship_new() */
     const char *only_symbol; /* see struct locations */
     /* Only samples inside one of these are taken; all of them if it is empty. */

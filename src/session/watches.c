@@ -14,29 +14,40 @@ struct watch_job {
 };
 
 struct watch *session_add_watch(struct session *session, probe_vec probes,
-                                struct condition *condition, const struct backend *backend)
+                                struct condition *condition, struct backend_list backends,
+                                bool all_hits)
 {
     if (!session->prober)
         session->prober = prober_new(&(struct prober_options){
-            .scope = target_scope(session->target),
+            .target = session->target,
             .children_since = clock_read(CLOCK_BOOTTIME) - (clock_now() - session->started),
             .objects = session->objects,
             .queue = session->queue,
             .all_hits = session->options.all_hits,
             .wants_stacks = !session->only_hits});
     struct watch *watch =
-        NEW(struct watch, .probes = probes, .condition = condition, .backend = backend,
+        NEW(struct watch, .probes = probes, .condition = condition, .backends = backends,
+            .all_hits = all_hits,
             .event = profile_add_watch_event(session->profile, probes.items[0]->name),
             .status.rate = -1);
     prober_adopt(session->prober, watch);
     return *vec_push(&session->watches, watch);
 }
 
+static void update_status(struct session *session, struct watch *watch)
+{
+    watch->status = prober_status(session->prober, watch);
+    watch->status.hits -= watch->left_out;
+    watch->status.passed -= watch->left_out;
+}
+
 struct error *session_arm(struct session *session, watch_vec watches)
 {
     struct error *error = prober_arm(session->prober, watches, target_is_waiting(session->target));
-    vec_each (watch, &watches)
+    vec_each (watch, &watches) {
         (*watch)->state = error ? WATCH_OFF : WATCH_ARMED;
+        update_status(session, *watch);
+    }
     return error;
 }
 
@@ -131,24 +142,36 @@ void watches_take_batch(struct session *session, struct batch *batch)
 
 uint64_t watches_deadline(const struct session *session)
 {
-    return !session->hits.count ? UINT64_MAX
-           : session->has_ended ? 0
-                                : session->hits_since + HOLD_NS;
+    uint64_t deadline = session->hits_since + HOLD_NS;
+    vec_each (watch, &session->watches)
+        deadline = MAX(deadline, MIN((*watch)->status.run_judged, session->hits_since + TICK_NS));
+    return !session->hits.count ? UINT64_MAX : session->has_ended ? 0 : deadline;
+}
+
+/* Marks the hit, or frees it and returns false. */
+static bool review_hit(struct session *session, struct hit *hit)
+{
+    struct watch *watch = session->watches.items[hit->event - session->profile->listed_events];
+    hit->is_sampled |= hit->time <= watch->status.burst_end;
+    if (session->options.wants_first_hits || hit->time <= watch->status.run_start ||
+        hit->time > watch->status.run_end)
+        return true;
+    watch->left_out++;
+    watch->status.hits--;
+    watch->status.passed--;
+    hit_free(hit);
+    return false;
 }
 
 hit_vec session_take_hits(struct session *session)
 {
     vec_each (watch, &session->watches)
-        (*watch)->status = prober_status(session->prober, *watch);
+        update_status(session, *watch);
     if (clock_now() < watches_deadline(session))
         return (hit_vec){0};
     hit_vec hits = session->hits;
     session->hits = (hit_vec){0};
-    vec_each (hit, &hits) {
-        const struct watch *watch =
-            session->watches.items[(*hit)->event - session->profile->listed_events];
-        (*hit)->is_sampled |= (*hit)->time <= watch->status.burst_end;
-    }
+    vec_keep_if(hit, &hits, review_hit(session, *hit));
     return hits;
 }
 
@@ -159,10 +182,12 @@ const char *session_take_warning(struct session *session)
 
 uint64_t session_count_lost_hits(const struct session *session)
 {
-    uint64_t lost = prober_count_lost(session->prober);
-    vec_each (watch, &session->watches)
-        lost += session->profile->events.items[(*watch)->event].lost;
-    return lost;
+    uint64_t on_the_way = 0, unread = 0;
+    vec_each (watch, &session->watches) {
+        on_the_way += (*watch)->status.lost;
+        unread += session->profile->events.items[(*watch)->event].lost;
+    }
+    return (on_the_way ?: prober_count_lost(session->prober)) + unread;
 }
 
 void watches_free(struct session *session)

@@ -6,7 +6,8 @@
 /* Takes the probes and the condition. The watch lasts as long as the session, since hits that are
  * on their way point into it. One of the next two calls must follow. */
 struct watch *session_add_watch(struct session *session, probe_vec probes,
-                                struct condition *condition, const struct backend *backend);
+                                struct condition *condition, struct backend_list backends,
+                                bool all_hits);
 /* Arms all of them or none. Blocks. */
 MUST_CHECK struct error *session_arm(struct session *session, watch_vec watches);
 /* Its state tells when that is over, and how it went. */

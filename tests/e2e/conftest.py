@@ -12,6 +12,7 @@ os.environ["LANG"] = "C.UTF-8"
 os.environ.setdefault("RUSTUP_HOME", os.path.expanduser("~/.rustup"))
 for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"):
     os.environ[name] = f"exitcode={SANITIZER_STATUS}"
+os.environ["TSAN_OPTIONS"] += ":die_after_fork=0"  # the tracer is a fork that starts a thread
 
 
 @pytest.fixture(autouse=True)

@@ -17,7 +17,7 @@ int main(int count, char **words)
 {
     struct session *session;
     struct object *object;
-    const struct backend *backend;
+    struct backend_list backends;
     char *command[] = {words[1], NULL};
     probe_vec probes = {0};
     require(session_open_target(&(struct target_spec){.command = command},
@@ -29,9 +29,9 @@ int main(int count, char **words)
                                &probe));
         vec_push(&probes, probe);
     }
-    require(backend_choose(false, &backend));
+    require(backend_choose_for(session->target, PROBER_AUTO, probes.items[0], &backends));
     require(session_sample(session, &(struct sampling_options){0}, NULL));
-    session_add_watch(session, probes, NULL, backend);
+    session_add_watch(session, probes, NULL, backends, false);
     require(session_arm(session, session->watches) ?: session_release(session));
     session_finish(session);
 

@@ -103,16 +103,16 @@ static void the_budget_spares_rare_lines_and_rests_hot_ones(void **state)
     struct budget budget = budget_make(0);
     uint64_t now = 0, taken = 1, shortest = UINT64_MAX, longest = 0;
     for (int i = 0; i < 100000; i++)
-        assert_true(budget_spend(&budget, now += NS_PER_SECOND / BUDGET_HITS_PER_SECOND));
+        assert_true(budget_spend(&budget, now += NS_PER_SECOND / BUDGET_HITS_PER_SECOND, 0));
     for (int burst = 0; burst < 100; burst++) {
-        for (taken = 1; budget_spend(&budget, now += NS_PER_US);)
+        for (taken = 1; budget_spend(&budget, now += NS_PER_US, 0);)
             taken++;
         uint64_t rest = budget_rest(&budget, now, NS_PER_MS) - now;
         shortest = MIN(shortest, rest);
         longest = MAX(longest, rest);
-        budget_begin_burst(&budget, now += rest);
+        budget_begin_burst(&budget, now += rest, 50);
     }
-    assert_int_equal(taken, BUDGET_BURST);
+    assert_int_equal(taken, 50);
     assert_true(shortest >= TICK_NS / 2 && longest - shortest > TICK_NS / 2);
     assert_true(budget_rest(&budget, now, NS_PER_SECOND) - now >=
                 BUDGET_REST_FACTOR * NS_PER_SECOND);

@@ -45,10 +45,9 @@ static void announce(struct browser *browser, const struct shown_probe *shown)
     if (probe->warnings.count)
         browser_say(browser, "%s", probe->warnings.items[0]);
     else
-        browser_say(browser, "watching %s at %zu site%s%s%s; %s shows its hits and callers",
+        browser_say(browser, "watching %s at %zu site%s with %s; %s shows its hits and callers",
                     probe->name, probe->sites.count, probe->sites.count == 1 ? "" : "s",
-                    shown->backend->description ? " by " : "",
-                    shown->backend->description ? shown->backend->name : "",
+                    backend_describe(shown->watch->status.backend, probe),
                     keymap_key_name(&browser->keymap, ACT_PROBES));
 }
 
@@ -81,7 +80,7 @@ static void arm_at(struct browser *browser, struct shown_probe *shown, size_t in
     probe_vec alone = {0};
     vec_push(&alone, shown->probe);
     list->newest = shown->watch =
-        session_add_watch(browser->session, alone, shown->condition, shown->backend);
+        session_add_watch(browser->session, alone, shown->condition, shown->backends, false);
     session_arm_in_background(browser->session, shown->watch);
     vec_push(&list->probes, shown);
     for (size_t i = list->probes.count - 1; i > index; i--)
@@ -93,7 +92,11 @@ static void arm_at(struct browser *browser, struct shown_probe *shown, size_t in
 static void resolve(void *argument)
 {
     struct probe_request *request = argument;
-    request->error = shown_probe_resolve(request->shown, request->source);
+    const struct session *session = request->browser->session;
+    struct shown_probe *shown = request->shown;
+    request->error = shown_probe_resolve(shown, request->source)
+                         ?: backend_choose_for(session->target, session->options.prober,
+                                               shown->probe, &shown->backends);
 }
 
 static void resolved(void *argument)
@@ -193,8 +196,9 @@ const char *probe_refusal(struct browser *browser, const struct object *object)
         return "sampling has ended, and probes need a running program";
     if (object->kind != OBJECT_FILE && !object_is_kernel(object))
         return "this code is in no file, so it cannot be probed; probe its caller";
-    const struct backend *backend;
-    struct error *error = backend_choose(object_is_kernel(object), &backend);
+    struct backend_list backends;
+    struct error *error = backend_choose(session->target, session->options.prober,
+                                         object_is_kernel(object), NEEDS_STACK, 1, &backends);
     const char *refusal = error ? intern(error->message) : NULL;
     error_free(error);
     return refusal;

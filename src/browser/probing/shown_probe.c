@@ -67,7 +67,7 @@ struct error *shown_probe_resolve(struct shown_probe *shown, const struct source
     if (!error && *shown->condition_text)
         error =
             condition_parse(shown->condition_text, &(probe_vec){&alone, 1, 1}, &shown->condition);
-    return error ?: backend_choose(probe->is_kernel, &shown->backend);
+    return error;
 }
 
 static void summarise(struct shown_probe *shown)

@@ -19,7 +19,7 @@ struct shown_probe {
     /* Ours until the session takes them, in the watch. */
     struct probe *probe;
     struct condition *condition;
-    const struct backend *backend;
+    struct backend_list backends;
     struct watch *watch;
     bool is_announced, is_disabled;
 

@@ -29,7 +29,7 @@ MAP_DEFINE(counter_map, uint64_t, struct counter *);
 struct collector {
     const struct scope *scope;
     ring_vec rings;
-    VEC(struct pollfd) polled; /* the rings, the alert's, then the caller's */
+    pollfd_vec polled; /* the rings, the alert's, then the caller's */
     struct mapping_alert alert;
     VEC(struct counter *) counters;
     struct counter_map by_id;
@@ -92,8 +92,7 @@ struct error *collector_open(const struct scope *scope, size_t ring_bytes, size_
         collector_close(collector);
         return perf_explain_ring(code, scope);
     }
-    vec_each (ring, &collector->rings)
-        vec_push(&collector->polled, (struct pollfd){.fd = ring->fd, .events = POLLIN});
+    collector_list_rings(collector, &collector->polled);
     vec_push(&collector->polled, (struct pollfd){.events = POLLIN});
     *out = collector;
     return NULL;
@@ -234,6 +233,12 @@ void collector_sleep(struct collector *collector, int wake_fd, int timeout_ms)
     vec_last(&collector->polled).fd = wake_fd;
     poll(collector->polled.items, collector->polled.count, timeout_ms);
     mapping_alert_clear(&collector->alert);
+}
+
+void collector_list_rings(const struct collector *collector, pollfd_vec *out)
+{
+    vec_each (ring, &collector->rings)
+        vec_push(out, (struct pollfd){.fd = ring->fd, .events = POLLIN});
 }
 
 uint64_t collector_round_end(const struct collector *collector)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/thread.h"
 #include "capture/events/hybrid.h"
 #include "capture/record.h"
 #include "capture/target/scope.h"
@@ -56,8 +57,10 @@ uint64_t counter_total(const struct counter *counter);
 uint64_t counter_lost(const struct counter *counter);
 
 /* Sleeps until a ring is a quarter full, `wake_fd` (unless -1) is readable, or the time is over.
- * Meanwhile another thread may use the collector. */
+ */
 void collector_sleep(struct collector *collector, int wake_fd, int timeout_ms);
+/* For a caller that polls by itself: appends the rings' descriptors. */
+void collector_list_rings(const struct collector *collector, pollfd_vec *out);
 /* Makes all that has happened until now available. */
 void collector_start_round(struct collector *collector);
 uint64_t collector_round_end(const struct collector *collector);

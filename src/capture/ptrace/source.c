@@ -1,165 +1,67 @@
-/* The live source for machines that refuse perf events: a tracer thread stops the running threads
- * on a timer, and hands its records to the reader in batches. */
-#include <errno.h>
-#include <poll.h>
-#include <signal.h>
+/* The live source for machines that refuse perf events: the tracer stops the running threads on a
+ * timer, and sends its records in batches. */
 #include <stdatomic.h>
-#include <unistd.h>
 
+#include "base/clock.h"
 #include "base/intern.h"
 #include "base/thread.h"
-#include "capture/clocks.h"
-#include "capture/ptrace/tracer.h"
 #include "capture/samplers.h"
 
-#define TIMER_SIGNAL (SIGRTMIN + 1)
-#define HAND_OVER_NS (50 * NS_PER_MS)
-#define IDLE_INTERVAL_NS (40 * NS_PER_MS)
 #define INTERVAL_MIN_NS (100 * NS_PER_US)
+#define END_PATIENCE (2 * NS_PER_SECOND)
 
-enum {
-    PTRACE_FREQUENCY = 293, /* each sample stops its thread for some tens of microseconds */
-    REST_PER_WORK = 4,
-    BATCH_RECORDS_MAX = 8192,
-};
+enum { PTRACE_FREQUENCY = 293 }; /* each sample stops its thread for some tens of microseconds */
 
 struct ptrace_source {
     struct source source;
-    struct tracer tracer;
-    uint64_t interval;
-    pthread_t thread;
-    int ready_fd; /* signalled after attaching, for each batch, and at the end */
-    struct error *attach_error;
-    atomic_bool should_stop, has_ended;
-    _Atomic uint64_t frequency;
-    /* `handed` is the reader's while `is_handed`, and else the tracer's. */
-    struct snapshot handed;
-    atomic_bool is_handed;
-    bool said_idle;
+    struct tracer_channel *channel;
+    _Atomic uint64_t frequency, stopped_at;
+    uint64_t heard_at;
+    bool said_idle, has_ended;
 };
 
-static void on_timer(int number)
+static bool is_over(struct ptrace_source *self)
 {
-    (void)number; /* it only has to interrupt waitid() */
-}
-
-static struct error *open_timer(timer_t *timer)
-{
-    sigaction(TIMER_SIGNAL, &(struct sigaction){.sa_handler = on_timer}, NULL);
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, TIMER_SIGNAL);
-    pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
-    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TIMER_SIGNAL};
-    event._sigev_un._tid = gettid();
-    if (timer_create(CLOCK_MONOTONIC, &event, timer))
-        return error_advise(error_errno(errno, "cannot make the sampler's timer"),
-                            "raise the limit on pending signals (ulimit -i)");
-    return NULL;
-}
-
-/* It repeats, so a signal that comes just before waitid() costs only one more interval. */
-static void set_timer(timer_t timer, uint64_t delay)
-{
-    struct timespec time = {(time_t)(delay / NS_PER_SECOND), (long)(delay % NS_PER_SECOND)};
-    timer_settime(timer, 0, &(struct itimerspec){time, time}, NULL);
-}
-
-static void hand_over(struct ptrace_source *self)
-{
-    if (self->is_handed || !self->tracer.batch.records.count)
-        return;
-    self->handed = self->tracer.batch;
-    self->tracer.batch = (struct snapshot){0};
-    self->is_handed = true;
-    wakeup_signal(self->ready_fd);
-}
-
-/* Returns the time until the next tick. */
-static uint64_t tick(struct ptrace_source *self)
-{
-    /* While the reader is far behind we wait; the next samples then carry the time between. */
-    if (self->tracer.batch.records.count > BATCH_RECORDS_MAX)
-        return self->interval;
-    uint64_t began = clock_thread_time();
-    bool is_active = tracer_interrupt_running(&self->tracer);
-    uint64_t interval = MAX(self->interval, (clock_thread_time() - began) * REST_PER_WORK);
-    self->frequency = MAX((NS_PER_SECOND + interval / 2) / interval, 1);
-    return is_active ? interval : MAX(interval, IDLE_INTERVAL_NS);
-}
-
-static void sample_until_stopped(struct ptrace_source *self, timer_t timer)
-{
-    bool is_tracing = true;
-    for (uint64_t next_tick = 0, next_batch = 0; is_tracing && !self->should_stop;) {
-        uint64_t now = clock_now();
-        if (now >= next_tick) {
-            uint64_t interval = tick(self);
-            next_tick = now + interval;
-            set_timer(timer, MIN(interval, HAND_OVER_NS));
-        }
-        if (now >= next_batch) {
-            next_batch = now + HAND_OVER_NS;
-            hand_over(self);
-        }
-        is_tracing = tracer_serve(&self->tracer);
+    if (tracer_channel_fd(self->channel) < 0) {
+        notes_add(&self->source.notes, "tracer-killed", NULL, "start hotline again",
+                  "sampling ended early, since the process " TRACER_NAME " was killed");
+        return true;
     }
-    /* A thread that we have interrupted may still need its system call mended. */
-    for (uint64_t deadline = clock_now() + TICK_NS;
-         is_tracing && tracer_awaits_stop(&self->tracer) && clock_now() < deadline;)
-        is_tracing = tracer_serve(&self->tracer);
-}
-
-static void *trace(void *argument)
-{
-    struct ptrace_source *self = argument;
-    timer_t timer;
-    struct error *error = open_timer(&timer);
-    bool has_timer = !error;
-    if (!error)
-        error = tracer_attach(&self->tracer);
-    __atomic_store_n(&self->attach_error, error, __ATOMIC_RELEASE);
-    wakeup_signal(self->ready_fd);
-    if (!error)
-        sample_until_stopped(self, timer);
-    if (has_timer)
-        timer_delete(timer);
-    self->has_ended = true;
-    wakeup_signal(self->ready_fd);
-    return NULL;
-}
-
-static bool wait_until_ready(struct ptrace_source *self)
-{
-    bool is_ready = poll(&(struct pollfd){self->ready_fd, POLLIN, 0}, 1, TICK_NS / NS_PER_MS) > 0;
-    if (is_ready)
-        wakeup_clear(self->ready_fd);
-    return is_ready;
+    uint64_t stopped_at = self->stopped_at;
+    return stopped_at &&
+           (self->has_ended || clock_now() >= MAX(stopped_at, self->heard_at) + END_PATIENCE);
 }
 
 static enum source_status ptrace_next(struct source *source, struct record *out)
 {
     struct ptrace_source *self = (struct ptrace_source *)source;
-    if (self->said_idle && !self->is_handed && !(self->has_ended && self->should_stop))
-        wait_until_ready(self);
-    self->said_idle = false;
-    bool has_ended = self->has_ended;
-    if (self->is_handed) {
-        if (snapshot_next(&self->handed, out))
-            return SOURCE_RECORD;
-        self->is_handed = false;
+    if (self->said_idle) {
+        struct pollfd news = {tracer_channel_fd(self->channel), POLLIN, 0};
+        poll_until(&news, 1, clock_now() + TICK_NS);
+        tracer_channel_receive(self->channel);
+        self->heard_at = news.revents ? clock_now() : self->heard_at;
     }
-    if (has_ended && snapshot_next(&self->tracer.batch, out))
-        return SOURCE_RECORD;
+    self->said_idle = false;
+    for (const struct tracer_report *report; (report = tracer_channel_next(self->channel));) {
+        self->has_ended |= report->kind == REPORT_END;
+        if (report->kind == REPORT_RECORD) {
+            *out = report->record;
+            return SOURCE_RECORD;
+        }
+        if (report->kind == REPORT_TIME) {
+            self->frequency = report->frequency ?: self->frequency;
+            out->time = report->time;
+        }
+    }
     self->said_idle = true;
-    return has_ended && self->should_stop ? SOURCE_END : SOURCE_IDLE;
+    return is_over(self) ? SOURCE_END : SOURCE_IDLE;
 }
 
 static void ptrace_stop(struct source *source)
 {
     struct ptrace_source *self = (struct ptrace_source *)source;
-    self->should_stop = true;
-    wakeup_signal(self->ready_fd);
+    if (atomic_compare_exchange_strong(&self->stopped_at, &(uint64_t){0}, clock_now()))
+        tracer_channel_send(self->channel, (struct tracer_request){.kind = TRACER_LEAVE});
 }
 
 static struct source_progress ptrace_progress(struct source *source)
@@ -169,14 +71,9 @@ static struct source_progress ptrace_progress(struct source *source)
 
 static void ptrace_close(struct source *source)
 {
-    struct ptrace_source *self = (struct ptrace_source *)source;
-    self->should_stop = true;
-    pthread_join(self->thread, NULL);
-    tracer_free(&self->tracer);
-    snapshot_free(&self->handed);
-    close(self->ready_fd);
+    ptrace_stop(source);
     source_free_fields(source);
-    free(self);
+    free(source);
 }
 
 struct error *ptrace_source_check(const struct scope *scope, const struct sampling_options *options)
@@ -185,7 +82,7 @@ struct error *ptrace_source_check(const struct scope *scope, const struct sampli
         return error_usage("the ptrace sampler cannot watch whole CPUs; name a command, -p or -t");
     if (options->call_graph == CALL_GRAPH_LBR)
         return error_usage("the ptrace sampler has no LBR; use --call-graph dwarf or fp");
-    for (size_t i = 0; i < options->events.count; i++) {
+    for (size_t i = 0; !options->only_follows && i < options->events.count; i++) {
         const char *event = options->events.items[i];
         if (i || (strcmp(event, "cpu-clock") && strcmp(event, "cpu-clock:u")))
             return error_usage("the ptrace sampler measures only cpu-clock; leave out -e %s",
@@ -207,9 +104,9 @@ struct error *ptrace_source_open(struct target *target, const struct sampling_op
     struct ptrace_source *self = xcalloc(1, sizeof *self);
     self->source = (struct source){.ops = &ops, .info.sampler = intern("ptrace")};
     uint64_t frequency = options->frequency ? options->frequency : PTRACE_FREQUENCY;
-    self->interval =
+    uint64_t interval =
         MAX(options->period ? options->period : NS_PER_SECOND / frequency, INTERVAL_MIN_NS);
-    self->frequency = MAX(NS_PER_SECOND / self->interval, 1);
+    self->frequency = MAX(NS_PER_SECOND / interval, 1);
     struct perf_event_attr attr = {
         .type = PERF_TYPE_SOFTWARE,
         .size = sizeof attr,
@@ -229,13 +126,10 @@ struct error *ptrace_source_open(struct target *target, const struct sampling_op
               "sampled with ptrace: time in the kernel counts for the system call's caller, long "
               "reads and writes may return early, and setuid and debuggers do not work");
 
-    self->tracer = (struct tracer){
-        .scope = target_scope(target), .attr = attr, .before_exec = target_is_waiting(target)};
-    self->ready_fd = wakeup_open();
-    self->thread = thread_start("hotline-ptrace", trace, self);
-    while (!wait_until_ready(self))
-        continue;
-    error = __atomic_load_n(&self->attach_error, __ATOMIC_ACQUIRE);
+    self->channel = tracer_link_channel(target_tracer(target), CLIENT_SAMPLER);
+    error = tracer_channel_join(self->channel,
+                                (struct tracer_join){attr, options->only_follows ? 0 : interval,
+                                                     target_is_waiting(target)});
     if (error)
         ptrace_close(&self->source);
     else

@@ -36,6 +36,7 @@ bool tracee_inspect(pid_t tid, struct tracee_state *out)
         .ip = r.rip,
         .sp = r.rsp,
         .fp = r.rbp,
+        .thread_pointer = r.fs_base,
         .in_call = in_call,
         .was_asleep =
             in_call && (failure == EINTR || (failure >= RESTART_FIRST && failure <= RESTART_LAST)),
@@ -71,9 +72,9 @@ bool tracee_inspect(pid_t tid, struct tracee_state *out)
 
 #endif
 
-/* As much as can be read from `address` on. */
-static size_t read_memory(pid_t tid, uint64_t address, void *out, size_t size)
+size_t tracee_read_memory(pid_t tid, uint64_t address, void *out, size_t size)
 {
+    size = MIN(size, STACK_COPY_MAX);
     /* A partial read is only promised to end between two pieces. */
     struct iovec local = {out, size}, pieces[STACK_COPY_MAX / SMALLEST_PAGE + 1];
     size_t count = 0;
@@ -104,7 +105,7 @@ static struct words walk_frames(pid_t tid, const struct tracee_state *state,
         uint64_t offset = fp - state->sp;
         if (offset < sample->stack.size && sample->stack.size - offset >= 2 * word)
             memcpy(frame, sample->stack.data + offset, 2 * word);
-        else if (!sample->stack_is_full || read_memory(tid, fp, frame, 2 * word) != 2 * word)
+        else if (!sample->stack_is_full || tracee_read_memory(tid, fp, frame, 2 * word) != 2 * word)
             break;
         floor = fp + 2 * word;
         fp = 0;
@@ -121,7 +122,8 @@ void tracee_sample(pid_t tid, const struct tracee_state *state, const struct per
     if (!(attr->sample_type & PERF_SAMPLE_STACK_USER))
         return;
     uint8_t stack[STACK_COPY_MAX];
-    size_t size = read_memory(tid, state->sp, stack, MIN(attr->sample_stack_user, sizeof stack));
+    size_t size =
+        tracee_read_memory(tid, state->sp, stack, MIN(attr->sample_stack_user, sizeof stack));
     size_t registers = (size_t)__builtin_popcountll(SAMPLED_REGISTERS);
     out->stack = (struct bytes){size ? arena_copy(arena, stack, size) : NULL, size};
     out->stack_is_full = size == attr->sample_stack_user;

@@ -15,6 +15,9 @@
 #include "base/clock.h"
 #include "base/crash.h"
 #include "base/intern.h"
+#include "base/thread.h"
+#include "capture/refusal.h"
+#include "capture/target/exit_monitor.h"
 
 #define GRACE_NS (2 * NS_PER_SECOND)
 
@@ -137,6 +140,44 @@ static _Noreturn void run_child(const struct command_process *command, char **wo
     _exit(STATUS_NOT_RUN);
 }
 
+struct command_birth {
+    const struct command_process *command;
+    char **words;
+    enum target_output output;
+    int gate[2];
+};
+
+/* In hotline or in the tracer. */
+static pid_t fork_command(void *argument)
+{
+    const struct command_birth *birth = argument;
+    pid_t pid = fork();
+    if (pid == 0) {
+        close(birth->gate[0]);
+        run_child(birth->command, birth->words, birth->output, birth->gate[1]);
+    }
+    return pid;
+}
+
+/* Yama lets an ordinary user trace only descendants, so there the tracer is the parent. */
+static struct error *start_processes(struct command_process *command, const struct scope *scope,
+                                     struct command_birth *birth)
+{
+    if (!ptrace_is_privileged()) {
+        struct error *error = tracer_link_open(scope, 0, fork_command, birth, &command->tracer);
+        command->pid = error ? 0 : tracer_link_command(command->tracer);
+        return error;
+    }
+    pid_t pid = fork_command(birth);
+    if (pid < 0)
+        return error_advise(error_errno(errno, "cannot start '%s'", birth->words[0]),
+                            "raise the limit on processes (ulimit -u) or memory");
+    command->pid = pid;
+    struct error *error = tracer_link_open(scope, pid, NULL, NULL, &command->tracer);
+    command->monitor = exit_monitor_start(&(pid_vec){&command->pid, 1, 1}, &(pid_vec){0});
+    return error;
+}
+
 static bool have_terminal(void)
 {
     int fd = open("/dev/tty", O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
@@ -145,8 +186,8 @@ static bool have_terminal(void)
     return fd >= 0;
 }
 
-struct error *command_start(struct command_process *command, char **words,
-                            enum target_output output)
+struct error *command_start(struct command_process *command, const struct scope *scope,
+                            char **words, enum target_output output)
 {
     /* A command that shares our terminal stays in our job, so that it can read the keyboard, and
      * Ctrl-C, Ctrl-Z and fg act on it as they would without us. */
@@ -160,28 +201,21 @@ struct error *command_start(struct command_process *command, char **words,
         error = open_output(command);
     if (error)
         return error;
-    int gate[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate))
+    struct command_birth birth = {.command = command, .words = words, .output = output};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, birth.gate))
         return error_advise(error_errno(errno, "cannot start '%s'", words[0]),
                             "raise the limit (ulimit -n)");
 
     signal(SIGCHLD, SIG_DFL); /* if we inherited SIG_IGN, the exit status would be thrown away */
-    pid_t pid = fork();
-    int code = errno;
-    if (pid == 0) {
-        close(gate[0]);
-        run_child(command, words, output, gate[1]);
-    }
-    close(gate[1]);
-    command->gate = gate[0];
-    if (pid < 0)
-        return error_advise(error_errno(code, "cannot start '%s'", words[0]),
-                            "raise the limit on processes (ulimit -u) or memory");
-    command->pid = pid;
+    error = start_processes(command, scope, &birth);
+    close(birth.gate[1]);
+    command->gate = birth.gate[0];
+    if (error)
+        return error;
     char ready; /* its group exists from here on */
     (void)!TEMP_FAILURE_RETRY(read(command->gate, &ready, 1));
     if (command->has_own_group) {
-        group_to_end_on_crash = pid;
+        group_to_end_on_crash = command->pid;
         crash_add_cleanup(end_group_on_crash);
     }
     return NULL;
@@ -207,15 +241,28 @@ struct error *command_release(struct command_process *command)
     return code ? cannot_run(code, command->path) : NULL;
 }
 
+int command_exit_fd(const struct command_process *command)
+{
+    return command->monitor ? exit_monitor_fd(command->monitor)
+                            : tracer_link_exit_fd(command->tracer);
+}
+
 bool command_has_ended(const struct command_process *command, int *status)
 {
+    if (!command->monitor)
+        return command->pid && tracer_link_has_ended(command->tracer, status);
+    /* The monitor may learn of the end a moment after we do, or while the tracer has yet to pass it
+     * on. */
+    bool has_fired = exit_monitor_has_fired(command->monitor);
     siginfo_t info = {0};
-    waitid(P_PID, (id_t)command->pid, &info, WEXITED | WNOHANG | WNOWAIT);
+    for (uint64_t deadline = clock_now() + GRACE_NS;
+         !waitid(P_PID, (id_t)command->pid, &info, WEXITED | WNOHANG | WNOWAIT) && !info.si_pid &&
+         has_fired && clock_now() < deadline;)
+        poll(NULL, 0, 1);
     bool was_killed = info.si_code == CLD_KILLED || info.si_code == CLD_DUMPED;
-    if (!was_killed && info.si_code != CLD_EXITED)
-        return false;
-    *status = info.si_status + (was_killed ? 128 : 0);
-    return true;
+    if (was_killed || info.si_code == CLD_EXITED)
+        *status = info.si_status + (was_killed ? 128 : 0);
+    return has_fired || was_killed || info.si_code == CLD_EXITED;
 }
 
 /* Narrows `members` to the live processes of the command's group, after adding any new ones. */
@@ -272,13 +319,16 @@ void command_terminate(struct command_process *command)
     wait_for_members(command, &members);
     signal_members(command, &members, SIGKILL);
     wait_for_members(command, &members);
+    poll_until(&(struct pollfd){command_exit_fd(command), POLLIN, 0}, 1, clock_now() + GRACE_NS);
 }
 
 void command_close(struct command_process *command)
 {
     group_to_end_on_crash = 0;
-    if (command->pid)
+    if (command->monitor) {
+        exit_monitor_free(command->monitor);
         waitpid(command->pid, NULL, WNOHANG);
+    }
     close_once(&command->gate);
     close_once(&command->output);
     close_once(&command->output_peer);

@@ -4,6 +4,8 @@
 #include "capture/target/target.h"
 
 struct command_process {
+    struct tracer_link *tracer;   /* the target closes it */
+    struct exit_monitor *monitor; /* if it is our own child; else it is the tracer's */
     pid_t pid;
     const char *path;        /* interned: where the command was found */
     int gate;                /* a socket to the child until it is released, then -1 */
@@ -11,10 +13,12 @@ struct command_process {
     bool has_own_group;
 };
 
-/* Forks a child that waits at the gate. */
-MUST_CHECK struct error *command_start(struct command_process *command, char **words,
-                                       enum target_output output);
+/* Starts the tracer, and a process that waits at the gate. */
+MUST_CHECK struct error *command_start(struct command_process *command, const struct scope *scope,
+                                       char **words, enum target_output output);
 MUST_CHECK struct error *command_release(struct command_process *command);
+/* Readable once it has ended. */
+int command_exit_fd(const struct command_process *command);
 /* If so, `status` gets its exit status, or 128+N for a signal. */
 bool command_has_ended(const struct command_process *command, int *status);
 void command_terminate(struct command_process *command);

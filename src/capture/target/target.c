@@ -22,7 +22,9 @@ struct target {
     const char *title;
     bool has_command;
     struct command_process command;
-    struct exit_monitor *monitor; /* NULL if it never ends */
+    struct tracer_link *tracer;
+    atomic_bool may_be_traced;
+    struct exit_monitor *monitor; /* NULL unless attached tasks say when it ends */
     struct activity_meter meter;
     pthread_mutex_t termination; /* one at a time */
     atomic_bool was_terminated;
@@ -174,9 +176,15 @@ struct error *target_open(const struct target_spec *spec, struct target **out)
     struct target *target = NEW(struct target, .termination = PTHREAD_MUTEX_INITIALIZER);
     struct scope *scope = &target->scope;
     struct error *error = resolve(scope, spec);
-    if (!error && spec->command && spec->command[0]) {
-        target->has_command = true;
-        error = command_start(&target->command, spec->command, spec->output);
+    target->has_command = !error && spec->command && spec->command[0];
+    /* Beside another target, a command only says how long to sample. */
+    scope->is_command =
+        target->has_command && scope_is_system_wide(scope) && !spec->all_cpus && !spec->cpus;
+    if (target->has_command) {
+        error = command_start(&target->command, scope, spec->command, spec->output);
+        target->tracer = target->command.tracer;
+    } else if (!error && !scope_is_system_wide(scope)) {
+        error = tracer_link_open(scope, 0, NULL, NULL, &target->tracer);
     }
     if (!error)
         error = raise_limits();
@@ -185,16 +193,11 @@ struct error *target_open(const struct target_spec *spec, struct target **out)
         return error;
     }
 
-    /* Beside another target, a command only says how long to sample. */
-    if (target->has_command) {
-        pid_vec command = {.items = &target->command.pid, .count = 1};
-        target->monitor = exit_monitor_start(&command, &(pid_vec){0});
-        scope->is_command = scope_is_system_wide(scope) && !spec->all_cpus && !spec->cpus;
-        if (scope->is_command)
-            vec_push(&scope->pids, target->command.pid);
-    } else if (!scope_is_system_wide(scope)) {
+    target->may_be_traced = scope->is_command;
+    if (scope->is_command)
+        vec_push(&scope->pids, target->command.pid);
+    else if (!target->has_command && !scope_is_system_wide(scope))
         target->monitor = exit_monitor_start(&scope->pids, &scope->tids);
-    }
     target->title = make_title(target, spec->cpus);
     activity_start(&target->meter, scope);
     *out = target;
@@ -239,18 +242,34 @@ bool target_is_waiting(const struct target *target)
     return target->scope.is_command && target->command.gate >= 0;
 }
 
+struct tracer_link *target_tracer(const struct target *target)
+{
+    return target->tracer;
+}
+
+bool target_may_be_traced(const struct target *target)
+{
+    return target->may_be_traced;
+}
+
+void target_allow_tracing(struct target *target)
+{
+    target->may_be_traced = true;
+}
+
 int target_exit_fd(const struct target *target)
 {
+    if (target->has_command)
+        return command_exit_fd(&target->command);
     return target->monitor ? exit_monitor_fd(target->monitor) : -1;
 }
 
 bool target_has_ended(struct target *target, int *status)
 {
-    /* The monitor's thread may learn of a command's end a moment after we do. */
     int found = 0;
-    bool has_fired = target->monitor && exit_monitor_has_fired(target->monitor);
-    bool has_ended =
-        (target->has_command && command_has_ended(&target->command, &found)) || has_fired;
+    bool has_ended = target->monitor
+                         ? exit_monitor_has_fired(target->monitor)
+                         : target->has_command && command_has_ended(&target->command, &found);
     if (has_ended && status)
         *status = found;
     return has_ended;
@@ -290,6 +309,8 @@ void target_close(struct target *target)
     target_terminate(target);
     if (target->monitor)
         exit_monitor_free(target->monitor);
+    if (target->tracer)
+        tracer_link_close(target->tracer);
     if (target->has_command)
         command_close(&target->command);
     activity_free(&target->meter);

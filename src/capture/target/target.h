@@ -4,6 +4,7 @@
 
 #include "base/buf.h"
 #include "base/error.h"
+#include "capture/ptrace/link.h"
 #include "capture/target/scope.h"
 
 enum target_output {
@@ -45,6 +46,13 @@ const char *target_executable(const struct target *target);
 /* The scope is a command that still waits for target_release(). Until its exec it is a copy of
  * hotline, so events on it want `disabled` and `enable_on_exec`, and no snapshot. */
 bool target_is_waiting(const struct target *target);
+
+/* NULL for whole CPUs without a command. Any thread. */
+struct tracer_link *target_tracer(const struct target *target);
+/* Tracing has side effects, so for a process that is not ours to begin with, the user must have
+ * agreed to it. Any thread. */
+bool target_may_be_traced(const struct target *target);
+void target_allow_tracing(struct target *target);
 
 /* Readable when the target has ended; -1 if it never does, as with -a. Any thread. */
 int target_exit_fd(const struct target *target);

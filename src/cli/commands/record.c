@@ -190,7 +190,8 @@ static struct error *run_record(void *untyped, const struct operands *operands, 
     struct recorder recorder = {.settings = settings};
     /* The reader thread must not wait for a download. */
     struct session_options options = {.symbols.download_in_background = true,
-                                      .duration = settings->target.duration};
+                                      .duration = settings->target.duration,
+                                      .prober = settings->target.prober};
     struct error *error =
         session_open_target(spec, &options, &recorder.session) ?: record(&recorder, status);
     session_close(recorder.session);

@@ -32,6 +32,7 @@ static struct error *open_session(struct top_settings *settings, struct session 
     spec->all_cpus |= !is_named;
     struct session_options options = display_session_options(&settings->display);
     options.duration = settings->target.duration;
+    options.prober = settings->target.prober;
     struct error *error = session_open_target(spec, &options, out);
     if (!error &&
         (error = session_sample(*out, &settings->sampling, NULL) ?: session_release(*out)))

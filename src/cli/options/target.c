@@ -98,6 +98,11 @@ static struct error *parse_sampler(void *field, const char *text)
     return error_usage("unknown sampler '%s'; use auto, perf or ptrace", text);
 }
 
+static struct error *parse_prober(void *field, const char *text)
+{
+    return backend_parse_choice(text, field);
+}
+
 #define TARGET(field) offsetof(struct target_settings, field)
 
 static const struct option target_options[] = {
@@ -110,6 +115,8 @@ static const struct option target_options[] = {
      .help = "whatever runs on these CPUs, such as 0,2-3"},
     {"duration", 0, OPTION_CUSTOM, TARGET(duration), .argument = "SECONDS",
      .help = "stop after this long", .parse = parse_duration},
+    {"prober", 0, OPTION_CUSTOM, TARGET(prober), .argument = "auto|uprobe|breakpoint|ptrace",
+     .help = "how to watch values; ptrace needs no root", .parse = parse_prober},
     {0},
 };
 

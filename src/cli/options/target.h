@@ -3,10 +3,12 @@
 
 #include "capture/live.h"
 #include "cli/options/options.h"
+#include "probe/backends/choice.h"
 
 struct target_settings {
     struct target_spec spec;
     uint64_t duration; /* 0 for no limit */
+    enum prober_choice prober;
 };
 
 extern const struct option_table target_option_table;   /* of struct target_settings */

@@ -4,22 +4,33 @@
 
 #include "callchain/processes.h"
 #include "capture/perf/collector.h"
-#include "probe/hits/hit.h"
+#include "capture/target/target.h"
+#include "probe/values/source.h"
 
-/* What all the traps on one target share. */
+/* What all the traps on one target share. Each part comes when a back end first needs it. */
 struct trap_host {
-    struct scope scope; /* follows the target's forks */
-    struct collector *collector;
+    const struct target *target;
+    uint64_t children_since; /* descendants that started after this, since boot, are in scope too */
+    struct object_store *objects;
     struct perf_event_attr attr; /* what every hit samples */
-    struct processes *processes; /* NULL until a back end has needed run-time addresses */
-    string_vec warnings;         /* for the user; interned, and each once */
+    size_t ring_bytes;
+    bool before_exec;    /* see target_is_waiting() */
+    string_vec warnings; /* for the user; interned, and each once */
+
+    struct collector *collector;
+    struct scope scope;          /* the collector's, which follows the target's forks */
+    struct processes *processes; /* as the collector tells of them */
+    struct tracing *tracing;     /* see ptrace.h */
 };
 
-/* Takes the error. */
+/* Takes the error, which may be NULL. It is no news that the target has ended. */
 void trap_host_warn(struct trap_host *host, struct error *error);
+/* The target's tasks as they are now, for the caller to free. Any thread. */
+struct scope trap_host_list_scope(const struct trap_host *host);
+struct processes *trap_host_new_processes(const struct trap_host *host);
 
 /* A record's event holds the number of its trap and, in these low bits, of its trigger. */
-enum { TRIGGER_BITS = 12 };
+enum { TRIGGER_BITS = 12, HOST_TAG = INT32_MAX };
 
 /* One perf event: a tracepoint of a probe, or a breakpoint on one of its sites. */
 struct trigger {
@@ -34,41 +45,52 @@ struct trap {
     const struct probe *probe;
     struct trap_host *host;
     uint32_t number;
+    bool has_budget;
+    uint64_t inode; /* of the one file that it is in; 0 if it is in every copy of the code */
     VEC(struct trigger) triggers;
-    void *own; /* the back end's */
+    bool is_partial; /* the code is in more places than it can watch */
+    uint64_t delay; /* of the hit that was last decoded: how long the one before held its thread up,
+ if that was measured */
+    void *own;      /* the back end's */
 };
 
 struct backend {
-    const char *name;
-    const char *description; /* for a message that names it; NULL for the usual one */
+    const char *name;        /* for --prober */
+    const char *description; /* to follow "with" */
+    enum value_needs gives;
+    uint64_t hit_cost; /* a generous guess of how long a hit holds its thread up */
+    unsigned burst_hits;
+    /* Resting takes the trap out of the target at once, so bursts can be short and many. */
+    bool is_quick;
     /* NULL if it can be used for probes in user space, or in the kernel; else why not, and the
      * cure. */
-    struct error *(*check)(bool in_kernel);
-    /* NULL if so many sites can be armed at once. Optional. */
-    struct error *(*check_sites)(size_t count);
+    struct error *(*check)(const struct scope *scope, bool in_kernel);
 
     /* The slow work before the first arming and after the last, which touches no host and so needs
      * no turn. `scope` is NULL before a command's exec. `release` follows even a failure. Optional.
      */
     struct error *(*prepare)(struct trap *trap, const struct scope *scope);
     void (*release)(struct trap *trap);
-    /* Only for a back end that needs run-time addresses. Returns whether the mapping adds any. */
+    /* Sets up the host's part that it needs, unless that is there. */
+    struct error *(*open)(struct trap_host *host);
+    /* Only for a back end that needs the collector's mappings. Returns whether this adds a trigger.
+     */
     bool (*follow)(struct trap *trap, const struct mapping *mapping);
 
-    /* Gets ready whatever is not. Hits come after `enable`, or with `on_exec`, after the exec. */
-    struct error *(*arm)(struct trap *trap, bool on_exec);
-    /* While it is disabled, earlier hits can still be decoded, but the target may still trap. */
-    void (*enable)(struct trap *trap, bool is_enabled);
-    /* Leaves the target alone. Returns how often it has trapped since it was armed. */
+    /* Gets ready whatever is not. Hits come once it is not at rest, or after a command's exec. */
+    struct error *(*arm)(struct trap *trap);
+    /* At rest, earlier hits can still be decoded, and unless it is quick the target still traps. */
+    void (*set_mode)(struct trap *trap, enum trap_mode mode);
+    /* Leaves the target alone. Returns how often it has trapped since it was armed, if it counts
+     * that. */
     uint64_t (*disarm)(struct trap *trap);
-    /* The hits since then that the kernel has dropped. */
+    /* The hits since then that were dropped on their way to us. */
     uint64_t (*count_lost)(const struct trap *trap);
-    /* A new hit from a sample of one of its triggers; NULL if it is none. */
-    struct hit *(*decode)(struct trap *trap, const struct trigger *trigger,
-                          const struct record *record);
+    /* A new hit from one of its samples; NULL if it is none. */
+    struct hit *(*decode)(struct trap *trap, const struct record *record);
 };
 
-extern const struct backend tracefs_backend, breakpoint_backend;
+extern const struct backend tracefs_backend, breakpoint_backend, ptrace_backend;
 
-/* The best one that this user can have. */
-MUST_CHECK struct error *backend_choose(bool in_kernel, const struct backend **out);
+/* Of a value source: a register by its DWARF number, from those of SAMPLED_REGISTERS. */
+bool sampled_register(struct words registers, unsigned number, uint64_t *out);

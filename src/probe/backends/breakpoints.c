@@ -2,6 +2,7 @@
  * registers and a copy of the stack, so other values are missing. */
 #include <errno.h>
 #include <linux/hw_breakpoint.h>
+#include <unistd.h>
 
 #include "capture/samplers.h"
 #include "code/registers.h"
@@ -9,9 +10,11 @@
 #include "probe/backends/probed_code.h"
 #include "probe/values/source.h"
 
-enum { BREAKPOINTS_MAX = 4, RED_ZONE_BYTES = 128 };
+enum { RED_ZONE_BYTES = 128 };
 
-#define NEEDS_ROOT "needs root: not in a register or on the stack"
+#define BEYOND(place)                                                                              \
+    (geteuid() ? "needs root or ptrace: " place : "needs another --prober: " place)
+#define OUT_OF_REACH BEYOND("not in a register or on the stack")
 
 static bool reads_memory(const struct probe *probe, const struct probe_site *site)
 {
@@ -41,16 +44,9 @@ static void request(const struct trap *trap, const struct trigger *trigger,
 
 static const char *read_register(void *context, unsigned number, uint64_t *out)
 {
-    const struct sample_record *sample = context;
-    const struct register_set *arch = register_set_of(ARCH_HOST);
-    if (number >= arch->register_count || !arch->registers[number].name)
-        return NEEDS_ROOT;
-    uint64_t bit = UINT64_C(1) << arch->registers[number].perf_index;
-    size_t index = __builtin_popcountll(SAMPLED_REGISTERS & (bit - 1));
-    if (!(SAMPLED_REGISTERS & bit) || index >= sample->regs.count)
-        return NEEDS_ROOT;
-    *out = word_at(sample->regs.data, index);
-    return NULL;
+    return sampled_register(((const struct sample_record *)context)->regs, number, out)
+               ? NULL
+               : OUT_OF_REACH;
 }
 
 /* Only the copied stack is there. */
@@ -59,20 +55,20 @@ static const char *read_memory(void *context, uint64_t address, void *out, size_
     const struct sample_record *sample = context;
     uint64_t top = 0;
     if (read_register(context, register_set_of(ARCH_HOST)->stack_pointer, &top))
-        return NEEDS_ROOT;
+        return OUT_OF_REACH;
     uint64_t at = address - top;
     if (at && -at <= RED_ZONE_BYTES)
-        return "needs root: below the stack pointer";
+        return BEYOND("below the stack pointer");
     if (at >= sample->stack.size)
-        return NEEDS_ROOT;
+        return OUT_OF_REACH;
     *size = MIN(*size, sample->stack.size - at);
     memcpy(out, sample->stack.data + at, *size);
     return NULL;
 }
 
-static struct hit *decode(struct trap *trap, const struct trigger *trigger,
-                          const struct record *record)
+static struct hit *decode(struct trap *trap, const struct record *record)
 {
+    const struct trigger *trigger = perf_trap_trigger(trap, record);
     const struct probe *probe = trap->probe;
     const struct probe_site *site = &probe->sites.items[trigger->part];
     /* After an exec, or in another process, the address may hold other code. */
@@ -84,7 +80,7 @@ static struct hit *decode(struct trap *trap, const struct trigger *trigger,
     struct value_source source = {.context = (void *)&record->sample,
                                   .read_register = read_register,
                                   .read_memory = read_memory,
-                                  .lacking = NEEDS_ROOT,
+                                  .lacking = OUT_OF_REACH,
                                   .load_bias = trigger->address.v - site->address.v};
     return hit_read(probe, site, &source);
 }
@@ -101,30 +97,17 @@ static bool follow(struct trap *trap, const struct mapping *mapping)
         if (within >= mapping->end.v - mapping->start.v ||
             vec_any(trigger, &trap->triggers, trigger->address.v == address.v))
             continue;
-        if (trap->triggers.count < BREAKPOINTS_MAX)
+        trap->is_partial = trap->triggers.count == DEBUG_REGISTERS;
+        if (!trap->is_partial)
             vec_push(&trap->triggers, (struct trigger){.part = site, .address = address});
-        else
-            trap_host_warn(trap->host,
-                           error_new("the target's processes have the probed code at more than %d "
-                                     "addresses, so some go unwatched; run with sudo",
-                                     BREAKPOINTS_MAX));
     }
     return trap->triggers.count > before;
 }
 
-static struct error *check(bool in_kernel)
+static struct error *check(const struct scope *scope, bool in_kernel)
 {
-    return in_kernel ? error_new("breakpoints cannot watch the kernel; run with sudo")
-                     : perf_trap_check();
-}
-
-static struct error *check_sites(size_t count)
-{
-    if (count <= BREAKPOINTS_MAX)
-        return NULL;
-    return error_new("there are %zu sites to watch, but without root only %d hardware "
-                     "breakpoints; run with sudo, or name fewer sites",
-                     count, BREAKPOINTS_MAX);
+    return in_kernel ? error_new("breakpoints cannot watch the kernel; leave out --prober")
+                     : perf_trap_check(scope);
 }
 
 static const char *explain(int code)
@@ -136,19 +119,23 @@ static const char *explain(int code)
                : NULL;
 }
 
-static struct error *arm(struct trap *trap, bool on_exec)
+static struct error *arm(struct trap *trap)
 {
-    return perf_trap_arm(trap, on_exec, request, explain);
+    return perf_trap_arm(trap, request, explain);
 }
 
 const struct backend breakpoint_backend = {
     .name = "breakpoint",
     .description = "hardware breakpoints",
+    .gives = NEEDS_STACK,
+    .hit_cost = 10 * NS_PER_US,
+    .burst_hits = 4,
+    .is_quick = true,
     .check = check,
-    .check_sites = check_sites,
+    .open = perf_trap_open,
     .follow = follow,
     .arm = arm,
-    .enable = perf_trap_enable,
+    .set_mode = perf_trap_set_mode,
     .disarm = perf_trap_disarm,
     .count_lost = perf_trap_count_lost,
     .decode = decode,

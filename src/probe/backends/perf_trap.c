@@ -6,7 +6,9 @@
 #include "capture/perf/ring.h"
 #include "capture/refusal.h"
 
-struct error *perf_trap_check(void)
+enum { LEAST_RING_BYTES = 64 << 10, HITS_PER_WAKEUP = 16 };
+
+struct error *perf_trap_check(const struct scope *scope)
 {
     struct perf_event_attr attr = perf_dummy_attr();
     int fd = perf_event_open(&attr, 0, -1);
@@ -14,12 +16,32 @@ struct error *perf_trap_check(void)
         close(fd);
         return NULL;
     }
-    pid_t self = getpid();
-    struct scope scope = {.pids = {&self, 1, 1}, .is_command = true};
-    return perf_explain(errno, &scope, false);
+    return perf_explain(errno, scope, false);
 }
 
-struct error *perf_trap_arm(struct trap *trap, bool on_exec,
+struct error *perf_trap_open(struct trap_host *host)
+{
+    if (host->collector)
+        return NULL;
+    struct perf_event_attr attr = perf_dummy_attr();
+    attr.mmap = 1;
+    attr.disabled = attr.enable_on_exec = host->before_exec;
+    struct collector *collector;
+    struct counter *tracker;
+    scope_free(&host->scope);
+    host->scope = trap_host_list_scope(host);
+    struct error *error =
+        collector_open(&host->scope, host->ring_bytes, LEAST_RING_BYTES, &collector);
+    if (!error && (error = collector_add(collector, &attr, HOST_TAG, &tracker)))
+        collector_close(collector);
+    if (error)
+        return error;
+    host->collector = collector;
+    host->processes = trap_host_new_processes(host);
+    return NULL;
+}
+
+struct error *perf_trap_arm(struct trap *trap,
                             void (*request)(const struct trap *trap, const struct trigger *trigger,
                                             struct perf_event_attr *attr),
                             const char *(*explain)(int code))
@@ -30,7 +52,8 @@ struct error *perf_trap_arm(struct trap *trap, bool on_exec,
     for (uint32_t i = 0; !error && i < trap->triggers.count; i++) {
         struct trigger *trigger = &trap->triggers.items[i];
         struct perf_event_attr attr = trap->host->attr;
-        attr.enable_on_exec = on_exec;
+        attr.enable_on_exec = trap->host->before_exec;
+        attr.wakeup_events = trap->has_budget ? MIN(trap->backend->burst_hits, HITS_PER_WAKEUP) : 0;
         request(trap, trigger, &attr);
         if (!trigger->counter)
             error = collector_add(trap->host->collector, &attr, trap->number << TRIGGER_BITS | i,
@@ -43,11 +66,11 @@ struct error *perf_trap_arm(struct trap *trap, bool on_exec,
     return error_new("%s", cause);
 }
 
-void perf_trap_enable(struct trap *trap, bool is_enabled)
+void perf_trap_set_mode(struct trap *trap, enum trap_mode mode)
 {
     vec_each (trigger, &trap->triggers)
-        if (trigger->counter)
-            counter_set_enabled(trigger->counter, is_enabled);
+        if (trigger->counter && !trap->host->before_exec)
+            counter_set_enabled(trigger->counter, mode != TRAP_RESTING);
 }
 
 uint64_t perf_trap_disarm(struct trap *trap)

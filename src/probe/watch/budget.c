@@ -5,6 +5,10 @@
 #include "base/clock.h"
 #include "base/map.h"
 
+#define SLOT_NS (4 * NS_PER_MS)
+
+enum { COSTS_AVERAGED = 16 };
+
 struct budget budget_make(uint64_t now)
 {
     return (struct budget){.allowance = BUDGET_SAVINGS, .refilled = now, .random = now};
@@ -12,9 +16,11 @@ struct budget budget_make(uint64_t now)
 
 void budget_refill(struct budget *budget, uint64_t time)
 {
-    if (time <= budget->refilled)
+    /* Most bursts keep their size, or else the hits after a pause would count for all of it. */
+    uint64_t since = MAX(budget->refilled, budget->is_sampling ? budget->next_trial : 0);
+    if (time <= since)
         return;
-    budget->allowance += (double)(time - budget->refilled) * BUDGET_HITS_PER_SECOND / NS_PER_SECOND;
+    budget->allowance += (double)(time - since) * BUDGET_HITS_PER_SECOND / NS_PER_SECOND;
     budget->refilled = time;
     if (budget->allowance >= BUDGET_SAVINGS) {
         budget->allowance = BUDGET_SAVINGS;
@@ -22,23 +28,41 @@ void budget_refill(struct budget *budget, uint64_t time)
     }
 }
 
-bool budget_spend(struct budget *budget, uint64_t time)
+bool budget_spend(struct budget *budget, uint64_t time, uint64_t delay)
 {
+    if (!budget->is_sampling || time >= budget->next_trial)
+        budget->allowance -= (double)delay * BUDGET_HITS_PER_SECOND / NS_PER_SECOND;
     budget_refill(budget, time);
     return --budget->allowance >= 1;
 }
 
-uint64_t budget_rest(struct budget *budget, uint64_t now, uint64_t cost)
+/* Returns a random number, so that bursts do not fall in step with a cycle of the program's. */
+static uint64_t end_burst(struct budget *budget, uint64_t now)
 {
     budget->is_sampling = true;
-    budget->bursts++;
-    /* The phase varies, so that bursts do not fall in step with a cycle of the program's. */
-    budget->random = hash_mix(budget->random, budget->bursts);
-    return now + MAX(TICK_NS / 2, cost * BUDGET_REST_FACTOR) + budget->random % TICK_NS;
+    if (now >= budget->next_trial)
+        budget->next_trial = now + TICK_NS;
+    return budget->random = hash_mix(budget->random, ++budget->bursts);
 }
 
-void budget_begin_burst(struct budget *budget, uint64_t now)
+uint64_t budget_rest(struct budget *budget, uint64_t now, uint64_t cost)
 {
-    budget->allowance = BUDGET_BURST;
+    return now + MAX(TICK_NS / 2, cost * BUDGET_REST_FACTOR) + end_burst(budget, now) % TICK_NS;
+}
+
+/* The cost is averaged, since a slot that depended on the last burst would bias the next. */
+uint64_t budget_rest_briefly(struct budget *budget, uint64_t now, uint64_t cost)
+{
+    if (budget->is_sampling)
+        budget->mean_cost = (budget->mean_cost * (COSTS_AVERAGED - 1) + cost) / COSTS_AVERAGED;
+    uint64_t slot = MAX(SLOT_NS, budget->mean_cost * BUDGET_REST_FACTOR);
+    uint64_t start = budget->slot_end + slot < now ? now : budget->slot_end;
+    budget->slot_end = start + slot;
+    return start + end_burst(budget, now) % slot;
+}
+
+void budget_begin_burst(struct budget *budget, uint64_t now, unsigned hits)
+{
+    budget->allowance = hits;
     budget->refilled = now;
 }

@@ -9,8 +9,7 @@
 
 enum {
     BUDGET_HITS_PER_SECOND = 1000,
-    BUDGET_SAVINGS = 256, /* the most that can be saved up */
-    BUDGET_BURST = 50,
+    BUDGET_SAVINGS = 256,    /* the most that can be saved up */
     BUDGET_REST_FACTOR = 40, /* a rest is at least so many times as long as the burst's traps */
 };
 
@@ -20,13 +19,19 @@ struct budget {
     uint64_t refilled; /* when */
     uint64_t bursts;
     uint64_t random;
+    uint64_t next_trial; /* from then on, a burst may grow into a calm arming */
+    uint64_t slot_end;   /* of the span of time that the last short burst stood for */
+    uint64_t mean_cost;  /* of short bursts */
 };
 
 struct budget budget_make(uint64_t now);
-/* Takes one hit that happened at `time`. False if it ends the burst. */
-bool budget_spend(struct budget *budget, uint64_t time);
+/* Takes one hit that happened at `time`. False if it ends the burst. `delay` is the part of the
+ * time since the last one in which our traps held the target up, and that earns nothing. */
+bool budget_spend(struct budget *budget, uint64_t time, uint64_t delay);
 /* Time has passed while the probe was armed. Sampling ends once the savings are full again. */
 void budget_refill(struct budget *budget, uint64_t time);
 /* A burst that held the target up for `cost` has ended. Returns when the next may begin. */
 uint64_t budget_rest(struct budget *budget, uint64_t now, uint64_t cost);
-void budget_begin_burst(struct budget *budget, uint64_t now);
+/* The same for a short burst. Each stands for an equal slot of time, so that shares settle soon. */
+uint64_t budget_rest_briefly(struct budget *budget, uint64_t now, uint64_t cost);
+void budget_begin_burst(struct budget *budget, uint64_t now, unsigned hits);

@@ -2,39 +2,36 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/intern.h"
 #include "base/thread.h"
-#include "capture/perf/ring.h"
 #include "capture/samplers.h"
 #include "capture/target/snapshot.h"
-#include "probe/watch/trap_group.h"
+#include "probe/backends/ptrace.h"
+#include "probe/watch/placement.h"
 
 #define LOOK_NS (100 * NS_PER_MS)
 
 enum {
-    TRACKING_TAG = INT32_MAX,
+
     RING_BYTES = 2 << 20,
     ALL_HITS_RING_BYTES = 32 << 20,
-    LEAST_RING_BYTES = 64 << 10,
+
     HIT_STACK_BYTES = 8192,
-    HITS_PER_WAKEUP = 16,
 };
 
 struct prober {
     struct prober_options options;
     atomic_bool is_closing, stops_all;
-    _Atomic uint64_t dropped, lost; /* by the queue, and by the kernel */
+    _Atomic uint64_t lost; /* records of any kind, as the kernel tells of them */
 
     /* Over what follows. The thread holds it unless it sleeps. */
     pthread_mutex_t lock;
-    struct trap_host host; /* its collector and the thread come with the first arming */
-    pthread_t thread;
-    VEC(struct trap_group *) groups; /* those that are armed or resting */
-    uint32_t trap_count;
+    struct placement placement;
+    pthread_t thread; /* from the first arming on */
+    bool has_thread;
     uint64_t published_at;
     size_t warnings_published;
 
@@ -47,21 +44,15 @@ struct prober *prober_new(const struct prober_options *options)
     struct prober *prober =
         NEW(struct prober, .options = *options, .lock = PTHREAD_MUTEX_INITIALIZER,
             .news_lock = PTHREAD_MUTEX_INITIALIZER,
-            .host.attr = {.sample_period = 1,
-                          .disabled = 1,
-                          .wakeup_events = options->all_hits ? 0 : HITS_PER_WAKEUP});
+            .placement.host = {.target = options->target,
+                               .children_since = options->children_since,
+                               .objects = options->objects,
+                               .attr = {.sample_period = 1, .disabled = 1},
+                               .ring_bytes = options->all_hits ? ALL_HITS_RING_BYTES : RING_BYTES});
     if (options->wants_stacks)
         sampling_request_stacks(&(struct sampling_options){.stack_bytes = HIT_STACK_BYTES},
-                                &prober->host.attr);
+                                &prober->placement.host.attr);
     return prober;
-}
-
-static void follow_mappings(struct prober *prober, const struct record *record)
-{
-    const struct mapping *mapping =
-        prober->host.processes ? processes_apply(prober->host.processes, record) : NULL;
-    for (size_t i = 0; mapping && record->pid > 0 && i < prober->groups.count; i++)
-        trap_group_follow(prober->groups.items[i], mapping);
 }
 
 static void follow_forks(pid_vec *pids, const struct record *record)
@@ -75,44 +66,50 @@ static void follow_forks(pid_vec *pids, const struct record *record)
             vec_remove(pids, i);
 }
 
-static void take_sample(struct prober *prober, struct record *record)
+static void take_record(struct placement *placement, struct record *record,
+                        const struct mapping *mapping)
 {
-    uint32_t number = record->event >> TRIGGER_BITS;
-    vec_each (group, &prober->groups)
-        vec_each (trap, &(*group)->traps)
-            if (trap->number == number)
-                prober->dropped += !trap_group_take(*group, trap, record);
+    if (mapping && record->pid > 0)
+        placement_follow(placement, record, mapping);
+    if (record->kind != RECORD_SAMPLE)
+        return;
+    vec_each (group, &placement->groups)
+        vec_each (trap, &(*group)->set->traps)
+            if (trap->number == record->event >> TRIGGER_BITS)
+                trap_group_take(*group, trap, record);
 }
 
 static void drain(struct prober *prober)
 {
-    uint64_t lost = 0;
-    collector_start_round(prober->host.collector);
-    for (struct record record; collector_next(prober->host.collector, &record);) {
-        if (record.kind == RECORD_SAMPLE) {
-            take_sample(prober, &record);
-        } else if (record.kind == RECORD_LOST) {
-            lost += record.lost;
-        } else {
-            follow_mappings(prober, &record);
-            follow_forks(&prober->host.scope.pids, &record);
-        }
+    struct placement *placement = &prober->placement;
+    struct trap_host *host = &placement->host;
+    struct record record;
+    bool has_lost = false;
+    if (host->collector)
+        collector_start_round(host->collector);
+    while (host->collector && collector_next(host->collector, &record)) {
+        has_lost |= record.kind == RECORD_LOST;
+        prober->lost += record.kind == RECORD_LOST ? record.lost : 0;
+        follow_forks(&host->scope.pids, &record);
+        take_record(placement, &record, processes_apply(host->processes, &record));
     }
-    prober->lost += prober->options.all_hits ? lost : 0;
-    /* Under a budget, a watch that overflows the rings is simply one to be sampled. */
-    vec_each (group, &prober->groups)
-        if (lost && (*group)->has_budget && trap_group_count_lost(*group))
-            trap_group_rest(*group);
+    tracing_start_round(host);
+    for (const struct mapping *mapping; tracing_next(host, &record, &mapping);)
+        take_record(placement, &record, mapping);
+    vec_each (group, &placement->groups)
+        if (has_lost || (*group)->set->backend == &ptrace_backend)
+            trap_group_count_lost(*group);
 }
 
 static void publish(struct prober *prober)
 {
     uint64_t now = clock_now();
     pthread_mutex_lock(&prober->news_lock);
-    vec_each (group, &prober->groups)
+    vec_each (group, &prober->placement.groups)
         trap_group_publish(*group, now - prober->published_at);
-    while (prober->warnings_published < prober->host.warnings.count)
-        vec_push(&prober->warnings, prober->host.warnings.items[prober->warnings_published++]);
+    while (prober->warnings_published < prober->placement.host.warnings.count)
+        vec_push(&prober->warnings,
+                 prober->placement.host.warnings.items[prober->warnings_published++]);
     pthread_mutex_unlock(&prober->news_lock);
     prober->published_at = now;
 }
@@ -121,147 +118,101 @@ static void publish(struct prober *prober)
 static void catch_up(struct prober *prober)
 {
     /* The clock is read first, so that who asked for a stop before that time finds it done. */
-    uint64_t now = clock_now(), lost = 0;
-    AUTO_FREE VEC(struct trap_group *) stopping = {0};
-    vec_each (group, &prober->groups)
+    uint64_t now = clock_now();
+    struct placement *placement = &prober->placement;
+    AUTO_FREE trap_group_vec stopping = {0};
+    vec_each (group, &placement->groups)
         if ((*group)->should_stop || prober->stops_all)
-            vec_push(&stopping, *group);
-    vec_each (group, &stopping)
-        vec_each (trap, &(*group)->traps)
-            trap->backend->enable(trap, false);
+            trap_group_halt(*vec_push(&stopping, *group));
     drain(prober);
-    vec_each (group, &stopping) {
-        uint64_t own = trap_group_count_lost(*group);
-        if (own && (*group)->has_budget)
-            trap_group_rest(*group);
-        lost += (*group)->has_budget ? 0 : own;
-        trap_group_disarm(*group);
-    }
-    /* Lost records count forks and exits too, so they stand in only before Linux 6.0. */
-    prober->lost = lost ?: prober->lost;
+    vec_each (group, &stopping)
+        trap_group_count_lost(*group);
     publish(prober);
-    vec_each (stopped, &stopping)
-        vec_keep_if(group, &prober->groups, *group != *stopped);
-    record_queue_advance(prober->options.queue, prober->groups.count ? now : UINT64_MAX);
+    vec_each (group, &stopping)
+        placement_remove(placement, *group);
+    record_queue_advance(prober->options.queue, placement->groups.count ? now : UINT64_MAX);
+}
+
+/* Returns when it next has work, even if none of `fds` is ready. */
+static uint64_t tend(struct prober *prober, pollfd_vec *fds)
+{
+    struct placement *placement = &prober->placement;
+    uint64_t now = clock_now(), next = placement->groups.count ? now + LOOK_NS : UINT64_MAX;
+    catch_up(prober);
+    placement_review(placement);
+    vec_each (group, &placement->groups) {
+        uint64_t wanted = (*group)->should_stop ? 0 : trap_group_tend(*group, now);
+        next = MIN(next, wanted);
+    }
+    vec_push(fds, {tracing_fd(&placement->host), POLLIN, 0});
+    if (placement->host.collector)
+        collector_list_rings(placement->host.collector, fds);
+    return tracing_has_records(&placement->host) ? 0 : next;
 }
 
 static void *run(void *argument)
 {
     struct prober *prober = argument;
     int wakeup = record_queue_fd(prober->options.queue);
-    /* A burst lasts until this thread gets a CPU, so where it may, it goes first. */
+    AUTO_FREE pollfd_vec fds = {0};
+    /* A burst lasts until this thread gets a CPU, and a traced thread waits for it. */
     if (!prober->options.all_hits)
-        setpriority(PRIO_PROCESS, (id_t)gettid(), PRIO_MIN);
+        thread_hurry();
     while (!prober->is_closing) {
+        fds.count = 0;
+        vec_push(&fds, {wakeup, POLLIN, 0});
         pthread_mutex_lock(&prober->lock);
-        uint64_t now = clock_now(), next = prober->groups.count ? now + LOOK_NS : UINT64_MAX;
-        catch_up(prober);
-        vec_each (group, &prober->groups) {
-            uint64_t wanted = trap_group_tend(*group, now);
-            next = MIN(next, wanted);
-        }
+        uint64_t next = tend(prober, &fds);
         pthread_mutex_unlock(&prober->lock);
-        collector_sleep(prober->host.collector, wakeup, clock_ms_until(next));
-        wakeup_clear(wakeup);
+        poll_until(fds.items, fds.count, next);
+        if (fds.items[0].revents)
+            wakeup_clear(wakeup);
     }
     return NULL;
 }
 
-/* Descendants are listed once, and then followed by their forks: a burst has no time to search. */
-static struct scope list_scope(const struct prober_options *options)
+/* A sampler of user space leaves the kernel's code out. */
+static void tell_of_kernel(struct prober *prober)
 {
-    const struct scope *scope = options->scope;
-    struct scope copy = {0};
-    vec_each (pid, &scope->pids)
-        vec_push(&copy.pids, *pid);
-    vec_each (tid, &scope->tids)
-        vec_push(&copy.tids, *tid);
-    vec_each (cpu, &scope->cpus)
-        vec_push(&copy.cpus, *cpu);
-    procfs_add_descendants(&copy.pids, scope->is_command ? 0 : options->children_since);
-    return copy;
-}
-
-static struct error *start(struct prober *prober, bool before_exec)
-{
-    struct trap_host *host = &prober->host;
-    struct perf_event_attr attr = perf_dummy_attr();
-    attr.mmap = 1;
-    attr.disabled = attr.enable_on_exec = before_exec;
-    struct collector *collector;
-    struct counter *tracker;
-    scope_free(&host->scope);
-    host->scope = list_scope(&prober->options);
-    struct error *error =
-        collector_open(&host->scope, prober->options.all_hits ? ALL_HITS_RING_BYTES : RING_BYTES,
-                       LEAST_RING_BYTES, &collector);
-    if (!error && (error = collector_add(collector, &attr, TRACKING_TAG, &tracker)))
-        collector_close(collector);
-    if (error)
-        return error;
-    host->collector = collector;
-    prober->thread = thread_start("prober", run, prober);
-    return NULL;
-}
-
-/* Tells the new groups of the code that is mapped already, and the reader of the kernel's, which a
- * sampler of user space leaves out. */
-static void take_snapshots(struct prober *prober, const struct watch *watch, bool before_exec)
-{
-    struct trap_host *host = &prober->host;
     struct snapshot snapshot = {.time = clock_now()};
-    struct record record;
-    if (prober->options.wants_stacks && watch->probes.items[0]->is_kernel)
-        snapshot_add_kernel(&snapshot);
-    while (snapshot_next(&snapshot, &record)) {
+    snapshot_add_kernel(&snapshot);
+    for (struct record record; snapshot_next(&snapshot, &record);) {
         record.mmap.path = intern(record.mmap.path);
         record_queue_push(prober->options.queue, &record, NULL);
     }
-    if (watch->backend->follow && !host->processes)
-        host->processes = processes_new(&(struct source_info){.arch = ARCH_HOST, .is_live = true},
-                                        prober->options.objects);
-    if (watch->backend->follow && !before_exec)
-        snapshot_add_scope(&snapshot, &host->scope);
-    while (snapshot_next(&snapshot, &record))
-        follow_mappings(prober, &record);
 }
 
 static struct error *arm_prepared(struct prober *prober, watch_vec watches, bool before_exec)
 {
-    struct error *error = prober->host.collector ? NULL : start(prober, before_exec);
-    if (error)
-        return error;
+    if (!prober->has_thread)
+        prober->thread = thread_start("prober", run, prober);
+    prober->has_thread = true;
     catch_up(prober); /* a watch that these replace may hold the only breakpoints */
     record_queue_advance(prober->options.queue, clock_now());
-    vec_each (watch, &watches) {
-        vec_push(&prober->groups, (*watch)->group);
-        vec_each (trap, &(*watch)->group->traps) {
-            trap->host = &prober->host;
-            trap->number = prober->trap_count++ % (TRACKING_TAG >> TRIGGER_BITS);
-        }
-    }
-    take_snapshots(prober, watches.items[0], before_exec);
+    if (prober->options.wants_stacks && watches.items[0]->probes.items[0]->is_kernel)
+        tell_of_kernel(prober);
+    struct error *error = NULL;
     uint64_t now = clock_now();
+    prober->placement.host.before_exec = before_exec;
     vec_each (watch, &watches) {
         (*watch)->armed_at = now;
         (*watch)->group->budget = budget_make(clock_now());
-        error = error ?: trap_group_arm((*watch)->group, before_exec);
+        error = error ?: placement_add(&prober->placement, (*watch)->group);
     }
+    prober->placement.host.before_exec = false;
+    publish(prober);
     wakeup_signal(record_queue_fd(prober->options.queue));
     return error;
 }
 
 struct error *prober_arm(struct prober *prober, watch_vec watches, bool before_exec)
 {
-    const struct backend *backend = watches.items[0]->backend;
-    size_t sites = 0;
-    vec_each (watch, &watches)
-        vec_each (probe, &(*watch)->probes)
-            sites += (*probe)->sites.count;
-    struct error *error = backend->check_sites ? backend->check_sites(sites) : NULL;
-    struct scope scope = list_scope(&prober->options);
-    vec_each (watch, &watches)
-        error = error ?: trap_group_prepare((*watch)->group, before_exec ? NULL : &scope);
+    struct error *error = NULL;
+    struct scope scope = trap_host_list_scope(&prober->placement.host);
+    vec_each (watch, &watches) {
+        struct trap_group *group = (*watch)->group;
+        error = error ?: trap_group_prepare(group, group->sets, before_exec ? NULL : &scope);
+    }
     scope_free(&scope);
     pthread_mutex_lock(&prober->lock);
     error = error ?: arm_prepared(prober, watches, before_exec);
@@ -287,8 +238,7 @@ void prober_release(struct prober *prober, struct watch *watch)
 {
     watch->group->should_stop = true;
     pthread_mutex_lock(&prober->lock);
-    if (prober->host.collector)
-        catch_up(prober);
+    catch_up(prober);
     pthread_mutex_unlock(&prober->lock);
     trap_group_release(watch->group);
 }
@@ -298,8 +248,10 @@ void prober_adopt(struct prober *prober, struct watch *watch)
     watch->group = xmalloc(sizeof *watch->group);
     *watch->group = (struct trap_group){.watch = watch,
                                         .queue = prober->options.queue,
-                                        .has_budget = !prober->options.all_hits,
+                                        .host = &prober->placement.host,
                                         .published.rate = -1};
+    for (size_t i = 0; i < watch->backends.count; i++)
+        watch->group->sets[i].backend = watch->backends.items[i];
 }
 
 void prober_forget(struct watch *watch)
@@ -310,8 +262,8 @@ void prober_forget(struct watch *watch)
 void prober_pause(struct prober *prober)
 {
     pthread_mutex_lock(&prober->lock);
-    vec_each (group, &prober->groups)
-        if ((*group)->has_budget)
+    vec_each (group, &prober->placement.groups)
+        if (!(*group)->watch->all_hits)
             trap_group_rest(*group);
 }
 
@@ -340,23 +292,25 @@ const char *prober_take_warning(struct prober *prober)
 
 uint64_t prober_count_lost(const struct prober *prober)
 {
-    return prober->dropped + prober->lost;
+    return prober->options.all_hits ? prober->lost : 0;
 }
 
 void prober_free(struct prober *prober)
 {
-    struct trap_host *host = &prober->host;
-    if (host->collector) {
+    struct trap_host *host = &prober->placement.host;
+    if (prober->has_thread) {
         prober->is_closing = true;
         wakeup_signal(record_queue_fd(prober->options.queue));
         pthread_join(prober->thread, NULL);
-        collector_close(host->collector);
     }
+    if (host->collector)
+        collector_close(host->collector);
+    tracing_free(host);
     if (host->processes)
         processes_free(host->processes);
     scope_free(&host->scope);
     vec_free(&host->warnings);
     vec_free(&prober->warnings);
-    vec_free(&prober->groups);
+    vec_free(&prober->placement.groups);
     free(prober);
 }

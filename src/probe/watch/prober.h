@@ -7,11 +7,11 @@
 
 /* Everything is borrowed until prober_free(). */
 struct prober_options {
-    const struct scope *scope;
+    const struct target *target;
     uint64_t children_since; /* descendants that started after this, since boot, are in scope too */
     struct object_store *objects;
     struct record_queue *queue;
-    bool all_hits; /* no budget */
+    bool all_hits; /* no watch will have a budget */
     bool wants_stacks;
 };
 
@@ -44,5 +44,6 @@ void prober_resume(struct prober *prober);
 struct watch_status prober_status(struct prober *prober, const struct watch *watch);
 /* The next interned warning, or NULL. */
 const char *prober_take_warning(struct prober *prober);
-/* The hits that found no room so far, other than under a budget. */
+/* With `all_hits`, the records that the kernel has dropped. That counts forks and exits too, so it
+ * is only for kernels before Linux 6.0, on which a watch cannot count its own. */
 uint64_t prober_count_lost(const struct prober *prober);

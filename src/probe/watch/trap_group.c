@@ -1,38 +1,46 @@
 #include "probe/watch/trap_group.h"
 
-#include <errno.h>
-
-#include "base/clock.h"
+#include "capture/clocks.h"
 
 enum {
-    HIT_COST_NS = 10000, /* a generous guess */
-    BURST_SPREAD = 4,    /* on a busy machine the traps are spread over more time than they cost */
+    BURST_SPREAD = 4, /* on a busy machine the traps are spread over more time than they cost */
+    /* See `run_start` in struct watch_status. */
+    RUN_HITS_KEPT = 8,
+    RUN_BURSTS = 4,
 };
 
 /* An arming that lasts this long within its budget is no burst. */
 #define CALM_NS (50 * NS_PER_MS)
+#define RUN_PATIENCE (150 * NS_PER_MS)
 
-struct error *trap_group_prepare(struct trap_group *group, const struct scope *scope)
+struct error *trap_group_prepare(struct trap_group *group, struct trap_set *set,
+                                 const struct scope *scope)
 {
-    const struct backend *backend = group->watch->backend;
-    vec_each (probe, &group->watch->probes) {
-        struct trap *trap =
-            vec_push(&group->traps, (struct trap){.backend = backend, .probe = *probe});
+    const struct backend *backend = set->backend;
+    const probe_vec *probes = &group->watch->probes;
+    while (set->traps.count < probes->count) {
+        const struct probe *probe = probes->items[set->traps.count];
+        struct trap *trap = vec_push(&set->traps, {.backend = backend,
+                                                   .probe = probe,
+                                                   .host = group->host,
+                                                   .has_budget = !group->watch->all_hits});
         struct error *error = backend->prepare ? backend->prepare(trap, scope) : NULL;
         if (error)
-            return error_wrap(error, "cannot arm %s", (*probe)->name);
+            return error_wrap(error, "cannot arm %s", probe->name);
     }
     return NULL;
 }
 
 void trap_group_release(struct trap_group *group)
 {
-    vec_each (trap, &group->traps) {
-        if (trap->backend->release)
-            trap->backend->release(trap);
-        vec_free(&trap->triggers);
+    for (struct trap_set *set = group->sets; set < group->sets + BACKEND_COUNT; set++) {
+        vec_each (trap, &set->traps) {
+            if (trap->backend->release)
+                trap->backend->release(trap);
+            vec_free(&trap->triggers);
+        }
+        vec_free(&set->traps);
     }
-    vec_free(&group->traps);
 }
 
 static void report_burst(struct trap_group *group, uint64_t start, uint64_t end)
@@ -48,140 +56,224 @@ static void close_burst(struct trap_group *group, uint64_t end)
     group->open_burst = 0;
 }
 
-/* The traps are enabled together, so that no site or thread gets a head start on the budget. */
-struct error *trap_group_arm(struct trap_group *group, bool on_exec)
+static void set_mode(struct trap_group *group, enum trap_mode mode)
 {
-    struct error *error = NULL;
-    group->armed_at = clock_now();
-    group->rests_until = group->hits_since_armed = 0;
-    /* The reader may see a burst's samples long before our thread gets a CPU to end it. */
-    if (!group->open_burst)
-        report_burst(group, group->open_burst = group->armed_at, BURST_OPEN);
-    vec_each (trap, &group->traps)
-        if (!error && (error = trap->backend->arm(trap, on_exec)))
-            error_wrap(error, "cannot arm %s", trap->probe->name);
-    vec_each (trap, &group->traps)
-        if (!on_exec)
-            trap->backend->enable(trap, true);
-    group->arming_took = clock_now() - group->armed_at;
-    return error;
+    group->mode = mode;
+    vec_each (trap, &group->set->traps)
+        trap->backend->set_mode(trap, mode);
 }
 
-/* It is no news that the target has ended. */
-static void arm_or_warn(struct trap_group *group)
+static bool has_short_bursts(const struct trap_group *group)
 {
-    struct error *error = trap_group_arm(group, false);
-    if (error && error->code != ESRCH)
-        trap_host_warn(group->traps.items[0].host, error);
-    else
-        error_free(error);
+    return group->budget.is_sampling && group->set->backend->is_quick;
+}
+
+/* The traps are enabled together, so that no site or thread gets a head start on the budget. */
+struct error *trap_group_arm(struct trap_group *group)
+{
+    struct error *error = NULL;
+    uint64_t began = clock_thread_time();
+    bool rests = group->rests_until;
+    if (!rests) {
+        group->armed_at = clock_now();
+        group->hits_since_armed = 0;
+    }
+    /* The reader may see a burst's samples long before our thread gets a CPU to end it. */
+    if (!rests && !group->open_burst && !has_short_bursts(group))
+        report_burst(group, group->open_burst = group->armed_at, BURST_OPEN);
+    vec_each (trap, &group->set->traps)
+        if (!error && (!rests || trap->backend->is_quick) && (error = trap->backend->arm(trap)))
+            error_wrap(error, "cannot arm %s", trap->probe->name);
+    if (!rests)
+        set_mode(group, group->budget.is_sampling ? TRAP_BURST : TRAP_ARMED);
+    group->arming_took = clock_thread_time() - began;
+    group->status.backend = group->set->backend;
+    return error;
 }
 
 static uint64_t disarm(struct trap_group *group)
 {
     uint64_t trapped = 0;
-    vec_each (trap, &group->traps)
+    vec_each (trap, &group->set->traps)
         trapped += trap->backend->disarm(trap);
+    group->mode = TRAP_RESTING;
+    group->lost_seen = 0;
     return trapped;
+}
+
+static void rest_long(struct trap_group *group)
+{
+    uint64_t began = clock_now(), trapped = disarm(group);
+    uint64_t now = clock_now(), unread = trapped - MIN(trapped, group->hits_since_armed);
+    uint64_t cost = (unread + BUDGET_SAVINGS) * group->set->backend->hit_cost + group->arming_took;
+    /* Closing a kprobe is slow, but the slow part comes after the trap is gone. */
+    cost = MIN(cost, began - group->armed_at) +
+           (group->watch->probes.items[0]->is_kernel ? 0 : now - began);
+    group->rests_until = budget_rest(&group->budget, now, cost);
+    if (!group->open_burst)
+        report_burst(group, now - MIN(BURST_SPREAD * cost, now - group->armed_at), now + NS_PER_MS);
+    close_burst(group, now + NS_PER_MS);
+}
+
+/* The hits that come before the trap is out are paid for with the next burst. */
+static void rest_briefly(struct trap_group *group)
+{
+    const struct backend *backend = group->set->backend;
+    set_mode(group, TRAP_RESTING);
+    uint64_t now = clock_now(), cost = group->trap_time - group->trap_time_paid;
+    group->rests_until = budget_rest_briefly(&group->budget, now, cost + 2 * group->arming_took);
+    /* A thread that is stopped gives no samples. */
+    uint64_t start =
+        group->last_hit - MIN(group->hits_since_armed, BUDGET_SAVINGS) * backend->hit_cost;
+    if (!group->open_burst && backend->gives != NEEDS_STOP && group->last_hit >= group->armed_at)
+        report_burst(group, MAX(start, group->armed_at), now);
+    close_burst(group, now);
+}
+
+/* See `run_start` in struct watch_status. */
+static void judge_run(struct trap_group *group, bool is_run)
+{
+    struct watch_status *status = &group->status;
+    if (is_run && !group->watch->condition && group->last_hit - group->run_start < CALM_NS) {
+        group->run_end = group->last_hit;
+        group->run_bursts = 0;
+        status->run_judged = group->last_hit + RUN_PATIENCE;
+    } else if (group->last_hit < status->run_judged && ++group->run_bursts == RUN_BURSTS) {
+        status->run_start = group->run_start;
+        status->run_end = group->run_end;
+        status->run_judged = 0;
+        group->burst_weights = group->burst_squares = 0;
+    }
 }
 
 void trap_group_rest(struct trap_group *group)
 {
     if (group->rests_until)
         return;
-    uint64_t began = clock_now(), trapped = disarm(group);
-    uint64_t now = clock_now(), unread = trapped - MIN(trapped, group->hits_since_armed);
-    uint64_t cost = (unread + BUDGET_SAVINGS) * HIT_COST_NS + group->arming_took;
-    /* Closing a kprobe is slow, but the slow part comes after the trap is gone. */
-    cost = MIN(cost, began - group->armed_at) +
-           (group->traps.items[0].probe->is_kernel ? 0 : now - began);
-    group->rests_until = budget_rest(&group->budget, now, cost);
-    group->status.burst_end = now;
-    if (!group->open_burst)
-        report_burst(group, now - MIN(BURST_SPREAD * cost, now - group->armed_at), now + NS_PER_MS);
-    close_burst(group, now + NS_PER_MS);
+    judge_run(group, !group->budget.is_sampling && group->is_hot);
+    double weight = (double)MIN(group->hits_since_armed, BUDGET_SAVINGS);
+    group->burst_weights += weight;
+    group->burst_squares += weight * weight;
+    if (group->set->backend->is_quick)
+        rest_briefly(group);
+    else
+        rest_long(group);
+    group->trap_time_paid = group->trap_time;
+    group->status.burst_end = clock_now();
+}
+
+void trap_group_halt(struct trap_group *group)
+{
+    set_mode(group, TRAP_RESTING);
 }
 
 void trap_group_disarm(struct trap_group *group)
 {
     disarm(group);
     close_burst(group, clock_now());
+    group->set = NULL;
 }
 
-void trap_group_follow(struct trap_group *group, const struct mapping *mapping)
+bool trap_group_follow(struct trap_group *group, const struct mapping *mapping)
 {
     bool is_new = false;
-    vec_each (trap, &group->traps)
+    vec_each (trap, &group->set->traps)
         is_new |= trap->backend->follow && trap->backend->follow(trap, mapping);
-    if (!is_new || !group->armed_at)
-        return;
-    trap_host_warn(group->traps.items[0].host,
-                   error_new("%s was loaded after arming, so its first hits may be missing; "
-                             "run with sudo to get them all",
-                             mapping->object->name));
-    if (!group->rests_until)
-        arm_or_warn(group);
+    return is_new;
 }
 
 uint64_t trap_group_tend(struct trap_group *group, uint64_t time)
 {
     if (group->rests_until && group->rests_until <= clock_now()) {
-        arm_or_warn(group);
-        budget_begin_burst(&group->budget, clock_now());
+        group->rests_until = 0;
+        trap_host_warn(group->host, trap_group_arm(group));
+        budget_begin_burst(&group->budget, clock_now(), group->set->backend->burst_hits);
     }
     if (group->rests_until)
         return group->rests_until;
     budget_refill(&group->budget, time);
+    if (group->mode == TRAP_BURST && !group->budget.is_sampling)
+        set_mode(group, TRAP_ARMED);
     if (time >= group->armed_at + CALM_NS)
         close_burst(group, group->open_burst);
     return group->open_burst ? group->armed_at + CALM_NS : UINT64_MAX;
 }
 
-bool trap_group_take(struct trap_group *group, struct trap *trap, struct record *record)
+/* Returns whether the burst may go on. */
+static bool spend(struct trap_group *group, uint64_t time, uint64_t delay)
 {
-    const struct trigger *trigger = &trap->triggers.items[record->event % (1 << TRIGGER_BITS)];
-    struct hit *hit = trap->backend->decode(trap, trigger, record);
+    bool may_go_on = budget_spend(&group->budget, time, delay);
+    group->run_hits = group->budget.allowance >= BUDGET_SAVINGS - 1 ? 1 : group->run_hits + 1;
+    if (group->run_hits == RUN_HITS_KEPT && !group->budget.is_sampling)
+        group->run_start = time;
+    group->is_hot |= !may_go_on;
+    return may_go_on;
+}
+
+void trap_group_take(struct trap_group *group, struct trap *trap, struct record *record)
+{
+    /* A hit cannot have cost more than the time since the one before. */
+    uint64_t gap = record->time - MIN(record->time, group->last_hit);
+    group->trap_time += MIN(gap, trap->backend->hit_cost);
+    group->last_hit += gap;
+    if (group->rests_until || (has_short_bursts(group) && record->time < group->armed_at))
+        return;
+    struct hit *hit = trap->backend->decode(trap, record);
     group->hits_since_armed++;
     if (!hit)
-        return true;
-    bool may_go_on = !group->has_budget || budget_spend(&group->budget, record->time),
-         had_room = true;
-    hit->is_sampled = group->budget.is_sampling;
+        return;
+    bool may_go_on = group->watch->all_hits || spend(group, record->time, MIN(trap->delay, gap));
+    hit->is_sampled = group->budget.is_sampling || group->status.takes_turns;
     group->status.hits++;
     if (!group->watch->condition || condition_passes(group->watch->condition, hit)) {
         group->status.passed++;
         record->event = group->watch->event;
         record->sample.period = 1;
         record->sample.attachment = &hit->attachment;
-        had_room = record_queue_push(group->queue, record, &trap->host->attr);
+        group->status.lost += !record_queue_push(group->queue, record, &group->host->attr);
     } else {
         hit_free(hit);
     }
     if (!may_go_on)
         trap_group_rest(group);
-    return had_room;
 }
 
-uint64_t trap_group_count_lost(const struct trap_group *group)
+void trap_group_count_lost(struct trap_group *group)
 {
     uint64_t lost = 0;
-    vec_each (trap, &group->traps)
+    vec_each (trap, &group->set->traps)
         lost += trap->backend->count_lost(trap);
-    return lost;
+    uint64_t more = lost - MIN(lost, group->lost_seen);
+    group->lost_seen = lost;
+    if (group->watch->all_hits)
+        group->status.lost += more;
+    else if (more)
+        trap_group_rest(group);
 }
 
 void trap_group_publish(struct trap_group *group, uint64_t elapsed)
 {
     struct watch_status *status = &group->status;
-    double kept = group->budget.is_sampling ? 0 : decay_after(elapsed);
+    double decay = decay_after(elapsed), kept = group->budget.is_sampling ? 0 : decay;
     group->recent_hits *= kept;
     group->recent_seconds *= kept;
+    group->recent_trap_time *= kept;
     if (!group->budget.is_sampling && !status->is_sampled) {
         group->recent_hits += (double)(status->hits - group->published.hits);
         group->recent_seconds += (double)elapsed / NS_PER_SECOND;
+        group->recent_trap_time += (double)(group->trap_time - group->trap_time_published);
     }
+    group->trap_time_published = group->trap_time;
+    group->burst_weights *= decay;
+    group->burst_squares *= decay * decay;
+    /* The hits of one burst may all be alike, so it is the bursts that are counted. */
+    status->margin =
+        group->burst_squares > 0 ? sqrt(group->burst_squares) / group->burst_weights : 1;
     status->bursts = group->budget.bursts;
     status->is_sampled = group->budget.is_sampling;
-    status->rate = group->recent_seconds > 0.5 ? group->recent_hits / group->recent_seconds : -1;
+    bool is_measured = group->recent_seconds > 0.5 && !status->takes_turns;
+    status->rate = is_measured ? group->recent_hits / group->recent_seconds : -1;
+    status->cost =
+        is_measured ? group->recent_trap_time / NS_PER_SECOND / group->recent_seconds : 0;
     group->published = *status;
 }

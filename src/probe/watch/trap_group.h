@@ -9,42 +9,68 @@
 #include "probe/watch/budget.h"
 #include "probe/watch/watch.h"
 
+/* A watch's probes in the hands of one of its back ends. */
+struct trap_set {
+    const struct backend *backend;
+    VEC(struct trap) traps;
+    bool has_failed; /* so it is not tried again */
+};
+
 struct trap_group {
     const struct watch *watch; /* only what never changes in it */
     struct record_queue *queue;
-    VEC(struct trap) traps;
+    struct trap_host *host;
+    struct trap_set sets[BACKEND_COUNT]; /* as the watch lists them */
+    struct trap_set *set;                /* the one in use, or NULL */
     atomic_bool should_stop;
 
-    bool has_budget;
     struct budget budget;
-    uint64_t rests_until; /* 0 while it is armed */
+    enum trap_mode mode;
+    bool is_hot;          /* hits have used up its budget */
+    uint64_t rests_until; /* while it rests */
     uint64_t armed_at;    /* when the last arming began; 0 before the first */
-    uint64_t arming_took;
-    uint64_t open_burst; /* its start; 0 once that arming has ended or proved calm */
-    uint64_t hits_since_armed;
+    uint64_t arming_took; /* of our CPU time */
+    uint64_t open_burst;  /* its start; 0 once that arming has ended or proved calm */
+    uint64_t hits_since_armed, last_hit;
+    uint64_t trap_time;      /* that hits have held the target up for */
+    uint64_t trap_time_paid; /* as that was at the last rest */
+    uint64_t lost_seen;      /* of its traps' counts */
+    uint64_t run_hits;       /* since its savings were last full */
+    uint64_t run_start, run_end, run_bursts;
 
     struct watch_status status;
     struct watch_status published; /* under the prober's second lock */
-    /* Hits and time while it stayed armed, both decaying as the profile does. */
-    double recent_hits, recent_seconds;
+    /* These decay as the profile does. */
+    double recent_hits, recent_seconds; /* while it stayed armed */
+    double burst_weights, burst_squares;
+    uint64_t trap_time_published;
+    double recent_trap_time;
 };
 
+typedef VEC(struct trap_group *) trap_group_vec;
+
 /* These two block. The second follows even a failure of the first. */
-MUST_CHECK struct error *trap_group_prepare(struct trap_group *group, const struct scope *scope);
+MUST_CHECK struct error *trap_group_prepare(struct trap_group *group, struct trap_set *set,
+                                            const struct scope *scope);
 void trap_group_release(struct trap_group *group);
 
-MUST_CHECK struct error *trap_group_arm(struct trap_group *group, bool on_exec);
+/* Arms its set, unless it rests. */
+MUST_CHECK struct error *trap_group_arm(struct trap_group *group);
 /* Ends a burst, unless it is resting already. */
 void trap_group_rest(struct trap_group *group);
-/* For good. */
+/* Lets no more hits come, though earlier ones can still be taken. */
+void trap_group_halt(struct trap_group *group);
+/* It then has no set. */
 void trap_group_disarm(struct trap_group *group);
-void trap_group_follow(struct trap_group *group, const struct mapping *mapping);
+/* Returns whether the mapping holds more sites for it. */
+bool trap_group_follow(struct trap_group *group, const struct mapping *mapping);
 /* Every hit before `time` has been taken. Wakes it if its rest is over, and returns when it next
  * wants this call. */
 uint64_t trap_group_tend(struct trap_group *group, uint64_t time);
 
-/* Takes a sample of one of its traps. Returns false if the reader had no room for the hit. */
-bool trap_group_take(struct trap_group *group, struct trap *trap, struct record *record);
-uint64_t trap_group_count_lost(const struct trap_group *group);
+/* Takes a sample of one of its traps. */
+void trap_group_take(struct trap_group *group, struct trap *trap, struct record *record);
+/* Looks whether hits were lost. Under a budget that only means that it is sampled. */
+void trap_group_count_lost(struct trap_group *group);
 /* Works out the rate, `elapsed` after the last call, and copies the status to `published`. */
 void trap_group_publish(struct trap_group *group, uint64_t elapsed);

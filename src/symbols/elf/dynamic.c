@@ -27,12 +27,12 @@ bool dynamic_find_version(struct object *object, const char *name, const char *v
     const struct elf_file *file = object_file(object);
     const struct elf_section *symbols = elf_file_section_of_type(file, SHT_DYNSYM);
     struct bytes versions = elf_section_contents(elf_file_section_of_type(file, SHT_GNU_versym));
-    unsigned wanted = version_index(file, version);
+    unsigned wanted = version ? version_index(file, version) : 0;
     struct elf_symbol symbol;
-    for (size_t i = 0; wanted && elf_read_symbol(symbols, i, &symbol); i++) {
+    for (size_t i = 0; (wanted || !version) && elf_read_symbol(symbols, i, &symbol); i++) {
         struct cursor index = cursor_into(versions, 2 * i, file->swap);
         *address = symbol.address;
-        if ((cursor_u16(&index) & VERSION_INDEX_MASK) == wanted && symbol.section &&
+        if ((!version || (cursor_u16(&index) & VERSION_INDEX_MASK) == wanted) && symbol.section &&
             !strcmp(symbol.name, name))
             return true;
     }

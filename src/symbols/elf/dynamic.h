@@ -3,7 +3,7 @@
 
 #include "symbols/object.h"
 
-/* The address of the function NAME@VERSION. */
+/* The address of the function NAME@VERSION, or of any version if that is NULL. */
 bool dynamic_find_version(struct object *object, const char *name, const char *version,
                           uint64_t *address);
 

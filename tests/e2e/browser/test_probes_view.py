@@ -137,7 +137,8 @@ def test_an_ordinary_user_gets_registers_and_callers(terminal):
     with unprivileged() as ((launcher, *arguments), folder):
         source = shutil.copy(PROGRAMS / "hashing.c", folder)  # where that user can read it
         run("gcc", "-O2", "-g", source, "-o", f"{folder}/hashing")
-        screen = terminal(*arguments, "--", f"{folder}/hashing", program=launcher)
+        screen = terminal(*arguments, "--prober", "breakpoint", "--", f"{folder}/hashing",
+                          program=launcher)
         pick_hottest_line(screen)
         screen.wait_for(r"│ +key = <needs root.*\n.*│ +h = \d+")
         screen.press("5", "Tab", "Tab")

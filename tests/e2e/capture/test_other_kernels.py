@@ -7,7 +7,7 @@ import pytest
 
 from support import hotline, hotline_json, shares
 from support.cures import advised, cures
-from support.live import busy, pinned, preloading, problems, running, until_it_has_run
+from support.live import HOTLINE_PID, busy, pinned, preloading, problems, running, until_it_has_run
 from support.machine import needs
 
 pytestmark = needs("perf events")
@@ -32,7 +32,7 @@ def test_linux_4_1_samples_a_command_and_a_running_process():
 
 
 def test_linux_4_1_counts_the_lost_samples_that_it_reports():
-    script = (f"kill -STOP $PPID; {busy()} split 0.1; kill -CONT $PPID; "
+    script = (f"p={HOTLINE_PID}; kill -STOP $p; {busy()} split 0.1; kill -CONT $p; "
               "until grep -q SAMPLED perf.data; do cp /bin/true SAMPLED; ./SAMPLED; done")
     # A loss is reported only ahead of a later record on the same CPU.
     under("4.1", "record", "-N", "-m", "64K", "--", "taskset", "-c", min(os.sched_getaffinity(0)),

@@ -14,7 +14,7 @@ import pytest
 from support import (HOTLINE, ROOT, TIMEOUT, build, hotline, hotline_folded, hotline_json, run,
                      shares, started, wait_until)
 from support.cures import advised, cures
-from support.live import busy, plugin, problems, running, state, until_it_has_run
+from support.live import HOTLINE_PID, busy, plugin, problems, running, state, until_it_has_run
 from support.machine import needs
 
 pytestmark = needs("perf events")
@@ -151,7 +151,7 @@ def test_tracepoints_count_every_occurrence():
 
 def test_lost_samples_are_counted():
     # While the reader is stopped, the small rings fill.
-    script = f"kill -STOP $PPID; {busy()} split 0.2; kill -CONT $PPID"
+    script = f"p={HOTLINE_PID}; kill -STOP $p; {busy()} split 0.2; kill -CONT $p"
     report = top(*CLOCK, "-m", "64K", "--", "sh", "-c", script)
     [event] = report["events"]
     assert event["lost"] > event["samples"]

@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from support import parse_folded, run, shares, started, wait_until
-from support.live import busy, plugin, problems, running, state, unprivileged, until_it_has_run
+from support.live import (busy, plugin, problems, running, state, tracer_of, unprivileged,
+                          until_it_has_run)
 from support.machine import needs
 
 can_attach = needs("attaching without root")
@@ -27,10 +28,6 @@ def user():
 
 def top(words, *arguments, **options):
     return json.loads(run(*words, "top", "--format", "json", *arguments, **options).stdout)
-
-
-def tracer_of(pid):
-    return int(Path(f"/proc/{pid}/status").read_text().split("TracerPid:")[1].split()[0])
 
 
 @user_only

@@ -95,7 +95,7 @@ def test_what_cannot_be_read_is_never_a_number(program):
     assert [hit.get("cut") for hit in hits] == [None] * 4 + [["name"], None]
     assert (hits[0]["values"]["p"], hits[0]["values"]["w"]) == ("NaN", "-Infinity")
 
-    [hit], _ = watch("--watch", "halve x", "--", program, "calls", 1)
+    [hit], _ = watch("--prober", "uprobe", "--watch", "halve x", "--", program, "calls", 1)
     assert hit["values"] == {"x": None} and "vector register" in hit["missing"]["x"]
 
 
@@ -218,8 +218,8 @@ def test_ctrl_z_disarms(program):
 def test_a_hot_line_is_taken_in_bursts():
     need("uprobes")
     program = own_copy("hot_line.c")
-    with watching("--watch", "step digit", "--if", "digit != 3", "--count", 500, "--", program,
-                  100, 50) as process:
+    with watching("--prober", "uprobe", "--watch", "step digit", "--if", "digit != 3",
+                  "--count", 500, "--", program, 100, 50) as process:
         hits, messages = finish(process)
     assert sum(hit["sampled"] for hit in hits) > 40 and "can miss a rare value" in messages
     assert set(values(hits, "digit")) == set(range(10)) - {3}
@@ -352,8 +352,9 @@ def user():
 def test_breakpoints_stand_in_for_an_ordinary_user(user):
     launcher, folder = user
     program = own_copy("watched.c", folder=folder)
-    hits, messages = watch("--all-hits", "--watch", "visit n name item->id item->code", "--",
-                           program, "items", 30, launcher=launcher)
+    hits, messages = watch("--prober", "breakpoint", "--all-hits", "--watch",
+                           "visit n name item->id item->code", "--", program, "items", 30,
+                           launcher=launcher)
     assert "hardware breakpoints" in messages
     assert values(hits) == [{"n": n - 5, "name": None, "item->id": n, "item->code": "WXYZ"}
                             for n in range(30)]
@@ -366,7 +367,8 @@ def test_breakpoints_stand_in_for_an_ordinary_user(user):
     assert values(hits, "v") == [0, 2, 10, 12]
 
     five = [f"--watch={name}" for name in ("bump", "visit", "relay", "halve")]
-    _, messages = watch(*five, "--", program, "calls", 2, launcher=launcher, status=1)
+    _, messages = watch("--prober", "breakpoint", *five, "--", program, "calls", 2,
+                        launcher=launcher, status=1)
     assert "only 4 hardware breakpoints" in messages and "sudo" in messages
     assert "sudo" in run(*launcher, "probe", "-x", program, "--add", "visit", status=1).stderr
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from support import HOTLINE, TIMEOUT, hotline_json, process_state, started, wait_until
-from support.live import busy, preloading, running, state
+from support.live import busy, descendant_named, preloading, running, state
 from support.machine import needs
 from support.probes import code_is_intact, definitions_of, own_copy
 from support.screens import SANE, modes
@@ -79,9 +79,7 @@ def test_a_blocked_recording_ends_its_command_on_time_and_is_whole_afterwards(sa
             busy(), "split", 100, stdout=pipe, stderr=subprocess.DEVNULL) as recorder:
         pipe.close()
         wait_until(lambda: is_writing(recorder.pid), "a write that blocks")
-        children = "".join(path.read_text() for path
-                           in Path(f"/proc/{recorder.pid}/task").glob("*/children")).split()
-        [pid] = [pid for pid in children if Path(f"/proc/{pid}/comm").read_text() == "busy\n"]
+        pid = descendant_named(recorder.pid, "busy")
         wait_until(lambda: not state(pid), "the command end")
         Path("perf.data").write_bytes(reader.read())
         assert recorder.wait(TIMEOUT) == 0

@@ -9,6 +9,29 @@ from pathlib import Path
 from support import HOTLINE, build, process_state, started
 
 
+# hotline's id, for a shell that it has started. Without root, that shell's parent is the tracer.
+HOTLINE_PID = '$(awk \'{ print $2 == "(hl-tracer)" ? $4 : $1 }\' /proc/$PPID/stat)'
+
+
+def descendants(pid):
+    try:
+        listed = [path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children")]
+    except (FileNotFoundError, ProcessLookupError):
+        return []
+    return [each for child in map(int, "".join(listed).split())
+            for each in (child, *descendants(child))]
+
+
+def descendant_named(pid, name):
+    [found] = [each for each in descendants(pid)
+               if Path(f"/proc/{each}/comm").read_text() == f"{name}\n"]
+    return found
+
+
+def tracer_of(pid):
+    return int(Path(f"/proc/{pid}/status").read_text().split("TracerPid:")[1].split()[0])
+
+
 def busy(name=None):
     return build("busy.c", "-O2 -g -pthread", name=name)
 

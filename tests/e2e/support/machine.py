@@ -105,6 +105,11 @@ def breakpoints_without_root():
                    cwd=build("can_open.c").parent)
 
 
+@fact("debug registers")
+def debug_registers():
+    return refusal(build("can_open.c"), "debug-register")
+
+
 @fact("user-only sampling without root")
 def user_only_sampling():
     if (level := sysctl("perf_event_paranoid")) != 2:

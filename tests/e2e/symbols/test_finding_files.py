@@ -15,6 +15,7 @@ import pytest
 
 from support import (HOTLINE, PROGRAMS, TIMEOUT, build, hotline, hotline_folded, hotline_json,
                      perf_record, run, shares, started, wait_until)
+from support.live import HOTLINE_PID
 from support.machine import need, needs
 
 OPTIMISED = "-O2 -g -fno-optimize-sibling-calls"
@@ -138,9 +139,10 @@ def test_a_program_that_was_deleted_before_it_ran(flags):
 
 # For a shell that hotline has started. Files are opened in turn, so once hotline has mapped a later
 # program it has finished with those before.
-UNTIL_OPENED = ('cp /bin/true later; ./later;'
-                'until grep -qF "$(pwd -P)/later" /proc/$PPID/maps; do sleep 0.02; done')
-STOP_HOTLINE = "kill -STOP $PPID; until grep -q stopped /proc/$PPID/status; do sleep 0.02; done"
+UNTIL_OPENED = (f'p={HOTLINE_PID}; cp /bin/true later; ./later;'
+                'until grep -qF "$(pwd -P)/later" /proc/$p/maps; do sleep 0.02; done')
+STOP_HOTLINE = (f"p={HOTLINE_PID}; kill -STOP $p;"
+                "until grep -q stopped /proc/$p/status; do sleep 0.02; done")
 
 
 def long_chain(name, flags=""):
@@ -167,7 +169,7 @@ def test_a_file_that_is_written_over_never_lends_its_new_names(deed, flags):
 @pytest.mark.parametrize("deed", ["cp {} prog", "cp -p {} prog", "rm prog; cp -p {} prog"])
 def test_a_file_that_is_replaced_before_hotline_looks_never_lends_its_new_names(deed):
     shutil.copy(long_chain("first"), "prog")
-    script = f"{STOP_HOTLINE}; ./prog; {deed.format(long_chain('other'))}; kill -CONT $PPID"
+    script = f"{STOP_HOTLINE}; ./prog; {deed.format(long_chain('other'))}; kill -CONT $p"
     found = hotline_json("top", "--call-graph", "none", "--", "sh", "-c", script)
     assert {row["symbol"] for row in found["rows"] if row["dso"] == "prog"} == {"[unknown]"}
     assert problems(found, "prog") == {"file-changed"}
@@ -177,7 +179,7 @@ def test_a_file_that_is_replaced_before_hotline_looks_never_lends_its_new_names(
 def test_a_program_that_was_missed_does_not_pass_for_the_one_before_it(deed):
     earlier = shutil.copy(chain("-DLAPS=1000 -Dstep=first"), "prog")
     script = (f"./prog; {UNTIL_OPENED}; {STOP_HOTLINE}; {deed.format(long_chain('other'))}; ./prog;"
-              "rm prog; kill -CONT $PPID")
+              "rm prog; kill -CONT $p")
     id_before = build_id(earlier)
     hotline("record", "-N", "--call-graph", "none", "--", "sh", "-c", script)
     records = run("perf", "script", "--show-mmap-events").stdout.splitlines()
@@ -190,7 +192,8 @@ def test_a_program_that_was_missed_does_not_pass_for_the_one_before_it(deed):
 
 def test_a_file_is_opened_as_soon_as_it_is_mapped():
     paths = [shutil.copy(chain(), f"copy{number}.so") for number in range(30)]
-    done = hotline("top", "--call-graph", "none", "--", build("names/mapper.c"), *paths)
+    done = hotline("top", "--call-graph", "none", "--", "sh", "-c",
+                   f"exec {build('names/mapper.c')} {HOTLINE_PID} {' '.join(paths)}")
     waits = [int(wait) for wait in re.findall(r"waited (\d+)", done.stderr)]
     # Left alone, the reader looks every 100 ms, so each but the first would wait that long.
     assert len(waits) == 30 and min(waits[1:]) < 50

@@ -1,4 +1,5 @@
-/* Maps each file as code, and prints how many milliseconds pass until its parent has it mapped. */
+/* Maps each file as code, and prints how many milliseconds pass until process PID has it mapped.
+ * Usage: mapper PID FILE.... */
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -13,10 +14,10 @@ static long milliseconds(void)
     return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
-static int parent_has(const char *path)
+static int has_mapped(const char *pid, const char *path)
 {
     char line[4096];
-    snprintf(line, sizeof line, "/proc/%d/maps", getppid());
+    snprintf(line, sizeof line, "/proc/%s/maps", pid);
     FILE *maps = fopen(line, "r");
     int found = 0;
     while (!found && fgets(line, sizeof line, maps))
@@ -27,11 +28,11 @@ static int parent_has(const char *path)
 
 int main(int count, char **paths)
 {
-    for (int i = 1; i < count; i++) {
+    for (int i = 2; i < count; i++) {
         long start = milliseconds();
         if (mmap(0, 4096, PROT_EXEC, MAP_PRIVATE, open(paths[i], O_RDONLY), 0) == MAP_FAILED)
             return 1;
-        while (!parent_has(paths[i]))
+        while (!has_mapped(paths[1], paths[i]))
             usleep(2000);
         fprintf(stderr, "waited %ld\n", milliseconds() - start);
     }

@@ -32,10 +32,9 @@ static void draw_sites(const struct shown_probe *shown, struct pen *pen)
     pen_text(pen, SET_ROOT, probe->name);
     if (first->file)
         pen_printf(pen, SET_NORMAL, "  %s:%u", path_base_name(first->file), first->line);
-    if (shown->backend->description)
-        pen_printf(pen, SET_DIM, "  %ss at", shown->backend->name);
-    else
-        pen_text(pen, SET_DIM, "  at");
+    if (shown->status.backend)
+        pen_printf(pen, SET_DIM, "  %s", backend_describe(shown->status.backend, probe));
+    pen_text(pen, SET_DIM, " at");
     vec_each (site, &probe->sites)
         pen_printf(pen, SET_ADDR, " %s+0x%" PRIx64, site->symbol, site->symbol_offset);
 }

@@ -97,7 +97,7 @@ static struct error *resolve(struct watch_command *command, const char *definiti
 }
 
 /* Each probe has a budget of its own, so that a hot one does not cost a rare one its hits. */
-static struct error *add_watches(struct watch_command *command, const struct backend *backend)
+static struct error *add_watches(struct watch_command *command, const struct backend_list *backends)
 {
     const char *test = command->settings->condition;
     vec_each (probe, &command->probes) {
@@ -106,17 +106,44 @@ static struct error *add_watches(struct watch_command *command, const struct bac
         if (test) /* it has been parsed once already */
             error_free(condition_parse(test, &command->probes, &condition));
         vec_push(&alone, *probe);
-        session_add_watch(command->session, alone, condition, backend);
+        session_add_watch(command->session, alone, condition, *backends++,
+                          command->settings->all_hits);
     }
     vec_free(&command->probes);
     return session_arm(command->session, command->session->watches);
+}
+
+static struct error *choose_backends(struct watch_command *command, struct backend_list *out)
+{
+    const struct session *session = command->session;
+    vec_each (probe, &command->probes) {
+        struct error *error =
+            backend_choose_for(session->target, session->options.prober, *probe, out);
+        if (!error && out->items[0]->follow)
+            error = hold_command(command);
+        if (error)
+            return error;
+        if (out++->wants_consent)
+            cli_warn(
+                "--prober ptrace would get more of %s, but it briefly stops the target's threads",
+                (*probe)->name);
+    }
+    return NULL;
+}
+
+static void announce(const struct watch *watch)
+{
+    const struct probe *probe = watch->probes.items[0];
+    cli_warn("watching %s at %zu site%s in %s, with %s", probe->name, probe->sites.count,
+             probe->sites.count == 1 ? "" : "s", probe->object->name,
+             backend_describe(watch->status.backend, probe));
 }
 
 static struct error *arm(struct watch_command *command)
 {
     const struct probe_settings *settings = command->settings;
     struct session *session = command->session;
-    const struct backend *backend = NULL;
+    AUTO_FREE struct backend_list *backends = xcalloc(settings->watches.count, sizeof *backends);
     struct condition *condition = NULL;
     struct error *error = choose_objects(command);
     vec_each (definition, &settings->watches)
@@ -124,10 +151,7 @@ static struct error *arm(struct watch_command *command)
     if (!error && settings->condition)
         error = condition_parse(settings->condition, &command->probes, &condition);
     condition_free(condition);
-    error = error ?: backend_choose(command->probes.items[0]->is_kernel, &backend);
-    if (!error && backend->follow)
-        error = hold_command(command);
-    error = error ?: session_sample(session, NULL, NULL) ?: add_watches(command, backend);
+    error = error ?: choose_backends(command, backends) ?: session_sample(session, NULL, NULL) ?: add_watches(command, backends);
     /* A target that runs already must not depend on stderr for its traps to go on time. */
     bool is_running = !target_scope(session->target)->is_command;
     if (!error && is_running)
@@ -135,12 +159,12 @@ static struct error *arm(struct watch_command *command)
     if (error)
         return error;
 
-    vec_each (watch, &session->watches) {
-        const struct probe *probe = (*watch)->probes.items[0];
-        cli_warn("watching %s at %zu site%s in %s%s%s", probe->name, probe->sites.count,
-                 probe->sites.count == 1 ? "" : "s", probe->object->name,
-                 backend->description ? ", with " : "", backend->description ?: "");
-    }
+    vec_each (watch, &session->watches)
+        announce(*watch);
+    if (vec_any(watch, &session->watches, (*watch)->status.takes_turns))
+        cli_warn("there are more sites than the %d debug registers, so they take turns and their "
+                 "hits are sampled",
+                 DEBUG_REGISTERS);
     if (command->is_held)
         startup_resume(session->target);
     command->is_held = false;
@@ -161,7 +185,7 @@ static void print_news(struct watch_command *command)
     if (!command->said_sampled && vec_any(watch, &session->watches, (*watch)->status.bursts)) {
         command->said_sampled = true;
         cli_warn("the hits come too fast to take them all without slowing the target, so they are "
-                 "sampled%s; --all-hits takes every one",
+                 "sampled%s; their shares are shares of time, and --all-hits takes every one",
                  command->settings->condition ? ", and the condition can miss a rare value" : "");
     }
     uint64_t armed_at = session->watches.items[0]->armed_at;
@@ -188,8 +212,13 @@ static void print_summary(const struct watch_command *command)
         AUTO_FREE struct buf text = {0};
         buf_printf(&text, "%" PRIu64 " hit%s", status.hits, status.hits == 1 ? "" : "s");
         if (status.bursts)
-            buf_printf(&text, ", sampled in %" PRIu64 " burst%s", status.bursts,
-                       status.bursts == 1 ? "" : "s");
+            buf_printf(&text, ", sampled in %" PRIu64 " burst%s with %s", status.bursts,
+                       status.bursts == 1 ? "" : "s",
+                       backend_describe(status.backend, (*watch)->probes.items[0]));
+        if (status.bursts > 1 && status.is_sampled &&
+            1 / sqrt((double)status.bursts) > MARGIN_SHOWN)
+            buf_printf(&text, " (shares of time, to within %.0f points)",
+                       100 / sqrt((double)status.bursts));
         if ((*watch)->condition)
             buf_printf(&text, ", of which %" PRIu64 " passed the condition", status.passed);
         cli_warn("%s: %s", (*watch)->probes.items[0]->name, text.data);
@@ -208,17 +237,15 @@ static void follow(struct watch_command *command)
     }
     print_summary(command);
     if (session_count_lost_hits(session))
-        cli_warn("the kernel lost %" PRIu64 " hits, which came faster than they were read; "
+        cli_warn("lost %" PRIu64 " hits, which came faster than they were read; "
                  "write to a file with -o, or leave out --all-hits",
                  session_count_lost_hits(session));
 }
 
 static void finish(struct watch_command *command)
 {
-    if (command->is_held) { /* it has not begun, and must not */
+    if (command->is_held) /* it has not begun, and must not */
         kill(target_scope(command->session->target)->pids.items[0], SIGKILL);
-        startup_resume(command->session->target);
-    }
     probes_free(&command->probes);
     vec_free(&command->names);
     vec_free(&command->objects);
@@ -247,7 +274,9 @@ struct error *probe_run_watch(const struct probe_settings *settings)
     ending_catch();
     struct session_options options = {.symbols = settings->symbols,
                                       .duration = settings->target.duration,
-                                      .all_hits = settings->all_hits};
+                                      .prober = settings->target.prober,
+                                      .all_hits = settings->all_hits,
+                                      .wants_first_hits = settings->count};
     error = session_open_target(&spec, &options, &command.session) ?: arm(&command);
     if (!error)
         follow(&command);

@@ -128,6 +128,8 @@ static struct error *prepare(struct trap *trap, const struct scope *scope)
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
     for (size_t i = 0; !error && i < probe->sites.count; i++)
         error = define_site(out, i, path);
+    struct stat status;
+    trap->inode = fstat(fd, &status) == 0 ? status.st_ino : 0;
     if (fd >= 0)
         close(fd);
     vec_each (event, &out->events) {
@@ -157,9 +159,9 @@ static void release(struct trap *trap)
     free(tracepoints);
 }
 
-static struct hit *decode(struct trap *trap, const struct trigger *trigger,
-                          const struct record *record)
+static struct hit *decode(struct trap *trap, const struct record *record)
 {
+    const struct trigger *trigger = perf_trap_trigger(trap, record);
     const struct tracepoints *tracepoints = trap->own;
     const struct tracepoint *tracepoint = &tracepoints->events.items[trigger->part];
     struct bytes raw = record->sample.raw;
@@ -172,9 +174,9 @@ static struct hit *decode(struct trap *trap, const struct trigger *trigger,
     return hit;
 }
 
-static struct error *check(bool in_kernel)
+static struct error *check(const struct scope *scope, bool in_kernel)
 {
-    return event_file_open(probe_space_of(in_kernel)) ?: perf_trap_check();
+    return event_file_open(probe_space_of(in_kernel)) ?: perf_trap_check(scope);
 }
 
 static void request(const struct trap *trap, const struct trigger *trigger,
@@ -192,18 +194,23 @@ static const char *explain(int code)
     return is_refused ? "the kernel cannot probe the instruction there; try a line nearby" : NULL;
 }
 
-static struct error *arm(struct trap *trap, bool on_exec)
+static struct error *arm(struct trap *trap)
 {
-    return perf_trap_arm(trap, on_exec, request, explain);
+    return perf_trap_arm(trap, request, explain);
 }
 
 const struct backend tracefs_backend = {
     .name = "uprobe",
+    .description = "uprobes",
+    .gives = NEEDS_FETCHES,
+    .hit_cost = 10 * NS_PER_US,
+    .burst_hits = 50,
     .check = check,
     .prepare = prepare,
     .release = release,
+    .open = perf_trap_open,
     .arm = arm,
-    .enable = perf_trap_enable,
+    .set_mode = perf_trap_set_mode,
     .disarm = perf_trap_disarm,
     .count_lost = perf_trap_count_lost,
     .decode = decode,

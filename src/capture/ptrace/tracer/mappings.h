@@ -17,7 +17,8 @@ struct known_mappings {
 bool mappings_cover(const struct known_mappings *known, uint64_t address);
 /* Whether they may have changed, and enough time has passed to pay for another look. */
 bool mappings_are_due(const struct known_mappings *known, uint64_t mapped_bytes, uint64_t now);
-/* Reads them through thread `tid`, and adds a record to `out` for each new one. */
-void mappings_refresh(struct known_mappings *known, pid_t pid, pid_t tid, uint64_t mapped_bytes,
+/* Reads them through thread `tid`, and adds a record to `out` for each new one. Returns whether any
+ * has come or gone. */
+bool mappings_refresh(struct known_mappings *known, pid_t pid, pid_t tid, uint64_t mapped_bytes,
                       struct snapshot *out);
 void mappings_forget(struct known_mappings *known);

@@ -1,4 +1,4 @@
-#include "capture/ptrace/mappings.h"
+#include "capture/ptrace/tracer/mappings.h"
 
 #include "base/clock.h"
 
@@ -32,15 +32,15 @@ bool mappings_are_due(const struct known_mappings *known, uint64_t mapped_bytes,
            (mapped_bytes != known->mapped_bytes || age >= STALE_NS);
 }
 
-void mappings_refresh(struct known_mappings *known, pid_t pid, pid_t tid, uint64_t mapped_bytes,
+bool mappings_refresh(struct known_mappings *known, pid_t pid, pid_t tid, uint64_t mapped_bytes,
                       struct snapshot *out)
 {
     struct known_mappings fresh = {.mapped_bytes = mapped_bytes, .read_at = clock_now()};
     struct snapshot found = {0};
-    struct buf maps = {0};
-    if (procfs_read(&maps, "/proc/%d/maps", tid))
-        snapshot_add_mappings(&found, pid, buf_text(&maps));
-    buf_free(&maps);
+    AUTO_FREE struct buf maps = {0};
+    if (!procfs_read(&maps, "/proc/%d/maps", tid) || !maps.length)
+        return false; /* the thread has ended, though its process may not have */
+    snapshot_add_mappings(&found, pid, maps.data);
     for (struct record record; snapshot_next(&found, &record);) {
         const struct mmap_record *map = &record.mmap;
         struct known_mapping mapping = {map->start.v, map->length, map->offset, map->device,
@@ -50,9 +50,11 @@ void mappings_refresh(struct known_mappings *known, pid_t pid, pid_t tid, uint64
             snapshot_add(out, record);
         vec_push(&fresh.all, mapping);
     }
+    bool has_changed = out->records.count || fresh.all.count != known->all.count;
     mappings_forget(known);
     *known = fresh;
     known->read_cost = clock_now() - fresh.read_at;
+    return has_changed;
 }
 
 void mappings_forget(struct known_mappings *known)
