@@ -1,6 +1,8 @@
 /* Everything that a key can do, named once. Help, hints and key bindings come from these lists. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "browser/actions/annotation.h"
 #include "browser/actions/picker.h"
 #include "browser/actions/probes.h"
@@ -43,11 +45,11 @@ enum key_scope {
     X(ACT_ESCAPE, "escape", IN_ALL, "Esc", "Close, clear the search or last filter, or go back")   \
     X(ACT_BACK, "back", IN_ALL, "q", "Go back, or quit from a numbered view")                      \
     X(ACT_QUIT, "quit", IN_ALL, "Ctrl-C", "Quit")                                                  \
-    X(ACT_HELP, "help", IN_ALL, "? h F1", "Show the keys")                                         \
-    NUMBERED_VIEWS(X)                                                                              \
+    X(ACT_HELP, "help", IN_ALL, "? h F1", "Show the keys, and find an action by name")             \
     X(ACT_SEARCH, "search", IN_ALL, "/", "Filter or search")                                       \
     X(ACT_NEXT_MATCH, "next-match", IN_ALL, "n", "Go to the next match")                           \
     X(ACT_PREVIOUS_MATCH, "previous-match", IN_ALL, "N", "Go to the previous match")               \
+    NUMBERED_VIEWS(X)                                                                              \
     X(ACT_FREEZE, "freeze", IN_ALL, "f", "Freeze the screen while sampling goes on")               \
     X(ACT_ZERO, "zero", IN_ALL, "z", "Forget the samples so far")                                  \
     X(ACT_WINDOW, "window", IN_ALL, "w", "Recent samples or the whole run")                        \
@@ -62,6 +64,7 @@ enum key_scope {
       "Charge library code to the lines of yours that call it")                                    \
     X(ACT_THREADS, "threads", IN_ALL, "T", "List processes and threads")                           \
     X(ACT_BASELINE, "baseline", IN_ALL, "B", "Take a baseline to compare with, or drop it")        \
+    X(ACT_ABSOLUTE, "absolute", IN_ALL, "A", "Compare with the baseline by time or by share")      \
     X(ACT_WRITE, "write", IN_ALL, "W", "Write to a file")                                          \
     X(ACT_STOP, "stop", IN_ALL, "X", "Stop loading or sampling, and keep what there is")           \
     X(ACT_THEME, "theme", IN_ALL, "Ctrl-T", "Switch to the next theme")                            \
@@ -92,6 +95,12 @@ enum key_scope {
 
 #define ACTION_ID(id, ...) id,
 enum action { ACTIONS(ACTION_ID) ACT_COUNT };
+
+/* Those of IN_ALL that steer the profile, and so do nothing under a dialog. */
+static inline bool action_steers_profile(enum action action)
+{
+    return action > ACT_PREVIOUS_MATCH && action < ACT_THEME;
+}
 
 #define VIEW_TAB(id, ...) TAB_OF_##id,
 enum { NUMBERED_VIEWS(VIEW_TAB) VIEW_COUNT };

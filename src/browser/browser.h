@@ -20,6 +20,7 @@ struct browser_options {
     const char *symbol;
     /* Compares the session with this older one, which is pumped as well. */
     struct session *baseline;
+
     /* Opens the first views, such as the probe picker. A failure ends the browser. */
     struct error *(*start)(struct browser *browser, void *argument);
     void *start_argument;

@@ -4,7 +4,9 @@
 
 #include "browser/browser.h"
 #include "browser/draw/canvas.h"
+#include "browser/guides.h"
 #include "browser/keys.h"
+#include "profile/diff.h"
 
 struct view;
 
@@ -28,13 +30,26 @@ struct hints {
 
 void hints_add(struct hints *hints, enum action action, const char *label);
 
+/* A click on what the pen has written since `from` does what the action's key does. */
+static inline void pen_mark_action(const struct pen *pen, int from, enum action action)
+{
+    pen_button(pen, from, action);
+}
+
+/* The same for a column's heading: a click passes `column`, which is not negative, to `sort`. */
+static inline void pen_mark_heading(const struct pen *pen, int from, int column)
+{
+    pen_button(pen, from, ACT_COUNT + column);
+}
+
 struct dialog_shape {
     const char *title; /* borrowed until the view is drawn */
     int width, height; /* wanted for the inside; a small screen gives less */
 };
 
-/* The widest inside that a dialog can have on this screen. */
+/* The largest inside that a dialog can have on this screen. */
 int dialog_width_max(const struct browser *browser);
+int dialog_height_max(const struct browser *browser);
 
 /* Only `draw` and `free` are required. The screen is painted after every key and click. */
 struct view_ops {
@@ -48,6 +63,7 @@ struct view_ops {
     bool (*type)(struct view *view, keystroke key);
     bool (*act)(struct view *view, enum action action);
     bool (*click)(struct view *view, struct mouse mouse);
+    void (*sort)(struct view *view, int column);
     void (*hints)(struct view *view, struct hints *out);
     /* Makes it a dialog: framed, over the view below, with its hints in the frame. */
     struct dialog_shape (*shape)(struct view *view);
@@ -62,6 +78,7 @@ struct view_ops {
 struct view {
     const struct view_ops *ops;
     struct browser *browser;
+    const struct guide *guide; /* for the help; may be NULL */
     /* What the user searches for, or "". If a view sets `can_search`, the browser prompts for it,
      * sends ACT_SEARCH after each change, and clears it on Esc. */
     bool can_search;
@@ -90,6 +107,7 @@ struct browser {
     struct filter filter;        /* the one that made `selection`; it has no split */
     struct selection *selection; /* never NULL */
     struct selection *baseline;  /* what it is compared with, or NULL; replaced along with it */
+    struct measure measure;      /* of that comparison */
     enum units units;
     bool is_frozen;
     /* Replaced, never changed. Old ones last as long as the browser, so jobs may borrow them. */
@@ -127,6 +145,8 @@ void browser_invalidate(struct browser *browser, enum action numbered);
 /* It fills the screen, though maybe under a dialog. */
 bool view_is_shown(const struct view *view);
 
+/* Does what the action's key would do in the top view. Returns whether it applied. */
+bool browser_perform(struct browser *browser, enum action action);
 /* Offers an action to a view as a key would, and returns whether it took it. */
 bool view_act(struct view *view, enum action action);
 void view_set_search(struct view *view, const char *text);

@@ -26,7 +26,8 @@ struct report_options {
     const char *separator; /* between columns, which are then not padded; or NULL */
     enum children_mode children;
     bool show_samples, show_period;
-    bool quiet; /* no # lines in text */
+    bool is_absolute; /* comparisons are of time, not of shares */
+    bool quiet;       /* no # lines in text */
     double percent_limit;
     struct graph_options {
         enum graph_mode mode;

@@ -62,20 +62,66 @@ struct named_key diff_name_key(const struct diff *diff, const struct row_key *ke
     return named;
 }
 
+static bool is_cpu_time(const struct profile_event *event)
+{
+    return !strcmp(event->name, "cpu-clock") || !strcmp(event->name, "task-clock");
+}
+
+bool periods_are_comparable(const struct selection *before, const struct selection *after)
+{
+    const struct profile_event *old = selection_event(before), *new = selection_event(after);
+    return old->name && new->name &&
+           (old->name == new->name || (is_cpu_time(old) && is_cpu_time(new)));
+}
+
+static void compare_shares(struct change *change, double old_count, double new_count)
+{
+    double pooled =
+        (change->old_share * old_count + change->new_share * new_count) / (old_count + new_count);
+    double variance = MAX(0, pooled * (1 - pooled)) * (1 / old_count + 1 / new_count);
+    change->noise = NOISE_STANDARD_ERRORS * sqrt(variance);
+}
+
+/* Had nothing changed, each side would have counted the same time in steps of its own period. */
+static void compare_periods(struct change *change, struct weight old_whole, struct weight new_whole)
+{
+    double old_step = old_whole.period / old_whole.samples;
+    double new_step = new_whole.period / new_whole.samples;
+    double variance = change->old.period * new_step + change->new.period *old_step;
+    change->noise =
+        NOISE_STANDARD_ERRORS * sqrt(variance) / MAX(old_whole.period, new_whole.period);
+}
+
+static struct weight per_second(struct weight weight, double seconds)
+{
+    return (struct weight){weight.samples, seconds > 0 ? weight.period / seconds : weight.period};
+}
+
+struct change change_between(const struct selection *before, const struct selection *after,
+                             struct measure measure, struct weight old, struct weight new)
+{
+    struct weight old_whole = per_second(before->total, measure.old_seconds);
+    struct weight new_whole = per_second(after->total, measure.new_seconds);
+    struct change change = {.old = per_second(old, measure.old_seconds),
+                            .new = per_second(new, measure.new_seconds),
+                            .old_share = selection_share(before, old),
+                            .new_share = selection_share(after, new)};
+    double whole = MAX(old_whole.period, new_whole.period);
+    change.rise = measure.is_absolute && whole > 0 ? (change.new.period - change.old.period) / whole
+                                                   : change.new_share - change.old_share;
+    if (old_whole.samples <= 0 || new_whole.samples <= 0 || whole <= 0)
+        return change;
+    if (measure.is_absolute)
+        compare_periods(&change, old_whole, new_whole);
+    else
+        compare_shares(&change, old_whole.samples, new_whole.samples);
+    change.is_beyond_noise = fabs(change.rise) > change.noise + 1e-9;
+    return change;
+}
+
 struct change diff_change(const struct diff *diff, struct weight old, struct weight new)
 {
-    const struct selection *before = diff->old->selection, *after = diff->new->selection;
-    struct change change = {old, new, selection_share(before, old), selection_share(after, new),
-                            false};
-    double old_count = before->total.samples, new_count = after->total.samples;
-    if (old_count > 0 && new_count > 0) {
-        double pooled =
-            (change.old_share * old_count + change.new_share * new_count) / (old_count + new_count);
-        double variance = MAX(0, pooled * (1 - pooled)) * (1 / old_count + 1 / new_count);
-        change.is_beyond_noise = fabs(change.new_share - change.old_share) >
-                                 NOISE_STANDARD_ERRORS * sqrt(variance) + 1e-9;
-    }
-    return change;
+    return change_between(diff->old->selection, diff->new->selection, diff->measure, old, new);
 }
 
 /* Namesakes that still cannot be told apart add up. Their totals may overlap, so the larger
@@ -110,10 +156,12 @@ static void join_rows(struct diff *diff, struct named_key_map *places, const str
     }
 }
 
-struct diff *diff_new(const struct rows *old, const struct rows *new)
+struct diff *diff_new(const struct rows *old, const struct rows *new, struct measure measure)
 {
     struct diff *diff = xmalloc(sizeof *diff);
-    *diff = (struct diff){.old = old, .new = new, .names = xcalloc(1, sizeof *diff->names)};
+    *diff = (struct diff){
+        .old = old, .new = new, .measure = measure, .names = xcalloc(1, sizeof *diff->names)};
+    diff->measure.is_absolute &= periods_are_comparable(old->selection, new->selection);
     diff->knows_noise = !selection_event(old->selection)->samples_are_assumed &&
                         !selection_event(new->selection)->samples_are_assumed;
     learn_names(diff->names, old, OLD_SIDE);
@@ -133,9 +181,8 @@ struct diff *diff_new(const struct rows *old, const struct rows *new)
 /* Shares sum to one, so a rise often has an equal fall beside it. The rise is the news. */
 static int compare_changes(const struct change *a, const struct change *b)
 {
-    double a_rise = a->new_share - a->old_share, b_rise = b->new_share - b->old_share;
-    int order = COMPARE(llround(1e12 * fabs(b_rise)), llround(1e12 * fabs(a_rise)));
-    order = order ? order : COMPARE(b_rise, a_rise);
+    int order = COMPARE(llround(1e12 * fabs(b->rise)), llround(1e12 * fabs(a->rise)));
+    order = order ? order : COMPARE(b->rise, a->rise);
     return order ? order : COMPARE(b->new_share, a->new_share);
 }
 

@@ -4,12 +4,22 @@
 
 #include "profile/calltree.h"
 
+/* What changes are measured in. Zero compares shares. */
+struct measure {
+    bool is_absolute; /* compare the periods themselves, if periods_are_comparable() */
+    /* If not 0, how long each side lasted, and periods are taken for each second of that. */
+    double old_seconds, new_seconds;
+};
+
 /* One quantity on both sides. What is absent weighs 0. */
 struct change {
     struct weight old, new;
     double old_share, new_share;
-    /* The shares differ by more than three standard errors of their sample counts. Unless the diff
-     * `knows_noise`, only false can be relied on. */
+    /* What orders and colours it, from -1 to 1: the change of share, or if the measure is absolute,
+     * that of period as a part of the larger side's whole. */
+    double rise;
+    double noise; /* three standard errors of `rise`, from the numbers of samples */
+    /* Unless the diff `knows_noise`, only false can be relied on. */
     bool is_beyond_noise;
 };
 
@@ -21,7 +31,8 @@ struct diff_row {
 
 struct diff {
     const struct rows *old, *new;
-    VEC(struct diff_row) list; /* the largest change of self share first */
+    struct measure measure;
+    VEC(struct diff_row) list; /* the largest change of self first */
     bool knows_noise;          /* both sides' numbers of samples are known */
     struct diff_names *names;
 };
@@ -30,7 +41,7 @@ struct diff {
 
 /* Both must have the same keys. An object that only one side has, such as a renamed executable,
  * matches any other such object. */
-struct diff *diff_new(const struct rows *old, const struct rows *new);
+struct diff *diff_new(const struct rows *old, const struct rows *new, struct measure measure);
 void diff_sort(struct diff *diff, enum row_order order);
 void diff_free(struct diff *diff);
 
@@ -46,6 +57,11 @@ struct named_key {
 
 struct named_key diff_name_key(const struct diff *diff, const struct row_key *key);
 struct change diff_change(const struct diff *diff, struct weight old, struct weight new);
+/* The same for weights of two selections that have no rows. */
+struct change change_between(const struct selection *before, const struct selection *after,
+                             struct measure measure, struct weight old, struct weight new);
+/* They count the same thing. */
+bool periods_are_comparable(const struct selection *before, const struct selection *after);
 
 struct diff_node {
     struct call_node *old, *new; /* either may be NULL */
@@ -55,6 +71,6 @@ struct diff_node {
 typedef VEC(struct diff_node) diff_node_vec;
 
 /* Pairs the children of a node in the old tree with those in the new one, and appends the pairs,
- * the largest change of total share first, and then those within noise, heaviest first. */
+ * the largest change of total first, and then those within noise, heaviest first. */
 void diff_pair_nodes(const struct diff *diff, struct call_nodes old, struct call_nodes new,
                      diff_node_vec *out);

@@ -93,8 +93,10 @@ static uint32_t join_event(struct profile *profile, const struct source_event *e
 {
     uint32_t index = find_event(profile, event->name, start);
     if (index == profile->events.count)
-        vec_push(&profile->events,
-                 {.name = event->name, .unit = unit_of(&event->attr), .is_sum = true});
+        vec_push(&profile->events, {.name = event->name,
+                                    .is_user_only = event->attr.exclude_kernel,
+                                    .unit = unit_of(&event->attr),
+                                    .is_sum = true});
     profile->events.items[index].is_sum &= is_sum;
     return index;
 }

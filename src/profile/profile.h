@@ -18,10 +18,13 @@ static inline void weight_add(struct weight *sum, struct weight more)
     sum->period += more.period;
 }
 
+#define FOLDED_EVENT "samples" /* the name of the event of folded stacks */
+
 struct profile_event {
-    const char *name; /* interned */
-    enum unit unit;   /* of its period */
-    bool has_stacks;  /* some sample has a caller */
+    const char *name;  /* interned */
+    enum unit unit;    /* of its period */
+    bool has_stacks;   /* some sample has a caller */
+    bool is_user_only; /* time in the kernel was not sampled */
     /* Some input gave bare counts. They are taken as samples, which they are at most. */
     bool samples_are_assumed;
     /* A hybrid CPU's recording has an event for each kind of core, and the profile adds one for

@@ -8,8 +8,8 @@
 void timeline_of_filter(struct profile *profile, const struct filter *filter,
                         struct time_range range, double *periods, size_t columns);
 
-/* The same for the self weight of some rows, grouped by `keys`, in one pass: `periods` gets
- * `columns` sums for each row in turn. */
+/* The same for the self or total weight of some rows, grouped by `keys`, in one pass: `periods`
+ * gets `columns` sums for each row in turn. */
 void timeline_of_rows(struct profile *profile, const struct filter *filter, unsigned keys,
-                      const struct row_key *rows, size_t row_count, struct time_range range,
-                      double *periods, size_t columns);
+                      enum row_order weight, const struct row_key *rows, size_t row_count,
+                      struct time_range range, double *periods, size_t columns);

@@ -1,5 +1,6 @@
 #include "profile/units.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #include "base/text.h"
@@ -45,5 +46,16 @@ struct figure figure_of_amount(double amount, enum unit unit, enum amount_style 
     else
         add_short(&text, amount, unit, style == AMOUNT_ROUGH);
     snprintf(figure.text, sizeof figure.text, "%s", text.data);
+    return figure;
+}
+
+struct figure figure_of_difference(double amount, enum unit unit, enum amount_style style)
+{
+    struct figure figure;
+    snprintf(figure.text, sizeof figure.text, "%s%.30s",
+             amount < 0   ? "-"
+             : amount > 0 ? "+"
+                          : "",
+             figure_of_amount(fabs(amount), unit, style).text);
     return figure;
 }

@@ -24,3 +24,6 @@ struct figure {
 };
 
 struct figure figure_of_amount(double amount, enum unit unit, enum amount_style style);
+
+/* The same with its sign, which takes one more column. */
+struct figure figure_of_difference(double amount, enum unit unit, enum amount_style style);

@@ -113,7 +113,7 @@ def test_the_demo_invites_the_user_and_opens_the_browser(terminal):
     screen.wait_for("Press Enter, p, Enter")
     screen.press("Enter")
     screen.wait_for(r"bucket.*inlined")
-    screen.press("q")
+    screen.press("q", "q")
     assert screen.wait_exit() == 0
 
 
@@ -130,5 +130,5 @@ def test_the_demo_offers_sudo_where_the_kernel_refuses(terminal, answer, outcome
         screen.wait_for(r"with sudo\? \[y/N\]")
         screen.press(answer, "Enter")
         screen.wait_for(outcome)
-        screen.press("q")
+        screen.press("q", "q")
         assert screen.wait_exit() == 0

@@ -89,7 +89,7 @@ def test_a_storm_of_resizes_leaves_the_browser_and_its_target_working(terminal):
         os.kill(screen.pid(), signal.SIGWINCH)
     screen.wait_until(lambda shown: "live" in shown and
                       "q quit" in "".join(shown.splitlines()[29:]))
-    screen.press("q")
+    screen.press("q", "q")
     assert screen.wait_exit() == 0
 
 

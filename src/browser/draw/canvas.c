@@ -24,6 +24,7 @@ struct canvas grid_reset(struct grid *grid, int width, int height)
     grid->width = MAX(width, 0);
     grid->height = MAX(height, 0);
     grid->caret_x = grid->caret_y = -1;
+    grid->buttons.count = 0;
     vec_resize(&grid->cells, (size_t)grid->width * grid->height);
     vec_each (cell, &grid->cells)
         *cell = (struct glyph){.character = ' ', .set = SET_NORMAL, .ground = SET_NORMAL};
@@ -264,6 +265,14 @@ void pen_sparkline(struct pen *pen, enum colour_set set, const double *values, i
         int level = values[i] > 0 ? (int)lround(MIN(values[i] / top, 1) * LEVELS) : 0;
         put(pen, set, values[i] > 0 ? LOWEST_BLOCK + MAX(level, 1) - 1 : ' ', 1);
     }
+}
+
+void pen_button(const struct pen *pen, int from, int meaning)
+{
+    struct canvas area = canvas_part(pen->row, from, 0, pen->x - from, 1);
+    if (area.width && area.height)
+        vec_push(&area.grid->buttons,
+                 (struct button){area.left, area.left + area.width, area.top, meaning});
 }
 
 void pen_caret(const struct pen *pen)

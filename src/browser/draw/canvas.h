@@ -14,9 +14,16 @@ struct glyph {
     uint16_t ground;    /* the set that shows where `set` has default colours */
 };
 
+/* Columns [left, right) of a row that take clicks. */
+struct button {
+    int left, right, y;
+    int meaning; /* see pen_mark_action() */
+};
+
 struct grid {
     int width, height;
     VEC(struct glyph) cells;
+    VEC(struct button) buttons;
     int caret_x, caret_y; /* where the terminal's cursor shows; -1 hides it */
 };
 
@@ -86,6 +93,8 @@ void pen_bar(struct pen *pen, enum colour_set set, int width, double fraction);
 /* One column a value, as high as its part of `top`, or of the largest if that is 0. */
 void pen_sparkline(struct pen *pen, enum colour_set set, const double *values, int count,
                    double top);
+/* Makes a button of what the pen has written since it was at `from`. */
+void pen_button(const struct pen *pen, int from, int meaning);
 /* Shows the terminal's cursor where the pen is. */
 void pen_caret(const struct pen *pen);
 

@@ -11,6 +11,8 @@
 #define SLOWEST_INTERVAL (2 * NS_PER_SECOND)
 #define QUICK_QUERY (6 * NS_PER_MS)
 #define HEALTH_INTERVAL NS_PER_SECOND
+/* After this long, a live bucket has all of its samples. */
+#define FILLING_TIME (2 * TICK_NS)
 
 enum {
     QUICK_SAMPLES = 100000,
@@ -64,8 +66,13 @@ static struct filter make_filter(const struct browser *browser)
     if (browser->is_frozen || query->baseline_taken)
         filter.range = (struct time_range){query->baseline_taken,
                                            browser->is_frozen ? query->frozen_at : UINT64_MAX};
-    if ((browser->is_frozen || query_is_live(browser)) && !query->is_whole_run)
-        filter.decay_from = browser->is_frozen ? query->frozen_at : clock_now();
+    if (!browser->is_frozen && !query_is_live(browser))
+        return filter;
+    uint64_t now = browser->is_frozen ? query->frozen_at : clock_now();
+    if (query->has_own_baseline && query->is_absolute)
+        filter.range.end = now - FILLING_TIME;
+    else if (!query->is_whole_run)
+        filter.decay_from = now;
     return filter;
 }
 
@@ -74,7 +81,8 @@ static void select_baseline(struct browser *browser)
     const struct query *query = browser->query;
     const struct session *other = browser->options->baseline;
     struct filter filter = browser->filter;
-    if (!other && query->has_own_baseline && browser->baseline && !query->is_changed)
+    if (!other && query->has_own_baseline && browser->baseline && !query->is_changed &&
+        query->made_at > query->baseline_range.end + FILLING_TIME)
         return;
     selection_free(browser->baseline);
     browser->baseline = NULL;
@@ -87,6 +95,47 @@ static void select_baseline(struct browser *browser)
         filter.decay_from = filter.decay_from && query->baseline_taken ? filter.range.end : 0;
         browser->baseline = profile_select(browser->session->profile, &filter);
     }
+}
+
+/* Of the part of the run that a filter with `range` counts. */
+static double seconds_in(const struct session *session, struct time_range range)
+{
+    struct time_range span = session->profile->span;
+    if (session->target && !session->has_ended)
+        span.end = MAX(span.end, clock_now());
+    range = range.end ? time_range_of_buckets(session->profile, range) : span;
+    uint64_t start = MAX(range.start, span.start), end = MIN(range.end, span.end);
+    return (double)(end > start ? end - start : 1) / NS_PER_SECOND;
+}
+
+/* Parts of a run differ in length, so their times are compared for each second. */
+static struct measure choose_measure(const struct browser *browser)
+{
+    const struct session *session = browser->session, *other = browser->options->baseline;
+    if (!browser->baseline)
+        return (struct measure){0};
+    struct measure measure = {.is_absolute =
+                                  browser->query->is_absolute &&
+                                  periods_are_comparable(browser->baseline, browser->selection)};
+    if (measure.is_absolute && (!other || browser->filter.range.end)) {
+        measure.old_seconds = other ? seconds_in(other, (struct time_range){0})
+                                    : seconds_in(session, browser->query->baseline_range);
+        measure.new_seconds = seconds_in(session, browser->filter.range);
+    }
+    return measure;
+}
+
+struct overall query_overall(const struct browser *browser)
+{
+    bool is_whole = browser->options->baseline && !browser->filter.range.end;
+    if (!browser->baseline || !(is_whole || browser->measure.is_absolute) ||
+        !(browser->query->was_complete || browser->session->target))
+        return (struct overall){0};
+    struct overall overall = overall_of(browser->baseline, browser->selection, browser->measure);
+    if (browser->options->baseline &&
+        (browser->session->was_stopped || browser->options->baseline->was_stopped))
+        overall.doubt = "loading was stopped";
+    return overall;
 }
 
 static uint64_t count_samples(const struct browser *browser)
@@ -117,6 +166,7 @@ void query_run(struct browser *browser)
     selection_free(browser->selection);
     browser->selection = profile_select(browser->session->profile, &browser->filter);
     select_baseline(browser);
+    browser->measure = choose_measure(browser);
     query->samples = count_samples(browser);
     if (query->is_changed || query->was_complete || start - query->assessed_at >= HEALTH_INTERVAL ||
         !query->health.objects.count) {
@@ -185,6 +235,7 @@ void query_start(struct browser *browser)
     const struct filter *filter = &browser->options->filter;
     query->event = filter->event;
     query->has_chosen_event = filter->event != 0 || browser->options->has_chosen_event;
+    query->is_absolute = browser->options->report.is_absolute;
     query->no_inline = filter->no_inline;
     query->own_code = filter->own_code;
     zooms_from_filter(browser, filter);

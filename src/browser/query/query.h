@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "browser/view.h"
 #include "profile/health.h"
+#include "profile/overall.h"
 
 /* Once decay has left less than this, every row has gone and nothing more can change. */
 #define FADED_SAMPLES 0.5
@@ -30,6 +31,7 @@ struct query {
     uint64_t frozen_at;
 
     bool has_own_baseline; /* taken from this session, rather than another */
+    bool is_absolute;      /* as the user wishes; browser->measure says what is possible */
     struct time_range baseline_range;
     uint64_t baseline_taken; /* later samples are compared with it; 0 if it is a time range */
 
@@ -57,6 +59,8 @@ void query_changed(struct browser *browser);
 
 /* The next one may take long enough for a paint to be worth it first. */
 bool query_is_slow(const struct browser *browser);
+/* How the whole has changed since the baseline. It is not known while a file loads. */
+struct overall query_overall(const struct browser *browser);
 /* It is sampling now. */
 bool query_is_live(const struct browser *browser);
 /* The times that the views draw their trends over, in `columns` parts. */

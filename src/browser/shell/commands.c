@@ -83,6 +83,19 @@ static void toggle_baseline(struct shell *shell)
     query_changed(browser);
 }
 
+static void toggle_absolute(struct browser *browser)
+{
+    if (!browser->baseline) {
+        browser_say(browser, "Take a baseline with %s first, or compare files with hotline diff",
+                    keymap_key_name(&browser->keymap, ACT_BASELINE));
+    } else if (!periods_are_comparable(browser->baseline, browser->selection)) {
+        browser_say(browser, "The events differ, so only the shares can be compared");
+    } else {
+        browser->query->is_absolute = !browser->query->is_absolute;
+        query_changed(browser);
+    }
+}
+
 static void zero(struct shell *shell)
 {
     struct browser *browser = &shell->browser;
@@ -142,6 +155,24 @@ static void stop(struct browser *browser)
         session_stop(browser->options->baseline);
 }
 
+static void quit(struct view *view)
+{
+    browser_quit(view->browser);
+}
+
+static void ask_to_quit(struct view *view)
+{
+    struct session *session = view->browser->session;
+    if (!session->target || !target_runs_command(session->target)) {
+        quit(view);
+        return;
+    }
+    AUTO_FREE struct buf text = {0};
+    buf_printf(&text, "%s is still running, and quitting will end it.", session->title);
+    confirmation_open(
+        view, (struct confirmation){"Quit?", text.data, ACT_BACK, "again to quit", "stay", quit});
+}
+
 static void go_back(struct shell *shell, enum action action)
 {
     struct browser *browser = &shell->browser;
@@ -154,7 +185,7 @@ static void go_back(struct shell *shell, enum action action)
     else if (shell->pushed.count)
         view_close(view);
     else if (!is_escape)
-        browser_quit(browser);
+        ask_to_quit(view);
     else if (is_loading(browser))
         stop(browser);
 }
@@ -194,6 +225,9 @@ static bool act_on_profile(struct shell *shell, enum action action)
     case ACT_BASELINE:
         toggle_baseline(shell);
         return true;
+    case ACT_ABSOLUTE:
+        toggle_absolute(browser);
+        return true;
     case ACT_WRITE:
         write_open(shell_top(shell));
         return true;
@@ -221,7 +255,7 @@ bool shell_act(struct shell *shell, enum action action)
         return true;
     case ACT_HELP:
         if (!view->ops->is_prompt)
-            help_open(view);
+            help_open(view, !view_is_dialog(view) && !browser->options->is_standalone);
         return true;
     case ACT_THEME:
         next_theme(shell);

@@ -29,6 +29,11 @@ static bool perform(struct shell *shell, struct view *view, enum action action)
     return view_act(view, action) || shell_act(shell, action);
 }
 
+bool browser_perform(struct browser *browser, enum action action)
+{
+    return perform(browser->shell, shell_top(browser->shell), action);
+}
+
 static void take_key(struct shell *shell, struct view *view, keystroke key)
 {
     if (view->ops->type && view->ops->type(view, key))
@@ -50,13 +55,16 @@ static bool contains(const struct canvas *area, const struct input *click)
            click->y < area->top + area->height;
 }
 
-static void click_header(struct shell *shell, const struct input *click)
+static void press_button(struct shell *shell, struct view *view, int meaning)
 {
-    for (size_t i = 0; i < VIEW_COUNT; i++)
-        if (contains(&shell->tab_areas[i], click))
-            browser_show(&shell->browser, ACT_FUNCTIONS + i);
-    if (contains(&shell->strip.area, click))
-        strip_click(shell, click->x - shell->strip.area.left);
+    if (meaning >= ACT_COUNT) {
+        if (view->ops->sort)
+            view->ops->sort(view, meaning - ACT_COUNT);
+    } else if (shell->browser.keymap.keys[meaning][0]) {
+        take_key(shell, view, shell->browser.keymap.keys[meaning][0]);
+    } else {
+        perform(shell, view, meaning);
+    }
 }
 
 static void take_click(struct shell *shell, struct view *view, const struct input *click)
@@ -64,9 +72,15 @@ static void take_click(struct shell *shell, struct view *view, const struct inpu
     bool is_double = click->x == shell->last_click.x && click->y == shell->last_click.y &&
                      click->time - shell->last_click.time < DOUBLE_CLICK_TIME;
     shell->last_click = is_double ? (struct input){0} : *click;
+    vec_each (button, &shell->grid.buttons) {
+        if (click->y == button->y && click->x >= button->left && click->x < button->right) {
+            press_button(shell, view, button->meaning);
+            return;
+        }
+    }
     if (!contains(&view->canvas, click)) {
-        if (!view_is_dialog(view))
-            click_header(shell, click);
+        if (!view_is_dialog(view) && contains(&shell->strip.area, click))
+            strip_take_mouse(shell, click);
         return;
     }
     struct mouse mouse = {is_double ? MOUSE_DOUBLE_CLICK : MOUSE_CLICK,
@@ -79,8 +93,15 @@ void shell_take_input(struct shell *shell, const struct input *input)
 {
     struct view *view = shell_top(shell);
     bool is_mouse = input->kind != INPUT_KEY;
+    bool is_motion = input->kind == INPUT_DRAG || input->kind == INPUT_RELEASE;
     if (!view || input->kind == INPUT_IGNORED || (is_mouse && !shell->mouse_is_on))
         return;
+    if (is_motion) {
+        if (shell->strip.is_held)
+            strip_take_mouse(shell, input);
+        return;
+    }
+    shell->strip.is_held = false;
     shell->answers_key = false;
     shell_refresh_views(shell);
     buf_truncate(&shell->status.text, 0);

@@ -4,10 +4,10 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "browser/shell/shell.h"
+#include "browser/widgets/figures.h"
 
 enum {
     GAP = 2,
-    STRIP_MAX = 48,
     TITLE_MIN = 16,
 };
 
@@ -46,6 +46,10 @@ static enum colour_set describe_state(const struct browser *browser, struct buf 
         buf_puts(out, "■ frozen");
         return SET_MATCH;
     }
+    if (query_is_live(browser) && zoom_find(browser, ZOOM_TIME)) {
+        buf_puts(out, "◂ past");
+        return SET_MATCH;
+    }
     if (query_is_live(browser)) {
         buf_puts(out, "● live");
         return SET_LIVE;
@@ -65,6 +69,14 @@ static enum colour_set describe_state(const struct browser *browser, struct buf 
     else if (!browser->shell->query.was_complete)
         buf_puts(out, "loading names");
     return SET_HEADER;
+}
+
+/* What the target does now belongs beside these samples. */
+static bool shows_the_present(const struct shell *shell)
+{
+    const struct browser *browser = &shell->browser;
+    return query_is_live(browser) && !browser->is_frozen && !zoom_find(browser, ZOOM_TIME) &&
+           shell->activity.is_known;
 }
 
 static void gather_facts(const struct shell *shell, struct facts *facts)
@@ -94,7 +106,7 @@ static void gather_facts(const struct shell *shell, struct facts *facts)
     facts->sets[STATE] = describe_state(browser, &texts[STATE]);
     text_add_grouped(&texts[SAMPLES], shell->query.samples);
     buf_puts(&texts[SAMPLES], shell->query.samples == 1 ? " sample" : " samples");
-    if (query_is_live(browser) && shell->activity.is_known && !browser->is_frozen) {
+    if (shows_the_present(shell)) {
         double percent = round(100 * shell->activity.cpus_busy);
         /* Padded, since it keeps crossing 100 and what follows it should not move. */
         buf_printf(&texts[CPU], "CPU %.0f%%%s", percent, percent < 100 ? " " : "");
@@ -117,20 +129,20 @@ static int fact_width(const struct facts *facts, enum fact fact)
 }
 
 /* Drops the least useful facts until the rest fit, and returns how wide the title may be. */
-static int fit_facts(struct facts *facts, int room, int strip)
+static int fit_facts(struct facts *facts, int room)
 {
     static const enum fact expendable[] = {NAME, RATE, EVENT, SAMPLES, CPU, SAMPLER};
     int title = fact_width(facts, TITLE), others = -title;
     for (enum fact fact = 0; fact < FACTS; fact++)
         others += fact_width(facts, fact);
     for (size_t i = 0; i < COUNT_OF(expendable); i++) {
-        /* Only the first two give way to the strip, and only the first to a long title. */
-        if (others + (i < 1 ? title : MIN(title, TITLE_MIN)) + (i < 2 ? strip : 0) <= room)
+        /* Only the first gives way to a long title. */
+        if (others + (i < 1 ? title : MIN(title, TITLE_MIN)) <= room)
             break;
         others -= fact_width(facts, expendable[i]);
         buf_truncate(&facts->texts[expendable[i]], 0);
     }
-    return MIN(title, MAX(room - others - strip, MIN(room - others, TITLE_MIN))) - GAP;
+    return MIN(title, room - others) - GAP;
 }
 
 static void draw_facts(struct shell *shell, struct canvas row)
@@ -138,22 +150,20 @@ static void draw_facts(struct shell *shell, struct canvas row)
     struct facts facts = {0};
     gather_facts(shell, &facts);
     struct pen pen = canvas_pen(canvas_fill(row, SET_HEADER), 0);
-    int title_width = fit_facts(&facts, row.width - 1, STRIP_MIN + 1);
+    int title_width = fit_facts(&facts, row.width);
     pen.x = 1;
     for (enum fact fact = 0; fact < FACTS; fact++) {
         const char *text = buf_text(&facts.texts[fact]);
         if (fact == TITLE && (int)text_width(text) > title_width && !shell->browser.session->target)
             text = path_base_name(text);
+        int from = pen.x;
         pen_fitted(&pen, facts.sets[fact], fact == TITLE ? title_width : pen_room(&pen), text,
                    NULL);
+        if (fact == TROUBLE)
+            pen_mark_action(&pen, from, ACT_HEALTH);
         pen.x += !*text ? 0 : fact == EVENT && facts.texts[RATE].length ? 1 : GAP;
         buf_free(&facts.texts[fact]);
     }
-    /* In whole steps, so that a growing count does not keep changing its scale. */
-    int width = MIN((pen_room(&pen) - 1) / STRIP_MIN * STRIP_MIN, STRIP_MAX);
-    pen.x = row.width - 1 - width;
-    if (!zoom_find(&shell->browser, ZOOM_TIME))
-        strip_draw(shell, pen_column(&pen, width));
 }
 
 void header_draw_tabs(struct shell *shell)
@@ -173,15 +183,9 @@ void header_draw_tabs(struct shell *shell)
         pen_text(&pen, set, keymap_key_name(&browser->keymap, ACT_FUNCTIONS + i));
         if (is_current || row.width >= FULL_WIDTH)
             pen_printf(&pen, set, " %s", names[i]);
-        shell->tab_areas[i] = canvas_part(row, start, 0, pen.x - start, 1);
+        pen_mark_action(&pen, start, ACT_FUNCTIONS + i);
         pen.x += GAP;
     }
-    const char *window = !browser->session->target || zoom_find(browser, ZOOM_TIME) ? ""
-                         : browser->filter.decay_from                               ? "recent"
-                                                                                    : "whole run";
-    pen.x--;
-    if ((int)strlen(window) < pen_room(&pen))
-        pen_right(&pen, SET_DIM, pen_room(&pen) - 1, window);
 }
 
 static void add_chip(struct pen *pen, const char *label, const char *detail)
@@ -196,7 +200,7 @@ static void describe_baseline(const struct shell *shell, struct buf *out)
     struct time_range range = shell->query.baseline_range;
     uint64_t start = browser->session->profile->span.start;
     if (browser->options->baseline)
-        buf_puts(out, browser->options->baseline->title);
+        buf_puts(out, path_base_name(browser->options->baseline->title));
     else if (browser->baseline->is_decayed)
         buf_printf(out, "at %.1f s", (double)(range.end - start) / NS_PER_SECOND);
     else
@@ -206,15 +210,23 @@ static void describe_baseline(const struct shell *shell, struct buf *out)
 static void draw_filters(struct shell *shell, struct canvas *canvas)
 {
     const struct browser *browser = &shell->browser;
-    const struct profile *profile = browser->session->profile;
     const struct view *base = shell_base(shell);
     const char *search = base ? base->search : "";
-    bool can_escape = shell->query.zooms.count || *search;
+    /* The time range stands beside the timeline, so that choosing one moves nothing. */
+    bool can_escape = shell->query.zooms.count > (zoom_find(browser, ZOOM_TIME) != NULL) || *search;
     if (!can_escape && !shell->query.no_inline && !shell->query.own_code && !browser->baseline)
         return;
     struct pen pen = canvas_pen(canvas_take_top(canvas, 1), 0);
     AUTO_FREE struct buf text = {0};
     if (browser->baseline) {
+        struct overall overall = query_overall(browser);
+        overall_describe(&text, &overall, selection_event(browser->selection),
+                         browser->measure.new_seconds > 0);
+        if (overall.is_known)
+            pen_printf(&pen,
+                       overall.change.is_beyond_noise ? change_colour(&overall.change) : SET_NORMAL,
+                       " %s", text.data);
+        buf_truncate(&text, 0);
         describe_baseline(shell, &text);
         add_chip(&pen, "baseline ", buf_text(&text));
     }
@@ -222,14 +234,9 @@ static void draw_filters(struct shell *shell, struct canvas *canvas)
         add_chip(&pen, "own code", "");
     if (shell->query.no_inline)
         add_chip(&pen, "no inlines", "");
-    vec_each (zoom, &shell->query.zooms) {
-        buf_truncate(&text, 0);
-        if (zoom->kind == ZOOM_TIME) {
-            buf_putc(&text, ' ');
-            time_range_describe(&text, profile, time_range_snap(profile, zoom->range));
-        }
-        add_chip(&pen, zoom->title, buf_text(&text));
-    }
+    vec_each (zoom, &shell->query.zooms)
+        if (zoom->kind != ZOOM_TIME)
+            add_chip(&pen, zoom->title, "");
     if (*search)
         add_chip(&pen, "/", search);
     buf_truncate(&text, 0);
@@ -256,15 +263,16 @@ static void draw_progress(const struct shell *shell, const struct session *sessi
         pen_printf(&pen, SET_NORMAL, "%.1f MB so far",
                    (double)session_progress(session).bytes_done / 1e6);
     }
-    pen_printf(&pen, SET_HINT_KEY, "  %s", keymap_key_name(&shell->browser.keymap, ACT_STOP));
+    int from = pen.x += GAP;
+    pen_text(&pen, SET_HINT_KEY, keymap_key_name(&shell->browser.keymap, ACT_STOP));
     pen_text(&pen, SET_HINT, " stops");
+    pen_mark_action(&pen, from, ACT_STOP);
 }
 
 bool shell_describe_waiting(const struct shell *shell, struct buf *out)
 {
     const struct target_activity *activity = &shell->activity;
-    if (!query_is_live(&shell->browser) || shell->browser.is_frozen || !activity->is_known ||
-        !*activity->wait_state)
+    if (!shows_the_present(shell) || !*activity->wait_state)
         return false;
     buf_printf(out, "The target is mostly waiting: %s", activity->wait_state);
     return true;
@@ -275,16 +283,14 @@ void header_draw(struct shell *shell, struct canvas *canvas)
     enum { ROWS_FOR_FACTS = 2, ROWS_FOR_TABS = 5, ROWS_FOR_ALL = 8 };
     const struct browser *browser = &shell->browser;
     int rows = canvas->height;
-    memset(shell->tab_areas, 0, sizeof shell->tab_areas);
     shell->strip.area = shell->tab_row = (struct canvas){0};
     if (rows >= ROWS_FOR_FACTS)
         draw_facts(shell, canvas_take_top(canvas, 1));
     if (rows < ROWS_FOR_TABS)
         return;
-    if (rows >= ROWS_FOR_ALL && zoom_find(browser, ZOOM_TIME)) {
-        struct canvas row = canvas_take_top(canvas, 1);
-        strip_draw(shell, canvas_pen(canvas_part(row, 1, 0, row.width - 2, 1), 0));
-    }
+    struct time_range span = browser->session->profile->span;
+    if (rows >= ROWS_FOR_ALL && (browser->session->target || span.end - span.start > 1))
+        strip_draw(shell, canvas_take_top(canvas, 1));
     shell->tab_row = canvas_take_top(canvas, !browser->options->is_standalone);
     header_draw_tabs(shell);
     draw_filters(shell, canvas);

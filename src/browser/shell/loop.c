@@ -288,6 +288,7 @@ struct error *browser_run(struct session *session, const struct browser_options 
     ending_release();
     vec_free(&shell.strip.periods);
     vec_free(&shell.grid.cells);
+    vec_free(&shell.grid.buttons);
     vec_free(&shell.warned);
     buf_free(&shell.status.text);
     arena_free(&shell.code_styles);

@@ -31,8 +31,11 @@ static void draw_hints(struct pen *pen, const struct keymap *keymap, const struc
         int width = hint_width(keymap, hint);
         if (!width || width > pen_room(pen) - reserved)
             continue;
+        int from = pen->x + 1;
         pen_printf(pen, SET_HINT_KEY, " %s", keymap_key_name(keymap, hint->action));
-        pen_printf(pen, SET_HINT, " %s ", hint->label);
+        pen_printf(pen, SET_HINT, " %s", hint->label);
+        pen_mark_action(pen, from, hint->action);
+        pen_text(pen, SET_HINT, " ");
     }
 }
 
@@ -69,6 +72,11 @@ static void draw_view(struct view *view, struct canvas canvas)
 int dialog_width_max(const struct browser *browser)
 {
     return MAX(browser->shell->grid.width - DIALOG_FRAME, 0);
+}
+
+int dialog_height_max(const struct browser *browser)
+{
+    return MAX(browser->shell->grid.height - DIALOG_FRAME, 0); /* with the header and the hints */
 }
 
 static void draw_dialog(struct shell *shell, struct view *view, struct canvas area)
@@ -136,6 +144,7 @@ void shell_paint(struct shell *shell)
     for (size_t i = first; i < shell->pushed.count; i++) {
         struct view *view = shell->pushed.items[i];
         shell->grid.caret_x = shell->grid.caret_y = -1;
+        shell->grid.buttons.count = 0;
         if (view->ops->is_prompt)
             draw_view(view, canvas_fill(last_row, SET_NORMAL));
         else

@@ -6,8 +6,6 @@
 #include "browser/terminal/terminal.h"
 #include "browser/widgets/file_question.h"
 
-enum { STRIP_MIN = 8 };
-
 typedef VEC(struct view *) view_vec;
 
 /* Weight over the whole run, as the header last worked it out. */
@@ -17,6 +15,8 @@ struct strip {
     uint64_t selection_number, change_number;
     uint64_t stale_at;
     struct canvas area;
+    bool is_held, was_dragged; /* by the mouse */
+    struct time_range held;    /* the column in which it was pressed */
 };
 
 struct shell {
@@ -54,7 +54,7 @@ struct shell {
 
     /* Where things were last drawn, for the mouse. */
     struct strip strip;
-    struct canvas tab_row, tab_areas[VIEW_COUNT];
+    struct canvas tab_row;
     struct input last_click;
 };
 
@@ -82,10 +82,10 @@ void shell_paint(struct shell *shell);
 void shell_paint_work(struct shell *shell, const char *text);
 /* Draws the top rows of the screen, and cuts them off `canvas`. */
 void header_draw(struct shell *shell, struct canvas *canvas);
-/* Fills the pen's row with the timeline, if that is at least STRIP_MIN wide. */
-void strip_draw(struct shell *shell, struct pen pen);
-/* Centres the time range, or a new one, on a column of it. */
-void strip_click(struct shell *shell, int x);
+/* Fills a row with the timeline, and the part of the run that shows. */
+void strip_draw(struct shell *shell, struct canvas row);
+/* A click centres the time range, or a new one, on a column of it; a drag selects its columns. */
+void strip_take_mouse(struct shell *shell, const struct input *input);
 /* Draws the names of the views again, where they last were. */
 void header_draw_tabs(struct shell *shell);
 /* Whether the target mostly waits; if so, appends a sentence on it. */

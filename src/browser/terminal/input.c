@@ -9,15 +9,19 @@ static struct input key_input(keystroke key)
     return (struct input){.kind = key ? INPUT_KEY : INPUT_IGNORED, .key = key};
 }
 
+enum { BUTTON_RELEASED = 3 };
+
 static struct input mouse_input(int button, int x, int y)
 {
-    enum { MODIFIERS = 4 | 8 | 16, WHEEL = 64 };
-    button &= ~MODIFIERS;
-    enum input_kind kind = button == 0           ? INPUT_CLICK
-                           : button == WHEEL     ? INPUT_WHEEL_UP
-                           : button == WHEEL + 1 ? INPUT_WHEEL_DOWN
-                                                 : INPUT_IGNORED;
-    return (struct input){.kind = kind, .x = x - 1, .y = y - 1};
+    enum { MODIFIERS = 4 | 8 | 16, MOTION = 32, WHEEL = 64 };
+    static const enum input_kind kinds[] = {[0] = INPUT_CLICK,
+                                            [BUTTON_RELEASED] = INPUT_RELEASE,
+                                            [MOTION] = INPUT_DRAG,
+                                            [WHEEL] = INPUT_WHEEL_UP,
+                                            [WHEEL + 1] = INPUT_WHEEL_DOWN};
+    size_t code = button & ~MODIFIERS;
+    return (struct input){
+        .kind = code < COUNT_OF(kinds) ? kinds[code] : INPUT_IGNORED, .x = x - 1, .y = y - 1};
 }
 
 static keystroke key_of_letter(uint8_t letter)
@@ -71,7 +75,7 @@ static size_t decode_control_sequence(const uint8_t *bytes, size_t length, struc
     if (at == length)
         return 0;
     if (bytes[0] == '<')
-        *out = bytes[at] == 'M' ? mouse_input(numbers[0], numbers[1], numbers[2]) : key_input(0);
+        *out = mouse_input(bytes[at] == 'M' ? numbers[0] : BUTTON_RELEASED, numbers[1], numbers[2]);
     else
         *out = key_input(bytes[at] == '~' ? key_of_number(numbers[0]) : key_of_letter(bytes[at]));
     return at + 1;

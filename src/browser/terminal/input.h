@@ -9,6 +9,8 @@ struct input {
         INPUT_IGNORED,
         INPUT_KEY,
         INPUT_CLICK,
+        INPUT_DRAG,
+        INPUT_RELEASE,
         INPUT_WHEEL_UP,
         INPUT_WHEEL_DOWN,
     } kind;

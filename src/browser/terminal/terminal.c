@@ -25,8 +25,8 @@
 #include <ncurses.h>
 #include <term.h>
 
-#define MOUSE_ON "\033[?1000h\033[?1006h"
-#define MOUSE_OFF "\033[?1006l\033[?1000l"
+#define MOUSE_ON "\033[?1000h\033[?1002h\033[?1006h"
+#define MOUSE_OFF "\033[?1006l\033[?1002l\033[?1000l"
 /* How long the rest of an escape sequence may take to follow its first byte. */
 #define SEQUENCE_WAIT (15 * NS_PER_MS)
 #define SPLIT_SEQUENCE_WAIT (100 * NS_PER_MS)

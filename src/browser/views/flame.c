@@ -129,6 +129,7 @@ static void refresh(struct view *view)
 {
     struct flame *flame = (struct flame *)view;
     forest_free(flame->forest);
+    flame->shape.measure = view->browser->measure;
     flame->forest = forest_new(view->browser->selection, view->browser->baseline, &flame->shape);
     flame->matched_share = share_that_matches(view->browser->selection, view->search);
     lay_out(flame);
@@ -181,10 +182,10 @@ static void draw_box(const struct flame *flame, const struct box *box, struct ca
     const struct change *total = &box->branch->total;
     struct figure figure =
         flame->view.browser->baseline
-            ? figure_of_change(total)
+            ? figure_of_change(flame->view.browser, total)
             : figure_of_weight(flame->view.browser, flame->view.browser->selection, total->new,
                                total->new_share);
-    bool is_unchanged = flame->view.browser->baseline && !strcmp(figure.text, "0.0");
+    bool is_unchanged = flame->view.browser->baseline && !strchr("+-", *figure.text);
     if (!is_unchanged && pen_room(&pen) > (int)strlen(figure.text))
         pen_printf(&pen, set, " %s", figure.text);
 }
@@ -461,9 +462,10 @@ static const struct view_ops flame_ops = {.scopes = IN_FLAME,
 struct view *flame_view_new(struct browser *browser)
 {
     enum { USUAL_WIDTH = 80 }; /* for keys that come before the first paint */
-    struct flame *flame =
-        NEW(struct flame, .view = {.ops = &flame_ops, .browser = browser, .can_search = true},
-            .shape = {.tree = {.direction = CALLEES, .keys = KEY_SYMBOL, .fold_start_up = true}},
-            .width = USUAL_WIDTH);
+    struct flame *flame = NEW(
+        struct flame,
+        .view = {.ops = &flame_ops, .browser = browser, .guide = &flame_guide, .can_search = true},
+        .shape = {.tree = {.direction = CALLEES, .keys = KEY_SYMBOL, .fold_start_up = true}},
+        .width = USUAL_WIDTH);
     return &flame->view;
 }

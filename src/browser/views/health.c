@@ -185,8 +185,11 @@ static const struct view_ops health_ops = {
 
 struct view *health_view_new(struct browser *browser)
 {
-    struct health_view *health =
-        NEW(struct health_view,
-            .view = {.ops = &health_ops, .browser = browser, .can_search = true}, .right = 79);
+    struct health_view *health = NEW(struct health_view,
+                                     .view = {.ops = &health_ops,
+                                              .browser = browser,
+                                              .guide = &health_guide,
+                                              .can_search = true},
+                                     .right = 79);
     return &health->view;
 }

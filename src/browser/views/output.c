@@ -146,8 +146,12 @@ static const struct view_ops output_ops = {
 
 struct view *output_view_new(struct browser *browser)
 {
-    struct output_view *view = NEW(
-        struct output_view, .view = {.ops = &output_ops, .browser = browser, .can_search = true},
-        .output = &browser->session->output, .list = {.hides_cursor = true});
+    struct output_view *view =
+        NEW(struct output_view,
+            .view = {.ops = &output_ops,
+                     .browser = browser,
+                     .guide = &output_guide,
+                     .can_search = true},
+            .output = &browser->session->output, .list = {.hides_cursor = true});
     return &view->view;
 }

@@ -137,6 +137,11 @@ static bool click(struct view *view, struct mouse mouse)
     return outline_click(((struct table *)view)->outline, mouse);
 }
 
+static void sort(struct view *view, int column)
+{
+    outline_sort(((struct table *)view)->outline, column);
+}
+
 static void hints(struct view *view, struct hints *out)
 {
     struct table *table = (struct table *)view;
@@ -161,21 +166,25 @@ static const struct view_ops table_ops = {.scopes = IN_ROWS,
                                           .draw = draw,
                                           .act = act,
                                           .click = click,
+                                          .sort = sort,
                                           .hints = hints,
                                           .free = destroy};
 
-static struct table *table_new(struct browser *browser, const struct outline_options *options)
+static struct table *table_new(struct browser *browser, const struct guide *guide,
+                               const struct outline_options *options)
 {
     struct table *table =
-        NEW(struct table, .view = {.ops = &table_ops, .browser = browser, .can_search = true});
+        NEW(struct table,
+            .view = {.ops = &table_ops, .browser = browser, .guide = guide, .can_search = true});
     table->outline = outline_new(&table->view, options);
     return table;
 }
 
-static struct view *rows_view_new(struct browser *browser, const enum key *columns)
+static struct view *rows_view_new(struct browser *browser, const struct guide *guide,
+                                  const enum key *columns)
 {
     struct table *table = table_new(
-        browser, &(struct outline_options){.keys = keys_of(columns), .direction = CALLERS});
+        browser, guide, &(struct outline_options){.keys = keys_of(columns), .direction = CALLERS});
     for (size_t i = 0; columns[i]; i++)
         table->first_columns[i] = columns[i];
     set_columns(table, table->first_columns);
@@ -186,18 +195,18 @@ struct view *functions_view_new(struct browser *browser)
 {
     enum key columns[SORT_KEYS_MAX + 1];
     report_columns(&browser->options->report, columns);
-    return rows_view_new(browser, columns);
+    return rows_view_new(browser, &functions_guide, columns);
 }
 
 struct view *lines_view_new(struct browser *browser)
 {
-    return rows_view_new(browser, groupings[BY_LINE].columns);
+    return rows_view_new(browser, &lines_guide, groupings[BY_LINE].columns);
 }
 
 struct view *tree_view_new(struct browser *browser)
 {
     struct outline_options options = {.direction = CALLEES, .opens_hottest = true};
-    return &table_new(browser, &options)->view;
+    return &table_new(browser, &tree_guide, &options)->view;
 }
 
 void callers_view_open(struct browser *browser, const struct view_place *place)
@@ -207,7 +216,7 @@ void callers_view_open(struct browser *browser, const struct view_place *place)
         row_key_of_frame(&(struct frame){place->function, place->file, place->line, false}, keys);
     struct outline_options options = {
         .keys = keys, .only_row = &row, .direction = CALLERS, .opens_hottest = true};
-    struct table *table = table_new(browser, &options);
+    struct table *table = table_new(browser, &callers_guide, &options);
     table->title = xstrdup(place->title);
     browser_push(browser, &table->view);
 }

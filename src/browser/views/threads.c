@@ -138,7 +138,7 @@ static void fill_strips(struct threads *threads, size_t count, bool of_threads)
         keys[i] =
             (struct row_key){.labels.of = {[LABEL_PID] = tasks[i].pid, [LABEL_TID] = tasks[i].tid}};
     timeline_of_rows(browser->session->profile, &threads->filter,
-                     of_threads ? KEY_PID | KEY_TID : KEY_PID, keys, count,
+                     of_threads ? KEY_PID | KEY_TID : KEY_PID, ORDER_BY_SELF, keys, count,
                      time_range_of_strip(browser, (int)width), periods, width);
     for (size_t i = 0; i < count; i++)
         if ((tasks[i].tid != 0) == of_threads)

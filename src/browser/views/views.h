@@ -12,8 +12,9 @@ NUMBERED_VIEWS(DECLARE_VIEW)
 #define DECLARE_OPENER(id, open) void open(struct browser *browser, const struct view_place *place);
 PLACED_VIEWS(DECLARE_OPENER)
 
-/* Lists the keys of `view`, and those that work everywhere. */
-void help_open(struct view *view);
+/* Lists the keys of `view`, and those that work everywhere; the profile's only if it `can_steer`.
+ */
+void help_open(struct view *view, bool can_steer);
 void threads_open(struct browser *browser);
 /* Asks for a format and a file, and writes the profile to it. */
 void write_open(struct view *owner);

@@ -20,3 +20,12 @@ void menu_open(struct view *owner, const char *title, const struct menu_item *it
 
 /* Shows wrapped text, which scrolls if it must. */
 void message_open(struct browser *browser, const char *title, const char *text);
+
+struct confirmation {
+    const char *title, *text;
+    enum action agrees;   /* as `y` does; `n` declines, as Esc does */
+    const char *yes, *no; /* their hints, which are not copied */
+    void (*accept)(struct view *owner);
+};
+
+void confirmation_open(struct view *owner, struct confirmation question);

@@ -30,10 +30,13 @@ struct figure figure_of_weight(const struct browser *browser, const struct selec
                                            : figure_in_units(browser, selection, weight);
 }
 
-struct figure figure_of_change(const struct change *change)
+struct figure figure_of_change(const struct browser *browser, const struct change *change)
 {
+    if (browser->measure.is_absolute)
+        return figure_of_difference(change->new.period - change->old.period,
+                                    selection_event(browser->selection)->unit, AMOUNT_SHORT);
     struct figure figure = {"0.0"};
-    double points = 100 * (change->new_share - change->old_share);
+    double points = 100 * change->rise;
     if (fabs(points) >= 0.05)
         snprintf(figure.text, sizeof figure.text, "%+.1f", points);
     return figure;
@@ -43,7 +46,7 @@ enum colour_set change_colour(const struct change *change)
 {
     if (!change->is_beyond_noise)
         return SET_DIM;
-    return change->new_share < change->old_share ? SET_BETTER : SET_WORSE;
+    return change->rise < 0 ? SET_BETTER : SET_WORSE;
 }
 
 void pen_weight(struct pen *pen, const struct browser *browser, struct weight weight, double share)

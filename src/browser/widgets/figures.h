@@ -11,8 +11,8 @@ struct figure figure_of_share(double share);
 /* The weight itself rather than its share: its period, or its samples if those are the units. */
 struct figure figure_in_units(const struct browser *browser, const struct selection *selection,
                               struct weight weight);
-/* In percentage points: "+12.3". */
-struct figure figure_of_change(const struct change *change);
+/* In percentage points, "+12.3", or if the browser's measure is absolute, "+1.19s". */
+struct figure figure_of_change(const struct browser *browser, const struct change *change);
 /* SET_BETTER, SET_WORSE, or SET_DIM within noise. */
 enum colour_set change_colour(const struct change *change);
 

@@ -50,7 +50,7 @@ struct forest *forest_new(const struct selection *selection, const struct select
     forest->top.total = change_of(forest, selection->total);
     if (baseline) {
         forest->rows[BASELINE] = rows_build(baseline, keys);
-        forest->diff = diff_new(forest->rows[BASELINE], forest->rows[CURRENT]);
+        forest->diff = diff_new(forest->rows[BASELINE], forest->rows[CURRENT], options->measure);
         forest->top.total = diff_change(forest->diff, baseline->total, selection->total);
     }
     if (options->keys && options->order != ORDER_BY_SELF) {

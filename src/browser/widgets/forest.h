@@ -49,6 +49,7 @@ struct branch {
 struct forest_options {
     unsigned keys; /* of the rows under the top; 0 for the whole tree instead */
     enum row_order order;
+    struct measure measure;
     bool gathers_outside; /* see selection_gather_outside() */
     struct calltree_options tree;
 };

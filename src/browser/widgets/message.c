@@ -1,4 +1,4 @@
-/* Showing some text in a dialog. */
+/* Showing some text in a dialog, and asking for a yes. */
 #include "browser/widgets/dialogs.h"
 #include "browser/widgets/page.h"
 
@@ -8,6 +8,8 @@ struct message {
     struct view view;
     char *title, *text;
     struct page page;
+    struct view *owner; /* of a question */
+    struct confirmation question;
 };
 
 static int widest_line(const char *text)
@@ -36,18 +38,35 @@ static void draw(struct view *view, struct canvas canvas)
     page_draw(&message->page, view, canvas);
 }
 
+static bool answer(struct view *view, bool agrees)
+{
+    struct message *message = (struct message *)view;
+    view_close(view);
+    if (agrees)
+        message->question.accept(message->owner);
+    return true;
+}
+
+static bool type(struct view *view, keystroke key)
+{
+    return ((struct message *)view)->owner && (key == 'y' || key == 'n') &&
+           answer(view, key == 'y');
+}
+
 static bool act(struct view *view, enum action action)
 {
-    if (action != ACT_SELECT)
-        return page_act(&((struct message *)view)->page, view, action);
-    view_close(view);
-    return true;
+    struct message *message = (struct message *)view;
+    bool agrees = message->owner && action == message->question.agrees;
+    return agrees || action == ACT_SELECT ? answer(view, agrees)
+                                          : page_act(&message->page, view, action);
 }
 
 static void hints(struct view *view, struct hints *out)
 {
-    (void)view;
-    hints_add(out, ACT_ESCAPE, "close");
+    const struct message *message = (struct message *)view;
+    if (message->owner)
+        hints_add(out, message->question.agrees, message->question.yes);
+    hints_add(out, ACT_ESCAPE, message->owner ? message->question.no : "close");
 }
 
 static void destroy(struct view *view)
@@ -60,11 +79,24 @@ static void destroy(struct view *view)
 }
 
 static const struct view_ops message_ops = {
-    .shape = shape, .draw = draw, .act = act, .hints = hints, .free = destroy};
+    .shape = shape, .draw = draw, .type = type, .act = act, .hints = hints, .free = destroy};
 
-void message_open(struct browser *browser, const char *title, const char *text)
+static struct message *push_message(struct browser *browser, const char *title, const char *text)
 {
     struct message *message = NEW(struct message, .view = {.ops = &message_ops, .browser = browser},
                                   .title = xstrdup(title), .text = xstrdup(text));
     browser_push(browser, &message->view);
+    return message;
+}
+
+void message_open(struct browser *browser, const char *title, const char *text)
+{
+    push_message(browser, title, text);
+}
+
+void confirmation_open(struct view *owner, struct confirmation question)
+{
+    struct message *message = push_message(owner->browser, question.title, question.text);
+    message->owner = owner;
+    message->question = question;
 }

@@ -44,6 +44,11 @@ void draw_emptiness(const struct browser *browser, struct canvas canvas)
 
 void add_profile_offers(const struct browser *browser, struct hints *out)
 {
+    const struct zoom *range = zoom_find(browser, ZOOM_TIME);
+    if (range && range == &vec_last(&browser->query->zooms))
+        hints_add(out, ACT_ESCAPE, query_is_live(browser) ? "latest" : "whole run");
+    if (browser->baseline && periods_are_comparable(browser->baseline, browser->selection))
+        hints_add(out, ACT_ABSOLUTE, browser->measure.is_absolute ? "by share" : "by time");
     if (browser->query->is_mostly_library)
         hints_add(out, ACT_OWN_CODE, "own code");
 }

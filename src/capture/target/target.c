@@ -264,6 +264,11 @@ int target_exit_fd(const struct target *target)
     return target->monitor ? exit_monitor_fd(target->monitor) : -1;
 }
 
+bool target_runs_command(struct target *target)
+{
+    return target->has_command && !target_has_ended(target, NULL);
+}
+
 bool target_has_ended(struct target *target, int *status)
 {
     int found = 0;

@@ -58,6 +58,8 @@ void target_allow_tracing(struct target *target);
 int target_exit_fd(const struct target *target);
 /* Does not block. `status` gets a command's exit status, 128+N for a signal, and else 0. */
 bool target_has_ended(struct target *target, int *status);
+/* It is a command that has not ended. */
+bool target_runs_command(struct target *target);
 /* The non-blocking pty that a captured command writes to, else -1. It must be kept drained. */
 int target_output_fd(const struct target *target);
 

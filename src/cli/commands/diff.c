@@ -7,16 +7,17 @@
 #include "cli/options/perf.h"
 #include "cli/options/source.h"
 #include "export/diff/report.h"
+#include "profile/overall.h"
 #include "session/text/input.h"
 
-struct fail_over {
+struct threshold {
     bool is_given;
-    double points;
+    double size;
 };
 
 struct diff_settings {
     struct display_settings display;
-    struct fail_over fail_over;
+    struct threshold fail_over, fail_slower;
 };
 
 /* One recording, from its file to its rows. */
@@ -32,13 +33,28 @@ static struct error *parse_fail_over(void *field, const char *text)
     double points;
     if (!text_to_double(text, &points))
         return error_usage("--fail-over takes percentage points, such as 2.5, not '%s'", text);
-    *(struct fail_over *)field = (struct fail_over){true, points};
+    *(struct threshold *)field = (struct threshold){true, points};
+    return NULL;
+}
+
+static struct error *parse_fail_slower(void *field, const char *text)
+{
+    AUTO_FREE char *number = xstrndup(text, strlen(text) - text_ends_with(text, "%"));
+    double percent;
+    if (!text_to_double(number, &percent) || percent < 0)
+        return error_usage("--fail-slower takes a percentage, such as 5, not '%s'", text);
+    *(struct threshold *)field = (struct threshold){true, percent};
     return NULL;
 }
 
 static const struct option_table diff_option_table = {
     "Output",
     (const struct option[]){
+        {"absolute", 0, OPTION_FLAG, offsetof(struct diff_settings, display.report.is_absolute),
+         .help = "order, colour and judge changes by time, not by share"},
+        {"fail-slower", 0, OPTION_CUSTOM, offsetof(struct diff_settings, fail_slower), "PERCENT",
+         .help = "exit with 3 if the whole profile's time rose by more than this, beyond noise",
+         .parse = parse_fail_slower},
         {"fail-over", 0, OPTION_CUSTOM, offsetof(struct diff_settings, fail_over), "POINTS",
          .help = "exit with 3 if a function's self share rose by more than this, beyond noise",
          .parse = parse_fail_over},
@@ -47,15 +63,14 @@ static const struct option_table diff_option_table = {
 
 /* perf diff gives these letters other meanings than perf report does. */
 static const struct option_table letters_table = {
-    "Filters",
-    (const struct option[]){
-        {"comms", 'C', OPTION_TEXT_LABELS,
-         offsetof(struct diff_settings, display.filter.labels[LABEL_COMM]), "NAME,...",
-         .help = "only threads with these names"},
-        {"compute", 'c', OPTION_ABSENT,
-         .help = "changes are always differences of shares; --format json has the periods"},
-        {0},
-    }};
+    "Filters", (const struct option[]){
+                   {"comms", 'C', OPTION_TEXT_LABELS,
+                    offsetof(struct diff_settings, display.filter.labels[LABEL_COMM]), "NAME,...",
+                    .help = "only threads with these names"},
+                   {"compute", 'c', OPTION_ABSENT,
+                    .help = "changes are differences of shares, or with --absolute of time"},
+                   {0},
+               }};
 
 static struct error *open_side(struct display_settings *display, const char *path,
                                struct diff_input *side)
@@ -81,7 +96,7 @@ static void clear_rows(struct diff_input *side)
     side->selection = NULL;
 }
 
-static struct diff *compare(struct diff_input sides[2], unsigned keys)
+static struct diff *compare(struct diff_input sides[2], unsigned keys, bool is_absolute)
 {
     for (struct diff_input *side = sides; side < sides + 2; side++) {
         clear_rows(side);
@@ -89,30 +104,73 @@ static struct diff *compare(struct diff_input sides[2], unsigned keys)
         side->selection = profile_select(side->session->profile, &side->filter);
         side->rows = rows_build(side->selection, keys);
     }
-    return diff_new(sides[0].rows, sides[1].rows);
+    return diff_new(sides[0].rows, sides[1].rows, (struct measure){.is_absolute = is_absolute});
 }
 
-static struct error *check_rises(struct diff_input sides[2], double points, int *status)
+static void check_shares(const struct diff *diff, double points, int *status)
 {
-    struct diff *diff = compare(sides, KEY_SYMBOL | KEY_DSO);
-    struct error *error = NULL;
-    for (size_t i = 0; i < 2 && !error; i++)
-        if (sides[i].selection->total.samples == 0)
-            error = error_new("%s has no samples to compare; record for longer, or loosen the "
-                              "filters",
-                              sides[i].session->title);
     vec_each (row, &diff->list) {
-        double rise = 100 * (row->self.new_share - row->self.old_share);
-        if (!error && rise > points && row->self.is_beyond_noise) {
+        double rise = 100 * row->self.rise;
+        if (rise > points && row->self.is_beyond_noise) {
             cli_warn("%s rose by %.2f points, from %.2f%% to %.2f%%", row->key.function->name, rise,
                      100 * row->self.old_share, 100 * row->self.new_share);
             *status = STATUS_REGRESSION;
         }
     }
+}
+
+static void check_time(const struct diff *diff, double percent, int *status)
+{
+    struct overall overall = overall_of(diff->old->selection, diff->new->selection, diff->measure);
+    if (overall.percent <= percent + 1e-9)
+        return;
+    AUTO_FREE struct buf text = {0};
+    overall_describe(&text, &overall, selection_event(diff->new->selection), false);
+    if (overall.change.is_beyond_noise) {
+        cli_warn("%s: that is more than the %g%% allowed", text.data, percent);
+        *status = STATUS_REGRESSION;
+    } else {
+        cli_warn("%s: record for longer or with a higher -F, since these samples cannot show a "
+                 "change under %.0f%%",
+                 text.data, ceil(overall.noise_percent));
+    }
+}
+
+/* For when time is to be compared. */
+static struct error *check_events(const struct diff_input sides[2])
+{
+    const struct selection *old = sides[0].selection, *new = sides[1].selection;
+    if (!old->total.samples || !new->total.samples || periods_are_comparable(old, new))
+        return NULL;
+    return error_new(
+        "record both with the same -e to compare their time: %s counts %s, and %s counts %s",
+        sides[0].session->title, selection_event(old)->name, sides[1].session->title,
+        selection_event(new)->name);
+}
+
+static struct error *check_thresholds(const struct diff_settings *settings,
+                                      struct diff_input sides[2], int *status)
+{
+    struct diff *diff = compare(sides, KEY_SYMBOL | KEY_DSO, false);
+    struct error *error = settings->fail_slower.is_given ? check_events(sides) : NULL;
+    for (size_t i = 0; i < 2 && !error; i++)
+        if (sides[i].selection->total.samples == 0)
+            error = error_new("%s has no samples to compare; record for longer, or loosen the "
+                              "filters",
+                              sides[i].session->title);
+    if (!error && settings->fail_over.is_given)
+        check_shares(diff, settings->fail_over.size, status);
+    if (!error && settings->fail_slower.is_given)
+        check_time(diff, settings->fail_slower.size, status);
     if (*status == STATUS_REGRESSION && !diff->knows_noise)
         cli_warn(DIFF_UNKNOWN_NOISE "; to judge that, compare the recordings themselves");
     diff_free(diff);
     return error;
+}
+
+static bool has_threshold(const struct diff_settings *settings)
+{
+    return settings->fail_over.is_given || settings->fail_slower.is_given;
 }
 
 static struct error *print(struct display_settings *display, struct diff_input sides[2],
@@ -121,14 +179,19 @@ static struct error *print(struct display_settings *display, struct diff_input s
     if (!display->event)
         sides[0].filter.event = profile_counterpart(
             sides[0].session->profile, sides[1].session->profile, sides[1].filter.event);
-    struct diff *diff = compare(sides, report_keys(&display->report));
+    struct diff *diff = compare(sides, report_keys(&display->report), display->report.is_absolute);
+    struct error *error = display->report.is_absolute ? check_events(sides) : NULL;
+    if (error) {
+        diff_free(diff);
+        return display_end_output(output, error);
+    }
     if (display->choice.format == FORMAT_JSON)
         diff_report_json(output, diff, &display->report);
     else
         diff_report_text(output, diff, sides[0].session->title, sides[1].session->title,
                          &display->report);
     diff_free(diff);
-    struct error *error = output_close(output);
+    error = output_close(output);
     for (const struct diff_input *side = sides; side < sides + 2; side++) {
         display_warn_of_notes(display, side->session);
         display_warn_of_lost_names(display, side->selection, side->session->title);
@@ -145,9 +208,9 @@ static struct error *print_and_judge(struct diff_settings *settings, struct diff
         return error;
     error = print(&settings->display, sides, &output);
     /* A reader that has gone away must not hide a regression. */
-    if (settings->fail_over.is_given && (!error || error->code == EPIPE)) {
+    if (has_threshold(settings) && (!error || error->code == EPIPE)) {
         error_free(error);
-        error = check_rises(sides, settings->fail_over.points, status);
+        error = check_thresholds(settings, sides, status);
     }
     return error;
 }
@@ -216,7 +279,7 @@ static struct error *run_diff(void *untyped, const struct operands *operands, in
     if (operands->command || operands->words.count > 2)
         return wrong_operands();
     string_vec paths = operands->words.count ? operands->words : (string_vec){default_paths, 2, 2};
-    display->choice.is_given |= settings->fail_over.is_given;
+    display->choice.is_given |= has_threshold(settings);
     display->fixes_time = true;
 
     struct diff_input sides[2] = {0};
@@ -236,9 +299,9 @@ const struct command diff_command = {
     .name = "diff",
     .summary = "compare two recordings, by the names of their functions",
     .usage = "[OPTIONS] [OLD NEW | DIFFERENTIAL.folded]",
-    .examples = "hotline diff before.data after.data\n"
+    .examples = "hotline diff --absolute before.data after.data\n"
                 "hotline diff                  # perf.data.old against perf.data\n"
-                "hotline diff --fail-over 5 main.data branch.data\n",
+                "hotline diff --fail-slower 5 main.data branch.data\n",
     .groups =
         (const struct option_group[]){
             {&recording_option_table, offsetof(struct diff_settings, display)},

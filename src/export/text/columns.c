@@ -2,7 +2,6 @@
 
 #include "base/shorten.h"
 #include "base/text.h"
-#include "session/text/folded.h"
 #include "theme/theme.h"
 
 enum {

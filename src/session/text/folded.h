@@ -5,8 +5,6 @@
 #include "profile/profile.h"
 #include "session/text/slice.h"
 
-#define FOLDED_EVENT "samples" /* the name of their event */
-
 bool folded_input_is_differential(struct slice text);
 /* Adds the stacks to the profile. The differential form needs a `baseline` for its old weights, and
  * the plain one NULL. Lines that cannot be read become a note, under `name`. */

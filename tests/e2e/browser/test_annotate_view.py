@@ -271,13 +271,13 @@ def test_live_shares_move_and_add_up(terminal):
 
     def has_moved(text):
         shares = [float(each) for each in re.findall(rf"^ *([\d.]+)%.*{INSTRUCTION}", text, re.M)]
-        if "without calls  " in text.splitlines()[2] and 99.5 <= sum(shares) <= 100.5:
+        if "without calls  " in text.splitlines()[3] and 99.5 <= sum(shares) <= 100.5:
             seen.add(tuple(shares))
         return len(seen) >= 3
 
     screen.wait_until(has_moved, "three sets of shares that add up")
     screen.press("f", "r")
-    screen.wait_for(r"frozen.*\n.*\n burn .*of all +assembly\n +Self")
+    screen.wait_for(r"frozen.*\n.*\n.*\n burn .*of all +assembly\n +Self")
     screen.press("B")
     screen.wait_for("only samples since the baseline")
 

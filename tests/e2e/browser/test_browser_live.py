@@ -61,7 +61,7 @@ def test_rows_move_and_the_cursor_follows(terminal):
     screen.press("q", "1")
     order("x")
     screen.wait_for(r"exited \(3\)")
-    screen.wait_for("Output +whole run")
+    screen.wait_for("s · whole run")
     screen.wait_for("beta")
     screen.press("q")
     assert screen.wait_exit() == 0
@@ -94,7 +94,7 @@ def test_freeze_zero_window_and_baseline(terminal):
     wait_samples(screen, before + 300)
 
     screen.press("w")
-    screen.wait_for("Output +whole run")
+    screen.wait_for("s · whole run")
     screen.press("z")
     screen.wait_gone("alpha")
     wait_samples(screen, 300)
@@ -207,7 +207,7 @@ def test_time_ranges_part_the_run(terminal, workers):
     screen.wait_for(r"\+\d\d+\.\d .* left_work")
     screen.wait_for(r"-\d\d+\.\d .* right_work")
     screen.press("B")
-    click(screen, 78, 1)
+    click(screen, 58, 1)
     screen.wait_for(TOP_ROW + "right_work")
 
 

@@ -298,7 +298,7 @@ def test_the_browser_gives_a_command_a_pty_and_shows_what_it_waits_for(terminal)
     script = "test -t 1 && echo has a pty; readlink /proc/$$/fd/0; sleep 100; :"
     screen = terminal("--", "sh", "-c", script, size=(120, 24))
     screen.wait_for("sleeping in clock_nanosleep")
-    screen.press("q")
+    screen.press("q", "q")
     assert screen.wait_exit() == 0
     screen.wait_for("^has a pty\n/dev/null$")
 

@@ -7,6 +7,7 @@ import pytest
 
 from support import build, hotline, hotline_json, recording, run
 from support.perfdata import IDENTIFIER, USUAL, Event, Recording
+from support.screens import in_order, open_loaded, write_script
 
 
 @pytest.fixture
@@ -115,3 +116,63 @@ def test_the_default_files_and_wrong_usage(old, new):
     assert hotline_json("diff") == hotline_json("diff", old, new)
     assert "OLD NEW" in hotline("diff", old, status=2).stderr
     assert "text or json" in hotline("diff", "--format", "svg", status=2).stderr
+
+
+def timed(name, event="cpu-clock", period=1, **milliseconds):
+    """A run that spent these times in functions of these names, sampled every `period` ms."""
+    stacks = [f"main;{leaf}" for leaf, time in milliseconds.items() for _ in range(time // period)]
+    return write_script(name, stacks, event, period * 10**6)
+
+
+def test_time_judges_what_shares_get_wrong():
+    before = timed("before", parse=5000, render=5000)
+    doubled = timed("doubled", parse=10950, render=10950)
+    faster = timed("faster", parse=4000, render=5000)
+    hotline("diff", "--fail-over", 1, before, doubled)
+    hotline("diff", "--fail-over", 1, before, faster, status=3)
+    failed = hotline("diff", "--fail-slower", 118, before, doubled, status=3)
+    assert failed.stdout.startswith("# 10.00 s → 21.90 s, 119% slower\n")
+    assert "119% slower" in failed.stderr
+    hotline("diff", "--fail-slower", "120%", before, doubled)
+    passed = hotline("diff", "--fail-slower", 0, before, faster)
+    assert passed.stdout.startswith("# 10.00 s → 9.00 s, 10% faster\n") and not passed.stderr
+
+    assert re.search(in_order(r"^ +-1\.00 s .* parse", r"~ +0\.0 ms .* render"),
+                     hotline("diff", "--absolute", before, faster).stdout, re.M)
+    report = hotline_json("diff", "--absolute", before, faster)
+    assert report["overall"] == {"old": 10**10, "new": 9 * 10**9, "change": pytest.approx(-0.1),
+                                 "beyond_noise": True}
+    assert [(row["symbol"], row["beyond_noise"]) for row in report["rows"][:2]] == [
+        ("parse", True), ("render", False)]
+    assert hotline_json("diff", before, faster)["rows"][0]["symbol"] == "render"
+
+
+def test_time_is_judged_by_the_samples_of_each_side():
+    few, more = timed("few", work=100), timed("more", work=120)
+    passed = hotline("diff", "--fail-slower", 5, few, more)
+    assert "+20.0%, within noise" in passed.stdout and "record for longer" in passed.stderr
+    slow_rate = timed("slow-rate", period=10, work=1000)
+    assert "no change" in hotline("diff", timed("fast-rate", work=1000), slow_rate).stdout
+
+    faults = timed("faults", "page-faults", work=100)
+    assert hotline_json("diff", few, faults)["overall"] is None
+    for flags in (["--absolute"], ["--fail-slower", 5]):
+        assert "same -e" in hotline("diff", *flags, few, faults, status=1).stderr
+    for wrong in ("-1", "much"):
+        assert "percentage" in hotline("diff", "--fail-slower", wrong, few, few, status=2).stderr
+
+
+def test_real_runs_differ_by_their_time(old):
+    longer = recording(build("known_split.c"), "800", options="-F 2000")
+    assert hotline_json("diff", old, longer)["overall"]["change"] == pytest.approx(1, abs=0.4)
+
+
+def test_the_browser_leads_with_the_overall_change(terminal):
+    paths = timed("before", parse=5000, render=5000), timed("after", parse=4000, render=5000)
+    screen = open_loaded(terminal, "diff", *paths)
+    screen.wait_for(in_order("10.00 s → 9.00 s, 10% faster", "ΔSelf", r"\+5\.6 .* render"))
+    screen.press("A")
+    screen.wait_for(in_order("ΔSelf", r" -1\.00s .* parse", " 0 .* render"))
+    screen.press("4")
+    screen.wait_for(r"parse -1\.00s")
+    open_loaded(terminal, "diff", "--absolute", *paths).wait_for(r" -1\.00s .* parse")

@@ -64,7 +64,7 @@ def test_only_the_authors_lines_are_left(terminal, language, suffix, prefix):
     assert [name for name in names if name != "[outside"
             and not re.search(rf" {re.escape(name.removeprefix(prefix))}[(<]", written)] == []
     screen.press("2")
-    shown = screen.wait_for(r"Line +Function[\s\S]*ledger").string
+    shown = screen.wait_for(r"Line +(Function|Source)[\s\S]*ledger").string
     assert set(re.findall(r"(\S+):\d+ ", shown)) == {f"ledger.{suffix}"}
 
     screen.press("O", "3")

@@ -53,9 +53,23 @@ def click(screen, column, row, button=0, times=1):
                 * times)
 
 
+def drag(screen, row, first, last):
+    screen.type(f"\x1b[<0;{first + 1};{row + 1}M\x1b[<32;{(first + last) // 2 + 1};{row + 1}M"
+                f"\x1b[<0;{last + 1};{row + 1}m")
+
+
 def write_folded(name, stacks):
     """A profile whose every figure is known: {"root;leaf": samples}."""
     Path(name).write_text("".join(f"{stack} {count}\n" for stack, count in stacks.items()))
+    return name
+
+
+def write_script(name, stacks, event="cpu-clock", period=10**6):
+    """A profile in time: one sample of each "root;leaf" in turn, `period` nanoseconds apart."""
+    Path(name).write_text("".join(
+        f"program 7 {100 + index * period / 1e9:.6f}: {period} {event}:\n"
+        + "".join(f"\t1000 {frame} (/program)\n" for frame in reversed(stack.split(";"))) + "\n"
+        for index, stack in enumerate(stacks)))
     return name
 
 

@@ -306,7 +306,8 @@ void annotate_view_start(struct browser *browser, const struct annotate_start *s
                          const struct tree_path *path)
 {
     struct annotate_view *self = xcalloc(1, sizeof *self);
-    self->view = (struct view){.ops = &annotate_ops, .browser = browser, .can_search = true};
+    self->view = (struct view){
+        .ops = &annotate_ops, .browser = browser, .guide = &annotation_guide, .can_search = true};
     self->start = *start;
     if (path && path->length) {
         struct row_key *keys = xcalloc(path->length, sizeof *keys);

@@ -377,7 +377,7 @@ static struct picker *open_at(struct browser *browser, const struct code_positio
                               const char *point)
 {
     struct picker *picker = xcalloc(1, sizeof *picker);
-    picker->view = (struct view){.ops = &picker_ops, .browser = browser};
+    picker->view = (struct view){.ops = &picker_ops, .browser = browser, .guide = &picker_guide};
     picker->object = position->object;
     picker->wanted_line = position->line;
     browser_push(browser, &picker->view);

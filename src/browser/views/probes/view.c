@@ -212,7 +212,8 @@ struct view *probes_view_new(struct browser *browser)
         .free = free_view,
     };
     struct probes_view *self = xcalloc(1, sizeof *self);
-    self->view = (struct view){.ops = &ops, .browser = browser, .can_search = true};
+    self->view =
+        (struct view){.ops = &ops, .browser = browser, .guide = &probes_guide, .can_search = true};
     self->list = browser->probes;
     return &self->view;
 }

@@ -1,6 +1,7 @@
 /* Drawing an outline: its columns, its figures, and the guides of its trees. */
 #include <math.h>
 
+#include "base/intern.h"
 #include "base/text.h"
 #include "browser/widgets/figures.h"
 #include "browser/widgets/outline/layout.h"
@@ -29,9 +30,10 @@ static void draw_comparison(const struct layout *layout, struct pen *pen,
     const struct weight weights[] = {change->old, change->new};
     const double shares[] = {change->old_share, change->new_share};
     enum colour_set set = change->is_beyond_noise ? SET_NORMAL : SET_DIM;
-    pen_right(pen, change_colour(change), WEIGHT_WIDTH, figure_of_change(change).text);
-    draw_bar(layout, pen, change_colour(change), fabs(change->new_share - change->old_share));
-    for (size_t i = 0; i < COUNT_OF(sides); i++)
+    pen_right(pen, change_colour(change), layout->change,
+              figure_of_change(layout->browser, change).text);
+    draw_bar(layout, pen, change_colour(change), fabs(change->rise));
+    for (size_t i = 0; layout->has_shares && i < COUNT_OF(sides); i++)
         pen_right(pen, set, WEIGHT_WIDTH, shares[i] > 0 ? figure_of_share(shares[i]).text : "-");
     for (size_t i = 0; layout->has_times && i < COUNT_OF(sides); i++)
         pen_right(pen, set, WEIGHT_WIDTH + 2,
@@ -63,29 +65,50 @@ static void draw_figures(const struct layout *layout, struct pen *pen, const str
     pen->x = end;
 }
 
+/* An arrow marks an order that is not that of the first figure. */
+static void draw_heading(const struct layout *layout, struct pen *pen, int width, const char *text,
+                         enum heading heading)
+{
+    bool is_column = heading >= HEADING_FIRST_COLUMN;
+    bool is_marked = heading != HEADING_SELF && heading == layout->outline->sorted_by;
+    AUTO_FREE struct buf marked = {0};
+    buf_printf(&marked, "%s%s", text, !is_marked ? "" : is_column ? "▲" : "▼");
+    int from = pen->x;
+    (is_column ? pen_left : pen_right)(pen, SET_COLUMNS, width, marked.data);
+    if (outline_search_filters(layout->outline))
+        pen_mark_heading(pen, from, heading);
+}
+
+static void draw_side_headings(const struct layout *layout, struct pen *pen)
+{
+    static const char *const sides[] = {"Old", "New"};
+    const struct unit_info *unit = &unit_infos[selection_event(layout->outline->selection)->unit];
+    const char *amount =
+        layout->browser->units != UNITS_SAMPLES && unit->has_suffix ? unit->quantity : "#";
+    for (size_t i = 0; layout->has_shares && i < COUNT_OF(sides); i++)
+        draw_heading(layout, pen, WEIGHT_WIDTH, sides[i], HEADING_OLD + i);
+    for (size_t i = 0; layout->has_times && i < COUNT_OF(sides); i++)
+        draw_heading(layout, pen, WEIGHT_WIDTH + 2, intern_printf("%s %s", sides[i], amount),
+                     HEADING_OLD + i);
+}
+
 static void draw_headings(const struct layout *layout, struct pen *pen)
 {
+    static const char *const weights[] = {"Self", "Total"}, *const changes[] = {"ΔSelf", "ΔTotal"};
     const struct outline *outline = layout->outline;
     /* A bottom-up tree shares out the self time of the functions at its top. */
     bool is_bottom_up = layout->is_tree && outline->shape.tree.direction == CALLERS;
-    bool total_first = leads_with_total(layout) && !is_bottom_up;
+    enum heading first = leads_with_total(layout) && !is_bottom_up ? HEADING_TOTAL : HEADING_SELF;
+    enum heading second = first == HEADING_SELF ? HEADING_TOTAL : HEADING_SELF;
     pen->x = layout->is_tree ? 0 : MARKER_WIDTH;
     int end = pen->x + layout->figures;
-    pen_right(pen, SET_COLUMNS, WEIGHT_WIDTH,
-              outline->baseline ? (total_first ? "ΔTotal" : "ΔSelf")
-                                : (total_first ? "Total" : "Self"));
+    draw_heading(layout, pen, layout->change, (outline->baseline ? changes : weights)[first],
+                 first);
     pen->x += layout->bar ? layout->bar + 1 : 0;
-    if (outline->baseline) {
-        const struct unit_info *unit = &unit_infos[selection_event(outline->selection)->unit];
-        const char *amount =
-            layout->browser->units != UNITS_SAMPLES && unit->has_suffix ? unit->quantity : "#";
-        pen_printf(pen, SET_COLUMNS, "%*s%*s", WEIGHT_WIDTH, "Old", WEIGHT_WIDTH, "New");
-        for (size_t i = 0; layout->has_times && i < 2; i++)
-            pen_printf(pen, SET_COLUMNS, "%*s %s", WEIGHT_WIDTH + 1 - (int)strlen(amount),
-                       i ? "New" : "Old", amount);
-    } else if (layout->has_second_figure) {
-        pen_right(pen, SET_COLUMNS, WEIGHT_WIDTH, total_first ? "Self" : "Total");
-    }
+    if (outline->baseline)
+        draw_side_headings(layout, pen);
+    else if (layout->has_second_figure)
+        draw_heading(layout, pen, WEIGHT_WIDTH, weights[second], second);
     pen->x += GAP;
     pen_left(pen, SET_COLUMNS, layout->trend, "Trend");
     pen->x = end;
@@ -94,7 +117,8 @@ static void draw_headings(const struct layout *layout, struct pen *pen)
                  outline->shape.tree.direction == CALLEES ? "Callees, top-down"
                                                           : "Callers, bottom-up");
     for (size_t i = 0; outline->columns[i]; i++) {
-        pen_left(pen, SET_COLUMNS, layout->widths[i], outline_heading(outline->columns[i]));
+        draw_heading(layout, pen, layout->widths[i], outline_heading(outline->columns[i]),
+                     HEADING_FIRST_COLUMN + i);
         pen->x += layout->widths[i] ? GAP : 0;
     }
     pen_left(pen, SET_COLUMNS, layout->mostly ? layout->mostly + GAP : 0, "Mostly");
@@ -129,10 +153,12 @@ static void draw_file_and_line(struct pen *pen, const struct row_key *key, const
 static void draw_cells(struct layout *layout, struct pen *pen, struct branch *row)
 {
     struct outline *outline = layout->outline;
+    bool lacks_name = false;
     for (size_t i = 0; outline->columns[i]; i++) {
         enum key column = outline->columns[i];
         struct pen cell = pen_column(pen, layout->widths[i]);
         bool is_aside = column == KEY_DSO && i > 0;
+        lacks_name |= column == KEY_SYMBOL && !layout->widths[i];
         if (column == KEY_SYMBOL) {
             draw_name(layout, &cell, row, layout->widths[i]);
             pen_fitted(&cell, SET_DIM, pen_room(&cell) > GAP ? pen_room(&cell) : 0,
@@ -158,6 +184,12 @@ static void draw_cells(struct layout *layout, struct pen *pen, struct branch *ro
         layout->source ? source_cache_line(&outline->sources, outline->owner, row->frame) : NULL;
     if (source)
         pen_fitted(pen, SET_NORMAL, pen_room(pen), source, NULL);
+    if (lacks_name &&
+        pen_room(pen) >
+            (source ? MIN((int)text_width(branch_name(row)), NAME_MIN / 2) + 2 * GAP + 1 : 0)) {
+        pen_text(pen, SET_DIM, source ? "  in " : "in ");
+        pen_name(pen, SET_DIM, pen_room(pen), branch_name(row), outline->owner->search);
+    }
 }
 
 /* A frame's name, and after it where it makes its call, or its object if that is a new one and
@@ -195,22 +227,21 @@ static void draw_guides(const struct layout *layout, struct pen *pen,
                         const struct outline_line *line)
 {
     const struct outline_line *lines = layout->outline->lines.items;
-    uint32_t hidden = MIN(layout->hidden_levels, line->indent);
-    uint32_t shown = MIN(line->indent - hidden, layout->levels_max);
-    int left = pen->x;
-    for (const struct outline_line *at = line; at->indent > line->indent - shown;
+    int left = pen->x, depth = layout_rank(layout, line->indent);
+    for (const struct outline_line *at = line; depth && at->indent >= layout->levels.items[0];
          at = &lines[at->parent]) {
-        pen->x = left + (int)(at->indent - (line->indent - shown) - 1) * layout->level_width;
+        int rank = layout_rank(layout, at->indent);
+        pen->x = left + (rank - 1) * layout->level_width;
         if (at == line && !at->continues)
             pen_text(pen, SET_DIM, at->is_last ? "└─" : "├─");
-        else if (!at->is_last)
+        else if (rank && !at->is_last)
             pen_text(pen, SET_DIM, "│");
     }
-    if (shown < line->indent) {
+    if ((uint32_t)depth < line->indent) {
         pen->x = left - 1;
         pen_text(pen, SET_DIM, "…");
     }
-    pen->x = left + (shown ? (int)(shown - 1) * layout->level_width + GUIDE_WIDTH : 0);
+    pen->x = left + (depth ? (depth - 1) * layout->level_width + GUIDE_WIDTH : 0);
 }
 
 static void draw_marker(const struct layout *layout, struct pen *pen,
@@ -246,8 +277,8 @@ static void draw_line(void *owner, size_t index, struct pen *pen)
         pen->x--;
         draw_marker(layout, pen, line, " ");
         if (layout->outline->baseline)
-            pen_right(pen, change_colour(&branch->total), WEIGHT_WIDTH - 1,
-                      figure_of_change(&branch->total).text);
+            pen_right(pen, change_colour(&branch->total), layout->change - 1,
+                      figure_of_change(layout->browser, &branch->total).text);
         else
             draw_weight(layout, pen, WEIGHT_WIDTH - 1, &branch->total);
     }
@@ -274,5 +305,5 @@ void outline_draw(struct outline *outline, struct canvas canvas)
     } else if (!outline->lines.count) {
         canvas_notice(canvas, SET_DIM, "There are no samples here.");
     }
-    buf_free(&layout.scratch);
+    layout_free(&layout);
 }

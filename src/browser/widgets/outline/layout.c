@@ -7,6 +7,7 @@ enum {
     NAME_MAX_WIDTH = 100,
     OBJECT_MAX = 24,
     SOURCE_WIDTH = 80,
+    NARROW_COLUMN_MAX = 20,
     MOSTLY_MAX = 48,
     ROOMY_WIDTH = 110
 };
@@ -61,7 +62,9 @@ static void measure_columns(struct layout *layout)
     struct outline *outline = layout->outline;
     for (size_t i = 0; outline->columns[i]; i++) {
         enum key column = outline->columns[i];
-        int width = column == KEY_SYMBOL ? NAME_MIN : (int)strlen(outline_heading(column));
+        int width = column == KEY_SYMBOL && !(outline->shape.keys & KEY_SRCLINE)
+                        ? NAME_MIN
+                        : (int)strlen(outline_heading(column));
         const struct outline_line *line;
         for (int y = 0; (line = outline_visible_line(outline, y)); y++) {
             if (!line->branch->is_row)
@@ -71,9 +74,14 @@ static void measure_columns(struct layout *layout)
                 needed += (line->branch->inlined ? strlen(INLINED_MARK) : 0) +
                           text_width(outline_distinction(line->branch, &layout->scratch));
             width = MAX(width, (int)MIN(needed, column == KEY_DSO ? OBJECT_MAX : NAME_MAX_WIDTH));
-            if (column == KEY_SRCLINE &&
-                source_cache_line(&outline->sources, outline->owner, line->branch->frame))
-                layout->source = SOURCE_WIDTH;
+            const char *source =
+                column == KEY_SRCLINE
+                    ? source_cache_line(&outline->sources, outline->owner, line->branch->frame)
+                    : NULL;
+            if (source)
+                layout->source = outline->source_width =
+                    MAX(outline->source_width,
+                        (int)MIN(MAX(text_width(source), strlen("Source")), SOURCE_WIDTH));
         }
         layout->widths[i] = outline->widths[i] = MAX(outline->widths[i], width);
     }
@@ -95,6 +103,24 @@ static void measure_mostly(struct layout *layout, int width)
                 MAX(outline->mostly_width, (int)MIN(text_width(mostly), MOSTLY_MAX));
     }
     layout->mostly = outline->mostly_width;
+}
+
+/* On a narrow screen a line's text says more than its function's name, which shows in its place
+ * where there is none. */
+static void favour_source(struct layout *layout, int room)
+{
+    const enum key *columns = layout->outline->columns;
+    int *name = NULL;
+    for (size_t i = 0; columns[i]; i++) {
+        layout->widths[i] = MIN(layout->widths[i], NARROW_COLUMN_MAX);
+        room -= layout->widths[i] + GAP;
+        name = columns[i] == KEY_SYMBOL ? &layout->widths[i] : name;
+    }
+    if (name && layout->source > room) {
+        room += *name + GAP;
+        *name = 0;
+    }
+    layout->source = MAX(room, 0);
 }
 
 /* The widest gives way. An object counts double, and source for less, by how they are missed. */
@@ -125,49 +151,69 @@ static void fit_columns(struct layout *layout, int room)
 }
 
 /* Levels get narrower before any are hidden, since a frame must not seem its caller's sibling. */
+static int compare_levels(const void *left, const void *right)
+{
+    return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
+}
+
+int layout_rank(const struct layout *layout, uint32_t indent)
+{
+    size_t index = vec_bisect(level, &layout->levels, *level < indent);
+    bool takes_room = index < layout->levels.count && layout->levels.items[index] == indent;
+    return takes_room ? MAX((int)index + 1 - layout->hidden_levels, 0) : 0;
+}
+
+/* A frame must not seem its caller's sibling, so levels get narrower first. Then those go that have
+ * no line on the screen, and only then the outermost, as far as the cursor's line needs. */
 static void fit_indentation(struct layout *layout, int room)
 {
     const struct outline *outline = layout->outline;
     const struct outline_line *line;
-    uint32_t deepest = 0;
+    u32_vec *levels = &layout->levels;
     for (int y = 0; (line = outline_visible_line(outline, y)); y++)
-        deepest = MAX(deepest, line->indent);
+        if (line->indent && !vec_has(levels, line->indent))
+            vec_push(levels, line->indent);
+    vec_sort(levels, compare_levels);
     int spare = MAX(room - NAME_MIN - GUIDE_WIDTH, 0);
-    layout->level_width = deepest > 1 ? spare / (int)(deepest - 1) : GUIDE_WIDTH;
-    layout->level_width = MAX(MIN(layout->level_width, GUIDE_WIDTH), 1);
-    layout->levels_max = 1 + spare / layout->level_width;
-    if (deepest > layout->levels_max) {
-        uint32_t cursor = outline->lines.items[outline->list.cursor].indent;
-        layout->hidden_levels = MIN(deepest - layout->levels_max, cursor - MIN(cursor, 2));
+    if (levels->count && vec_last(levels) <= 1 + (uint32_t)spare) {
+        vec_resize(levels, vec_last(levels));
+        for (uint32_t i = 0; i < levels->count; i++)
+            levels->items[i] = i + 1;
     }
+    layout->level_width = MAX(MIN(spare / MAX((int)levels->count - 1, 1), GUIDE_WIDTH), 1);
+    if (outline->lines.count)
+        layout->hidden_levels = MAX(
+            layout_rank(layout, outline->lines.items[outline->list.cursor].indent) - 1 - spare, 0);
 }
 
 static int figures_width(const struct layout *layout)
 {
-    int width = WEIGHT_WIDTH + (layout->bar ? layout->bar + 1 : 0);
+    int width = layout->change + (layout->bar ? layout->bar + 1 : 0);
     if (layout->outline->baseline)
-        return width + 2 * WEIGHT_WIDTH + (layout->has_times ? 2 * (WEIGHT_WIDTH + 2) : 0) + GAP;
+        return width + (layout->has_shares ? 2 * WEIGHT_WIDTH : 0) +
+               (layout->has_times ? 2 * (WEIGHT_WIDTH + 2) : 0) + GAP;
     return width + (layout->has_second_figure ? WEIGHT_WIDTH : 0) +
            (layout->trend ? GAP + layout->trend : 0) + GAP;
 }
 
 static int bar_width(const struct outline *outline, int width)
 {
-    if (width >= 100)
+    if (width >= (outline->shape.keys & KEY_SRCLINE ? ROOMY_WIDTH : 100))
         return width >= 120 ? 12 : 8;
-    if (width < 60 || outline->baseline)
-        return 0;
-    return outline->shape.keys & KEY_SRCLINE ? 4 : 8; /* the source needs the room */
+    return width < 60 || outline->baseline || outline->shape.keys & KEY_SRCLINE ? 0 : 8;
 }
 
 struct layout outline_lay_out(struct outline *outline, int width)
 {
     const struct profile *profile = outline->selection->profile;
     bool shows_lines = outline->shape.keys & KEY_SRCLINE; /* their source needs the room */
-    struct layout layout = {.outline = outline,
-                            .browser = outline->owner->browser,
-                            .is_tree = !outline->shape.keys,
-                            .has_times = width >= (shows_lines ? 120 : 76)};
+    struct layout layout = {
+        .outline = outline, .browser = outline->owner->browser, .is_tree = !outline->shape.keys};
+    bool is_absolute = outline->baseline && layout.browser->measure.is_absolute;
+    bool has_both = width >= (shows_lines || layout.is_tree ? 120 : 76);
+    layout.has_shares = has_both || !is_absolute;
+    layout.has_times = has_both || is_absolute;
+    layout.change = WEIGHT_WIDTH + is_absolute;
     layout.has_second_figure = width >= 44 && !outline->shape.tree.self_only &&
                                (layout.is_tree ? outline->shape.tree.direction == CALLEES
                                                : (outline->shape.keys & ~KEYS_OF_LABELS) != 0);
@@ -184,7 +230,15 @@ struct layout outline_lay_out(struct outline *outline, int width)
     for (size_t i = 1; is_cramped && outline->columns[i]; i++)
         if (outline->columns[i] == KEY_DSO)
             layout.widths[i] = 0;
+    if (layout.source && width < ROOMY_WIDTH)
+        favour_source(&layout, room);
     fit_columns(&layout, room);
     fit_indentation(&layout, layout.is_tree ? room : width - 3 * WEIGHT_WIDTH);
     return layout;
+}
+
+void layout_free(struct layout *layout)
+{
+    vec_free(&layout->levels);
+    buf_free(&layout->scratch);
 }

@@ -10,17 +10,24 @@ enum { GAP = 2, MARKER_WIDTH = 2, GUIDE_WIDTH = 3, NAME_MIN = 24 };
 struct layout {
     struct outline *outline;
     const struct browser *browser;
-    bool is_tree, has_second_figure, has_times;
+    bool is_tree, has_second_figure;
+    bool has_shares, has_times;     /* of both sides of a comparison */
+    int change;                     /* the width of its first figure */
     int bar, trend, mostly, source; /* widths; 0 leaves one out */
     int figures; /* the width of all that stands between a marker and the columns */
     int widths[SORT_KEYS_MAX];
-    uint32_t hidden_levels, levels_max; /* of indentation, so that deep trees stay in sight */
-    int level_width;
-    struct buf scratch; /* for the caller to free */
+    /* The levels of indentation that take room, in order: in a deep tree, only those of the visible
+     * lines. */
+    u32_vec levels;
+    int level_width, hidden_levels;
+    struct buf scratch;
 };
 
 /* For the visible lines, so the outline's list has been placed. */
 struct layout outline_lay_out(struct outline *outline, int width);
+void layout_free(struct layout *layout);
+/* Where a level stands among `levels`, from 1, less the hidden ones; 0 if it takes no room. */
+int layout_rank(const struct layout *layout, uint32_t indent);
 
 const char *outline_heading(enum key column);
 /* What tells a row from its namesakes: its parameters, or else where it is declared. Valid until

@@ -180,3 +180,15 @@ void outline_relist(struct outline *outline)
     find_cursor(outline);
     list_set_count(&outline->list, outline->lines.count);
 }
+
+void outline_show_top(struct outline *outline)
+{
+    struct list *list = &outline->list;
+    if (!outline_search_filters(outline))
+        return;
+    list->first = 0;
+    if (list->cursor >= (size_t)list->page) {
+        list->cursor = 0;
+        list->has_moved = false;
+    }
+}

@@ -1,4 +1,5 @@
 /* An outline's life, and what keys and clicks do to it. */
+#include "browser/query/query.h"
 #include "browser/widgets/outline/state.h"
 
 enum { CHAIN_MAX = 64 }; /* lines of a single chain that one key unfolds */
@@ -45,6 +46,8 @@ static void regrow(struct outline *outline)
     forest_free(outline->forest);
     outline->shape.gathers_outside = outline->shape.keys & KEY_SYMBOL && !outline->options.only_row;
     outline->forest = forest_new(outline->selection, outline->baseline, &outline->shape);
+    trend_map_clear(&outline->trends);
+    outline_order_rows(outline);
     outline_relist(outline);
 }
 
@@ -54,14 +57,20 @@ void outline_refresh(struct outline *outline, const struct selection *selection)
     bool can_compare = selection == browser->selection && !outline->options.only_row;
     outline->selection = selection;
     outline->baseline = can_compare ? browser->baseline : NULL;
-    trend_map_clear(&outline->trends);
+    outline->shape.measure = browser->measure;
     regrow(outline);
+    const struct zoom *zoom = zoom_find(browser, ZOOM_TIME);
+    struct time_range range = zoom ? zoom->range : (struct time_range){0};
+    if (range.start != outline->range.start || range.end != outline->range.end)
+        outline_show_top(outline);
+    outline->range = range;
 }
 
 void outline_set_columns(struct outline *outline, const enum key *columns)
 {
     memset(outline->columns, 0, sizeof outline->columns);
     memset(outline->widths, 0, sizeof outline->widths);
+    outline->sorted_by = HEADING_SELF;
     outline->shape.keys = 0;
     for (size_t i = 0; columns[i]; i++)
         outline->shape.keys |= outline->columns[i] = columns[i];
@@ -151,6 +160,7 @@ static bool change_shape(struct outline *outline, enum action action)
             outline->list.has_moved = false;
     } else if (action == ACT_ORDER && shape->keys) {
         shape->order = shape->order == ORDER_BY_SELF ? ORDER_BY_TOTAL : ORDER_BY_SELF;
+        outline->sorted_by = HEADING_SELF;
     } else if (action == ACT_RECURSION || action == ACT_START_UP) {
         toggle_folding(browser, &shape->tree, action);
     } else {
@@ -173,6 +183,7 @@ static bool move(struct outline *outline, enum action action)
         if (*outline->owner->search && outline_search_filters(outline))
             list->has_moved = false;
         outline_relist(outline);
+        outline_show_top(outline);
         if (outline_search_filters(outline) || !*outline->owner->search)
             return true;
         list->cursor = 0;
@@ -231,6 +242,15 @@ bool outline_click(struct outline *outline, struct mouse mouse)
         abs(outline->owner->canvas.left + mouse.x - outline->marker_xs.items[row]) > 1)
         return false;
     return outline_act(outline, line->is_open ? ACT_FOLD : ACT_UNFOLD);
+}
+
+void outline_sort(struct outline *outline, int heading)
+{
+    if (heading <= HEADING_TOTAL)
+        outline->shape.order = heading == HEADING_SELF ? ORDER_BY_SELF : ORDER_BY_TOTAL;
+    outline->sorted_by = heading <= HEADING_TOTAL ? HEADING_SELF : heading;
+    outline->list = (struct list){0};
+    regrow(outline);
 }
 
 void outline_hints(const struct outline *outline, struct hints *out)

@@ -29,3 +29,6 @@ void outline_draw(struct outline *outline, struct canvas canvas);
 bool outline_act(struct outline *outline, enum action action);
 void outline_hints(const struct outline *outline, struct hints *out);
 bool outline_click(struct outline *outline, struct mouse mouse);
+
+/* Takes a click on one of its headings. */
+void outline_sort(struct outline *outline, int heading);

@@ -25,12 +25,17 @@ struct trend {
 
 MAP_DEFINE(trend_map, uint64_t, struct trend);
 
+/* What a click sorts by. The first two are the forest's own orders. */
+enum heading { HEADING_SELF, HEADING_TOTAL, HEADING_OLD, HEADING_NEW, HEADING_FIRST_COLUMN };
+
 struct outline {
     struct view *owner;
     struct outline_options options;
     struct row_key only_row;
     enum key columns[SORT_KEYS_MAX + 1];
     struct forest_options shape;
+    enum heading sorted_by;  /* HEADING_SELF leaves the rows in the order of `shape` */
+    struct time_range range; /* that the user had chosen at the last refresh */
     const struct selection *selection, *baseline;
     struct forest *forest; /* NULL before the first selection */
 
@@ -41,9 +46,9 @@ struct outline {
     branch_trail cursor; /* once it has been moved */
 
     /* For drawing. */
-    int widths[SORT_KEYS_MAX]; /* that the columns have needed so far */
-    int mostly_width;          /* likewise */
-    struct trend_map trends;   /* by branch id, of this selection */
+    int widths[SORT_KEYS_MAX];      /* that the columns have needed so far */
+    int mostly_width, source_width; /* likewise */
+    struct trend_map trends;        /* by branch id, of this selection */
     int trend_width;
     double trend_peak;
     struct source_cache sources;
@@ -58,7 +63,7 @@ static inline struct outline_line *outline_visible_line(const struct outline *ou
                                                                   : NULL;
 }
 
-/* outline_lines.c */
+/* lines.c */
 void outline_set_open(struct outline *outline, const struct branch *branch, bool is_open);
 /* Returns where it ends. */
 struct branch *outline_open_hottest_path(struct outline *outline, struct branch *branch);
@@ -69,10 +74,16 @@ bool outline_matches(const struct outline *outline, const struct branch *branch,
 /* A search filters a table, but in a tree it shows the way to its matches. */
 bool outline_search_filters(const struct outline *outline);
 
-/* outline_trends.c */
+/* Puts the hot rows of a table in sight. The cursor keeps its row if that is among them. */
+void outline_show_top(struct outline *outline);
+
+/* order.c: for a new forest, before any row is unfolded. */
+void outline_order_rows(struct outline *outline);
+
+/* trends.c */
 void outline_update_trends(struct outline *outline, int width);
 void outline_draw_trend(const struct outline *outline, int width, struct pen *pen,
                         const struct branch *row);
 
-/* outline_layout.c: the text of a row in one column; valid until `scratch` changes. */
+/* layout.c: the text of a row in one column; valid until `scratch` changes. */
 const char *outline_cell(const struct branch *row, enum key column, struct buf *scratch);

@@ -1,4 +1,5 @@
-/* The trend of each row's self time, worked out only for rows near the screen. */
+/* The trend of each row's self or total time, whichever orders the rows, worked out only for rows
+ * near the screen. */
 #include "browser/query/query.h"
 #include "browser/widgets/outline/state.h"
 #include "profile/timeline.h"
@@ -7,8 +8,10 @@ enum { TRENDS_AT_ONCE = 64 }; /* rows past the visible ones, so that scrolling f
 
 static bool lacks_trend(const struct outline *outline, const struct outline_line *line)
 {
-    return line->branch->is_row && line->branch->self.new.period > 0 &&
-           !trend_map_find(&outline->trends, line->branch->id.exact);
+    const struct branch *row = line->branch;
+    return row->is_row &&
+           (outline->shape.order == ORDER_BY_SELF ? row->self : row->total).new.period > 0 &&
+           !trend_map_find(&outline->trends, row->id.exact);
 }
 
 void outline_update_trends(struct outline *outline, int width)
@@ -36,8 +39,9 @@ void outline_update_trends(struct outline *outline, int width)
         }
     }
     AUTO_FREE double *periods = xcalloc(keys.count * width, sizeof *periods);
-    timeline_of_rows(browser->session->profile, &browser->filter, outline->shape.keys, keys.items,
-                     keys.count, query_trend_range(browser, width), periods, width);
+    timeline_of_rows(browser->session->profile, &browser->filter, outline->shape.keys,
+                     outline->shape.order, keys.items, keys.count,
+                     query_trend_range(browser, width), periods, width);
     for (size_t i = 0; i < ids.count; i++)
         memcpy(trend_map_insert(&outline->trends, ids.items[i], NULL)->periods, periods + i * width,
                width * sizeof *periods);

@@ -1,0 +1,89 @@
+#include "browser/guides.h"
+
+#include <stddef.h>
+
+#define KEYS(...)                                                                                  \
+    (const struct guide_key[])                                                                     \
+    {                                                                                              \
+        __VA_ARGS__,                                                                               \
+        {                                                                                          \
+            ACT_COUNT, NULL                                                                        \
+        }                                                                                          \
+    }
+
+#define SELF_AND_TOTAL "Self is the time in the row's own code, and Total adds all that it calls."
+
+/* clang-format off */
+#define ROW_KEYS                                                   \
+    {ACT_UNFOLD, "Unfold the row into its callers"},               \
+    {ACT_FOLD, "Fold it again"},                                   \
+    {ACT_REVERSE, "Unfold rows into callees, or callers again"},   \
+    {ACT_PROBE, NULL},                                             \
+    {ACT_HOTTEST, "Unfold the hottest path"},                      \
+    {ACT_FOLD_ALL, "Fold everything"}
+
+#define TABLE_KEYS                                                 \
+    {ACT_SEARCH, "Filter the rows: word, this|that, !not"},        \
+    {ACT_ORDER, NULL},                                             \
+    {ACT_GROUP, NULL},                                             \
+    ROW_KEYS
+
+#define NOT_A_TABLE {ACT_ORDER, ""}, {ACT_GROUP, ""}
+/* clang-format on */
+
+const struct guide functions_guide = {
+    "Functions", "The functions that take the time. " SELF_AND_TOTAL,
+    KEYS({ACT_SELECT, "Annotate the function, or zoom to a row that is not code"}, TABLE_KEYS)};
+
+const struct guide lines_guide = {
+    "Lines", "The source lines that take the time. " SELF_AND_TOTAL,
+    KEYS({ACT_SELECT, "Annotate the function, at this line"}, TABLE_KEYS)};
+
+const struct guide callers_guide = {
+    "Callers", "The calls that lead to one place, heaviest first.",
+    KEYS({ACT_SELECT, "Annotate the caller, at its call"}, ROW_KEYS, NOT_A_TABLE)};
+
+const struct guide tree_guide = {
+    "Tree", "The whole program as a tree of calls. " SELF_AND_TOTAL,
+    KEYS({ACT_SELECT, "Annotate the function"}, {ACT_UNFOLD, "Unfold the frame"},
+         {ACT_FOLD, "Fold it, or go to the frame above"}, {ACT_HOTTEST, "Unfold the hottest path"},
+         {ACT_REVERSE, "Top-down or bottom-up"}, {ACT_SEARCH, "Unfold the way to each match"},
+         {ACT_FOLD_ALL, "Fold everything"}, NOT_A_TABLE)};
+
+const struct guide flame_guide = {
+    "Flame",
+    "Each box is a function, as wide as its time, with what it calls below it. Boxes stand in the "
+    "order of their names, not of time.",
+    KEYS({ACT_SELECT, "Annotate the function"}, {ACT_UNFOLD, "Zoom into the box"},
+         {ACT_FOLD, "Zoom out"}, {ACT_FOLD_ALL, "Show the whole graph"},
+         {ACT_LEFT, "Go to the box on the left"}, {ACT_RIGHT, "Go to the box on the right"},
+         {ACT_HOTTEST, "Go to the end of the hottest path"},
+         {ACT_SEARCH, "Highlight the matches, and sum their share"},
+         {ACT_REVERSE, "Callees or callers below each box"},
+         {ACT_ZOOM_THREAD, "Zoom to this box's busiest thread"})};
+
+const struct guide probes_guide = {
+    "Probes", "The probes that are armed, their latest hits, and the callers of those.",
+    KEYS({ACT_SELECT, "Annotate a probe or a caller, or show a hit in full"},
+         {ACT_ZERO, "Forget this probe's hits"}, {ACT_UNFOLD, "Unfold a caller"},
+         {ACT_FOLD, "Fold it again"}, {ACT_HOTTEST, "Unfold the commonest callers"},
+         {ACT_FOLD_ALL, "Fold all the callers"}, {ACT_ZOOM_OBJECT, ""}, {ACT_ZOOM_THREAD, ""},
+         {ACT_ZOOM_KERNEL, ""}, NOT_A_TABLE)};
+
+const struct guide health_guide = {
+    "Health",
+    "What limits this profile, each with its cure, and where the names of each object came from.",
+    KEYS({ACT_SEARCH, "Search the page"})};
+
+const struct guide output_guide = {
+    "Output", "What the command has written. It is printed again when hotline quits.",
+    KEYS({ACT_LAST, "Go to the end, and follow new output"}, {ACT_LEFT, "Scroll left"},
+         {ACT_RIGHT, "Scroll right"}, {ACT_SEARCH, "Search the output"})};
+
+const struct guide annotation_guide = {
+    "Annotation", ANNOTATION_GUIDE,
+    KEYS({ACT_SELECT, "Follow a call or a jump, or show a line's instructions"}, {ACT_PROBE, NULL},
+         {ACT_HOTTEST, "Go to the hottest line"}, {ACT_BACK, "Go back"})};
+
+const struct guide picker_guide = {"Variables", "The variables that can be read at this place.",
+                                   KEYS({ACT_SELECT, "Watch the variables that are ticked"})};
