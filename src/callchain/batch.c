@@ -11,6 +11,9 @@ void batch_free(struct batch *batch)
     vec_each (attachment, &batch->attachments)
         (*attachment)->free(*attachment);
     vec_free(&batch->attachments);
+    vec_free(&batch->spans);
+    vec_free(&batch->wakings);
+    vec_free(&batch->waking_frames);
     vec_free(&batch->losses);
     vec_free(&batch->coverage);
     vec_free(&batch->notes);

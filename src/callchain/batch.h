@@ -24,9 +24,8 @@ struct location {
 struct context {
     uint32_t event;
     struct labels labels;
+    uint32_t waking; /* the number plus one of the stack that ended the wait, or 0 */
 };
-
-enum { STACK_DEPTH_MAX = 4000 }; /* frames, not counting inlined ones */
 
 /* Why a stack does not reach its root. Each has a cure of its own, and recordings keep the numbers.
  */
@@ -52,7 +51,18 @@ struct batch_sample {
     uint32_t context;
     uint16_t depth; /* at least 1; its frames follow those of the sample before */
     uint8_t cut;    /* enum stack_cut */
-    bool has_attachment;
+    bool has_attachment : 1, has_span : 1;
+};
+
+struct batch_span {
+    struct span span;
+    struct labels labels;
+};
+
+/* Where some thread ended a wait. Wakings are numbered as locations are. */
+struct batch_waking {
+    label_value comm;
+    uint32_t depth; /* its frames follow those of the one before */
 };
 
 struct batch_loss {
@@ -72,6 +82,9 @@ struct batch {
     VEC(struct batch_sample) samples;
     u32_vec frames;                       /* location numbers, leaf first within a sample */
     VEC(struct attachment *) attachments; /* of the samples that have one, in order; owned */
+    VEC(struct batch_span) spans;         /* likewise */
+    VEC(struct batch_waking) wakings;
+    u32_vec waking_frames;
     VEC(struct batch_loss) losses;
     uint64_t throttles;
     VEC(struct batch_coverage) coverage;

@@ -1,6 +1,8 @@
 #include "callchain/batcher.h"
 
-enum { CONTEXTS_REMEMBERED = 1 << 17 };
+#include "capture/waits/states.h"
+
+enum { CONTEXTS_REMEMBERED = 1 << 17, WAKINGS_MAX = 1 << 14 };
 
 void batcher_init(struct batcher *batcher, struct source *source, struct object_store *objects)
 {
@@ -9,6 +11,8 @@ void batcher_init(struct batcher *batcher, struct source *source, struct object_
         .processes = processes_new(&source->info, objects),
         .cache = location_cache_new(objects, source->info.arch),
         .batch = xcalloc(1, sizeof *batcher->batch),
+        .running.of = {[LABEL_STATE] = label_of_state(STATE_RUNNING),
+                       [LABEL_WAKER] = label_of_waker(WAKER_NONE)},
     };
     batcher->unwinder = unwinder_new(&source->info, batcher->processes, batcher->cache);
 }
@@ -20,6 +24,7 @@ void batcher_free(struct batcher *batcher)
     location_cache_free(batcher->cache);
     processes_free(batcher->processes);
     context_numbers_free(&batcher->contexts);
+    index_map_free(&batcher->wakings);
     vec_free(&batcher->notes);
 }
 
@@ -39,16 +44,45 @@ static uint32_t context_number(struct batcher *batcher, struct context context)
     return batcher->last_context_number = *number;
 }
 
+/* Past WAKINGS_MAX different ones, a waker is not known. */
+static uint32_t waking_number(struct batcher *batcher, const struct sample_details *details)
+{
+    static const struct perf_event_attr attr = {.sample_type = PERF_SAMPLE_CALLCHAIN,
+                                                .sample_max_stack = UNWOUND_BY_COPY};
+    if (details->waker_chain.count < 2)
+        return 0;
+    const struct record waker = {
+        .cpumode = PERF_RECORD_MISC_USER,
+        .sample = {.ip = {word_at(details->waker_chain.data, 1)}, .chain = details->waker_chain}};
+    const struct task *task =
+        processes_task(batcher->processes, details->waker_pid, details->span.waker_tid);
+    const struct stack *stack = unwinder_unwind(batcher->unwinder, &waker, &attr, task->process);
+    struct batch_waking waking = {interned_number(task->comm), (uint32_t)stack->depth};
+    uint64_t key = hash_mix(hash_bytes(stack->locations, stack->depth * sizeof *stack->locations),
+                            waking.comm);
+    const uint32_t *known = index_map_find(&batcher->wakings, key);
+    if (known || batcher->wakings.count == WAKINGS_MAX)
+        return known ? *known : 0;
+    vec_push(&batcher->batch->wakings, waking);
+    for (size_t i = 0; i < stack->depth; i++)
+        vec_push(&batcher->batch->waking_frames, stack->locations[i]);
+    uint32_t number = (uint32_t)batcher->wakings.count + 1;
+    return *index_map_insert(&batcher->wakings, key, NULL) = number;
+}
+
 static void add_sample(struct batcher *batcher, const struct record *record,
                        const struct perf_event_attr *attr)
 {
+    const struct sample_details *details = record->sample.details;
+    struct context context = {record->event, details ? details->labels : batcher->running,
+                              details ? waking_number(batcher, details) : 0};
     const struct task *task = processes_task(batcher->processes, record->pid, record->tid);
     const struct stack *stack = unwinder_unwind(batcher->unwinder, record, attr, task->process);
-    struct context context = {record->event,
-                              {{[LABEL_COMM] = interned_number(task->comm),
-                                [LABEL_PID] = label_of_number(record->pid),
-                                [LABEL_TID] = label_of_number(record->tid),
-                                [LABEL_CPU] = label_of_number(record->cpu)}}};
+    context.labels.of[LABEL_COMM] = interned_number(task->comm);
+    context.labels.of[LABEL_PID] = label_of_number(record->pid);
+    context.labels.of[LABEL_TID] = label_of_number(record->tid);
+    context.labels.of[LABEL_CPU] = label_of_number(record->cpu);
+    bool has_span = details && details->span.samples;
     struct batch *batch = batcher->batch;
     vec_push(&batch->samples, {
                                   .time = record->time,
@@ -58,7 +92,10 @@ static void add_sample(struct batcher *batcher, const struct record *record,
                                   .depth = (uint16_t)stack->depth,
                                   .cut = (uint8_t)stack->cut,
                                   .has_attachment = record->sample.attachment,
+                                  .has_span = has_span,
                               });
+    if (has_span)
+        vec_push(&batch->spans, {details->span, context.labels});
     if (record->sample.attachment)
         vec_push(&batch->attachments, record->sample.attachment);
     vec_reserve(&batch->frames, batch->frames.count + stack->depth);

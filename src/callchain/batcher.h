@@ -15,16 +15,18 @@ struct batcher {
     struct context_numbers contexts;
     struct context last_context;
     uint32_t last_context_number, context_count;
-    note_vec notes;      /* all that have been found */
-    size_t notes_sent;   /* how many of those have gone out in batches */
-    size_t source_notes; /* how many of the source's are among them */
+    struct index_map wakings; /* by a hash of their name and stack */
+    struct labels running;    /* what holds for a sample without details */
+    note_vec notes;           /* all that have been found */
+    size_t notes_sent;        /* how many of those have gone out in batches */
+    size_t source_notes;      /* how many of the source's are among them */
 };
 
 /* The source and the store are borrowed. */
 void batcher_init(struct batcher *batcher, struct source *source, struct object_store *objects);
 void batcher_free(struct batcher *batcher);
 
-/* `attr` is how a sample was taken, or NULL if it is the source's own. The batch takes its
+/* `attr` is how a sample was taken, or NULL if its event says so. The batch takes its
  * attachment. Returns what processes_apply() does. */
 const struct mapping *batcher_add(struct batcher *batcher, const struct record *record,
                                   const struct perf_event_attr *attr);

@@ -8,6 +8,7 @@
 #include "callchain/batcher.h"
 #include "callchain/bursts.h"
 #include "callchain/rewriter.h"
+#include "callchain/waits/ledger.h"
 #include "symbols/find/perf_cache.h"
 
 enum {
@@ -24,15 +25,19 @@ enum {
 /* How long the reader waits for the queue's producer: as it goes, and for its last records. */
 #define FLUSH_PATIENCE (20 * NS_PER_MS)
 #define LAST_PATIENCE (10 * NS_PER_SECOND)
+/* How late a live source that does not tell the time may give a record. */
+#define SOURCE_DELAY_MAX (150 * NS_PER_MS)
 
 struct feed {
     struct source *source;
     struct feed_options options;
     struct spool *spool;
-    struct batcher batcher; /* these four are the reader's */
+    struct batcher batcher; /* these five are the reader's */
     struct rewriter rewriter;
     struct bursts bursts;
-    uint64_t queued_before_rest; /* the newest time in the queue when the source last rested */
+    struct ledger *ledger; /* NULL unless the plan has elapsed time */
+    /* The newest time in the prober's queue when the source last rested. */
+    uint64_t queued_before_rest;
     pthread_t reader;
     int wakeup;
     atomic_bool is_closing;
@@ -65,6 +70,8 @@ static void send_batch(struct feed *feed, bool is_final)
 {
     if (feed->spool)
         spool_add_notes(feed->spool, &feed->source->notes);
+    if (feed->options.observer)
+        observer_add_notes(feed->options.observer, &feed->source->notes);
     struct batch *batch = batcher_take(&feed->batcher, is_final);
     if (!batch && !is_final)
         return;
@@ -102,7 +109,7 @@ static void keep_record(struct feed *feed, const struct record *record,
                         const struct mapping *mapping)
 {
     if (record->kind == RECORD_SAMPLE && feed->options.raw_stacks)
-        record = rewriter_raw_sample(&feed->rewriter, record, &feed->source->info);
+        record = rewriter_raw_sample(&feed->rewriter, record, &feed->options.plan->info);
     else if (record->kind == RECORD_SAMPLE)
         record = rewriter_sample(&feed->rewriter, record, feed->batcher.unwinder);
     else if (record->kind == RECORD_MMAP)
@@ -114,14 +121,11 @@ static void keep_record(struct feed *feed, const struct record *record,
         write_table_mmaps(feed, record, mapping);
 }
 
+/* The record's event has the plan's number, or is a watch's. */
 static void take_record(struct feed *feed, const struct record *record,
-                        const struct queued_record *queued)
+                        const struct perf_event_attr *attr, bool is_kept)
 {
     struct record loss;
-    if (record->kind == RECORD_BURST)
-        bursts_add(&feed->bursts, record->burst);
-    if (record->kind == RECORD_SAMPLE && !queued && bursts_cover(&feed->bursts, record->time))
-        return;
     if (record->kind == RECORD_SAMPLE && feed->queued_bytes > LIVE_QUEUE_BYTES) {
         record_drop(record);
         loss = *record;
@@ -130,27 +134,61 @@ static void take_record(struct feed *feed, const struct record *record,
         loss.loss = LOSS_UNREAD;
         record = &loss;
     }
-    const struct mapping *mapping =
-        batcher_add(&feed->batcher, record, queued ? queued->attr : NULL);
-    if (!queued && (feed->spool || feed->options.writer))
+    const struct mapping *mapping = batcher_add(&feed->batcher, record, attr);
+    if (is_kept && (feed->spool || feed->options.writer))
         keep_record(feed, record, mapping);
+}
+
+static void take_from_ledger(void *context, const struct record *record)
+{
+    struct feed *feed = context;
+    take_record(feed, record, &feed->options.plan->info.events.items[record->event].attr, true);
+}
+
+static void take_from_source(struct feed *feed, struct record *record)
+{
+    if (record->kind == RECORD_SAMPLE && bursts_cover(&feed->bursts, record->time))
+        return;
+    if (feed->ledger)
+        ledger_add(feed->ledger, record);
+    const struct perf_event_attr *attr = &feed->source->info.events.items[record->event].attr;
+    uint32_t number = feed->options.plan->of_source.items[record->event].number;
+    record->event = number == NO_EVENT ? 0 : number;
+    if (record->kind == RECORD_SAMPLE ? number != NO_EVENT && !record->sample.was_queued
+                                      : number != NO_EVENT || record->kind != RECORD_COVERAGE)
+        take_record(feed, record, attr, true);
+}
+
+static void take_from_queue(struct feed *feed, enum producer producer,
+                            const struct queued_record *queued)
+{
+    const struct record *record = &queued->record;
+    if (record->kind == RECORD_BURST)
+        bursts_add(&feed->bursts, record->burst);
+    else if (record->kind == RECORD_SAMPLE && producer == PRODUCER_OBSERVER)
+        ledger_add_observation(feed->ledger, record, queued->attr);
+    else
+        take_record(feed, record, queued->attr, producer != PRODUCER_PROBER);
 }
 
 /* Takes the queue's records that come before what the source has just given. A queued sample must
  * not see a later exec or exit, so before those the producer is asked for all that it has. */
-static void merge_queue(struct feed *feed, enum source_status status, const struct record *record)
+static void merge_queue(struct feed *feed, enum producer producer, enum source_status status,
+                        const struct record *record)
 {
-    struct record_queue *queue = feed->options.queue;
+    struct record_queue *queue = feed->options.queues[producer];
     uint64_t until = status == SOURCE_END ? UINT64_MAX : record->time;
     if (status != SOURCE_RECORD || record->kind != RECORD_SAMPLE)
         record_queue_flush(queue, until ?: UINT64_MAX,
                            status == SOURCE_END ? LAST_PATIENCE : FLUSH_PATIENCE);
-    if (status == SOURCE_IDLE) {
+    if (status == SOURCE_IDLE && producer == PRODUCER_OBSERVER) {
+        until = MAX(until, clock_now() - SOURCE_DELAY_MAX);
+    } else if (status == SOURCE_IDLE) {
         until = MAX(until, feed->queued_before_rest);
         feed->queued_before_rest = record_queue_newest(queue);
     }
     for (const struct queued_record *queued; (queued = record_queue_next(queue, until));)
-        take_record(feed, &queued->record, queued);
+        take_from_queue(feed, producer, queued);
 }
 
 static void pass_on(struct feed *feed)
@@ -168,18 +206,23 @@ static void *read_source(void *argument)
     for (enum source_status status = SOURCE_IDLE; status != SOURCE_END && !feed->is_closing;) {
         record.time = 0;
         status = feed->source->ops->next(feed->source, &record);
-        if (feed->options.queue)
-            merge_queue(feed, status, &record);
+        if (status == SOURCE_END)
+            observer_stop(feed->options.observer);
+        for (enum producer producer = 0; producer < PRODUCER_COUNT; producer++)
+            if (feed->options.queues[producer])
+                merge_queue(feed, producer, status, &record);
         if (status == SOURCE_IDLE)
             pass_on(feed);
         if (status != SOURCE_RECORD)
             continue;
-        take_record(feed, &record, NULL);
+        take_from_source(feed, &record);
         if (batch_bytes(feed->batcher.batch) >= batch_limit) {
             send_batch(feed, false);
             batch_limit = MIN(2 * batch_limit, BATCH_BYTES);
         }
     }
+    if (feed->ledger)
+        ledger_close(feed->ledger, &feed->source->notes);
     send_batch(feed, true);
     return NULL;
 }
@@ -191,7 +234,7 @@ struct feed *feed_start(struct source *source, struct object_store *objects,
     feed->source = source;
     feed->options = *options;
     if (options->spool) {
-        struct source_info info = rewriter_info(&source->info, false);
+        struct source_info info = rewriter_info(&options->plan->info, false);
         feed->spool = spool_new(&info, SPOOL_DEFAULT_CAP);
         vec_free(&info.events);
     }
@@ -199,6 +242,9 @@ struct feed *feed_start(struct source *source, struct object_store *objects,
     pthread_mutex_init(&feed->lock, NULL);
     pthread_cond_init(&feed->has_room, NULL);
     batcher_init(&feed->batcher, source, objects);
+    if (event_plan_derives(options->plan))
+        feed->ledger = ledger_new(&(struct ledger_options){
+            options->plan, &feed->batcher, options->observer, take_from_ledger, feed});
     feed->reader = thread_start("reader", read_source, feed);
     return feed;
 }
@@ -217,6 +263,7 @@ void feed_free(struct feed *feed)
         batch_free(feed->batches.items[i]);
     vec_free(&feed->batches);
     vec_free(&feed->sampled);
+    ledger_free(feed->ledger);
     batcher_free(&feed->batcher);
     rewriter_free(&feed->rewriter);
     if (feed->spool)
@@ -225,6 +272,11 @@ void feed_free(struct feed *feed)
     pthread_mutex_destroy(&feed->lock);
     close(feed->wakeup);
     free(feed);
+}
+
+void feed_wake_dormant(struct feed *feed)
+{
+    ledger_wake_dormant(feed->ledger);
 }
 
 int feed_fd(const struct feed *feed)

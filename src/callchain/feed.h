@@ -1,36 +1,47 @@
-/* The reader thread: drains a source and a queue, follows their processes, unwinds their samples
- * and hands them over as batches. The functions here belong to the thread that started the feed. */
+/* The reader thread: drains a source and some queues, follows their processes, unwinds their
+ * samples and hands them over as batches. The functions here belong to the thread that started the
+ * feed. */
 #pragma once
 
 #include "callchain/batch.h"
 #include "capture/perfdata/spool.h"
 #include "capture/perfdata/writer.h"
 #include "capture/record_queue.h"
+#include "capture/waits/event_plan.h"
+#include "capture/waits/observer.h"
+
+/* Who has a queue. The prober's records are neither spooled nor written. */
+enum producer { PRODUCER_PROBER, PRODUCER_OBSERVER, PRODUCER_COUNT };
 
 struct feed_options {
+    const struct event_plan *plan; /* of the source's events, which batches are numbered by */
     /* Keep the source's records, unwound, in a capped unlinked file for feed_save(). */
     bool spool;
     /* Gets every record, and belongs to the reader thread until the feed is freed. A failed write
      * stops the source. Open it with feed_open_writer(). */
     struct writer *writer;
     bool raw_stacks; /* as in the writer's options */
-    /* More records for a live source, or NULL. They are neither spooled nor written. */
-    struct record_queue *queue;
+    /* For a live source; any may be NULL. */
+    struct record_queue *queues[PRODUCER_COUNT];
+    struct observer *observer;
 };
 
 struct feed;
 
-/* As writer_open(), for the records that a feed over a source with this `info` will write. */
+/* As writer_open(), for the records that a feed whose plan has this `info` will write. */
 MUST_CHECK struct error *feed_open_writer(const char *path, const struct source_info *info,
                                           const struct writer_options *options,
                                           struct writer **out);
 
-/* The source, the queue and the store must outlive the feed, which is the source's reading thread.
+/* All that it is given must outlive the feed, which is the source's reading thread.
  */
 struct feed *feed_start(struct source *source, struct object_store *objects,
                         const struct feed_options *options);
 /* Stops the source, waits for the thread, and drops the batches that were not taken. */
 void feed_free(struct feed *feed);
+
+/* From now on it gives the dormant event of its plan. */
+void feed_wake_dormant(struct feed *feed);
 
 /* Readable while a batch waits, and once the feed has ended. */
 int feed_fd(const struct feed *feed);

@@ -19,7 +19,8 @@ struct source_info rewriter_info(const struct source_info *info, bool raw_stacks
         struct perf_event_attr *attr = &vec_push(&copy.events, *event)->attr;
         if (raw_stacks) {
             attr->exclude_callchain_user |= has_stack_copy(attr);
-        } else if (attr->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)) {
+        } else if (attr->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER) &&
+                   attr->sample_max_stack != UNWOUND_BY_COPY) {
             attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
             attr->sample_max_stack = unwinds_by_copy(attr) || has_call_stack_branches(attr)
                                          ? UNWOUND_BY_COPY

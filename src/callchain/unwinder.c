@@ -112,6 +112,7 @@ struct unwinder *unwinder_new(const struct source_info *info, const struct proce
 void unwinder_free(struct unwinder *unwinder)
 {
     stack_faults_free(&unwinder->walk.faults);
+    frame_shapes_free(&unwinder->walk.frame_shapes);
     departures_free(&unwinder->walk.calls);
     vec_free(&unwinder->walk.functions);
     index_map_free(&unwinder->walk.fitting);

@@ -4,9 +4,6 @@
 
 #include "callchain/location_cache.h"
 
-/* An attr's sample_max_stack in a recording whose chains hotline has made, and by what means. */
-enum { UNWOUND_BY_COPY = STACK_DEPTH_MAX + 1, UNWOUND_BY_FRAME_POINTERS };
-
 /* Whether the event's stack copies are meant to replace its frame-pointer chains. A small copy
  * only mends them. */
 static inline bool unwinds_by_copy(const struct perf_event_attr *attr)

@@ -5,6 +5,7 @@
 
 #include "callchain/cfi_step.h"
 #include "callchain/guess/departures.h"
+#include "callchain/guess/guess.h"
 #include "callchain/stack_faults.h"
 #include "callchain/unwinder.h"
 
@@ -14,6 +15,8 @@ enum side { SIDE_USER, SIDE_KERNEL, SIDE_OTHER };
 /* CPUs with LBR call stacks keep one of these numbers of entries. */
 enum { LBR_ENTRIES_FEW = 16, LBR_ENTRIES_MANY = 32 };
 
+MAP_DEFINE(frame_shapes, uint32_t, struct frame_shape);
+
 struct walk {
     const struct processes *processes;
     struct location_cache *cache;
@@ -22,6 +25,7 @@ struct walk {
     uint64_t lowest_address, kernel_max_stack;
     uint64_t branch_depth; /* as stated, or else the least that fits the samples so far */
     struct stack_faults faults;
+    struct frame_shapes frame_shapes; /* by location */
     /* For walk_calls.c. */
     struct departures calls;
     function_vec functions;   /* by location; NULL until it is asked for */
@@ -64,6 +68,11 @@ void walk_rest_of_chain(struct walk *walk, struct words user_part, size_t first)
 void walk_check_chain(struct walk *walk, size_t first, bool may_be_exact);
 /* Adds the calls of an LBR call stack. */
 void walk_branches(struct walk *walk, struct words user_part);
+
+/* walk_frame_search.c */
+
+/* Sets the frame pointer of the stepper's frame, which is the last of the stack. */
+void walk_find_frame_pointer(struct walk *walk);
 
 /* walk_copy.c */
 

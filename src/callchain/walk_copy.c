@@ -98,6 +98,13 @@ static inline const struct cfi_rule *next_rule(struct walk *walk)
     return walk->python_trampoline;
 }
 
+static bool needs_frame_pointer(const struct walk *walk, const struct cfi_rule *rule)
+{
+    return rule->kind == CFI_UNKNOWN ||
+           (rule->kind == CFI_STEP && !rule->is_signal_return &&
+            (rule->cfa.kind == CFI_EXPRESSION || rule->cfa.base == walk->arch->fp));
+}
+
 void walk_copy(struct walk *walk, struct words user_part, bool is_mending)
 {
     struct stepper *stepper = &walk->stepper;
@@ -115,9 +122,13 @@ void walk_copy(struct walk *walk, struct words user_part, bool is_mending)
         uint32_t location = walk_find_user_location(walk, &pc, false);
         rule = location == NO_LOCATION ? rule : location_cache_rule(walk->cache, location);
     }
+    bool lacks_frame_pointer =
+        !stepper_sampled_register(stepper, walk->arch->fp, &(uint64_t){0}) && stepper->stack.size;
     for (; rule->kind != CFI_OUTERMOST; rule = next_rule(walk)) {
         if (is_mending && rule != walk->python_trampoline && splice_chain(walk, user_part))
             return;
+        if (lacks_frame_pointer && !stepper_frame(stepper)->fp && needs_frame_pointer(walk, rule))
+            walk_find_frame_pointer(walk);
         enum step_result result = stepper_step(stepper, rule);
         if (result != STEP_DONE) {
             if (is_mending)

@@ -125,7 +125,8 @@ static enum source_status count(struct checked_source *self, const struct record
     self->exits += record->kind == RECORD_EXIT;
     self->thread_exits += record->kind == RECORD_EXIT && record->tid != record->pid;
     self->lost += record->kind == RECORD_LOST ? record->lost : 0;
-    if (record->kind == RECORD_SAMPLE && record->event == self->event) {
+    if (record->kind == RECORD_SAMPLE && record->event == self->event &&
+        !record->sample.was_queued) {
         self->sampled += record->sample.period;
         self->samples++;
     }

@@ -15,7 +15,11 @@
     X(TID, NUMBER, "tid", "tid", 0, "TID,...", "only these threads", .heading = "Tid",             \
       .screen_heading = "TID", .noun = "thread")                                                   \
     X(CPU, NUMBER, "cpu", "cpu", 'C', "CPUS", "only these CPUs, as in 0,2-3", .heading = "CPU",    \
-      .noun = "CPU")
+      .noun = "CPU")                                                                               \
+    X(STATE, TEXT, "state", "states", 0, "STATE,...", "only time in these states, as in lock,io",  \
+      .heading = "State", .noun = "state")                                                         \
+    X(WAKER, TEXT, "waker", "wakers", 0, "NAME,...", "only waits that these functions ended",      \
+      .heading = "Waker", .noun = "waker")
 
 #define LABEL_ID(id, ...) LABEL_##id,
 enum label { LABELS(LABEL_ID) LABEL_COUNT };

@@ -58,12 +58,27 @@ static struct error *open_sampler(struct target *target, const struct sampling_o
     return error;
 }
 
+static bool may_read_threads(const struct scope *scope)
+{
+    AUTO_FREE struct buf text = {0};
+    const pid_vec *ids = scope->pids.count ? &scope->pids : &scope->tids;
+    return vec_any(id, ids, procfs_read(&text, "/proc/%d/syscall", *id));
+}
+
 struct error *live_open(struct target *target, const struct sampling_options *options,
                         struct source **out)
 {
     if (options->frequency && options->period)
         return error_usage("-F and -c both say how often to sample; choose one");
     struct error *error = open_sampler(target, options, out);
+    if (error && options->may_take_no_samples && options->sampler == SAMPLER_AUTO &&
+        perf_was_refused(error->code) && may_read_threads(target_scope(target))) {
+        *out = still_source_open(target);
+        notes_add(&(*out)->notes, "no-running-stacks", NULL, strstr(error->message, "; ") + 2,
+                  "running time has no stacks, since perf events are refused here");
+        error_free(error);
+        error = NULL;
+    }
     if (error)
         return error;
     *out = coverage_check(*out, target_scope(target));

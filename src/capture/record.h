@@ -8,6 +8,7 @@
 #include "base/address.h"
 #include "base/cursor.h"
 #include "capture/coverage.h"
+#include "capture/labels.h"
 #include "capture/losses.h"
 
 /* How the path of the kernel's own mapping starts. The symbol at its `offset` follows. */
@@ -23,6 +24,7 @@ enum record_kind {
     RECORD_THROTTLE,
     RECORD_BURST,
     RECORD_COVERAGE,
+    RECORD_SWITCH,
 };
 
 /* 64-bit words in our byte order, maybe unaligned: read them with word_at(). */
@@ -45,6 +47,33 @@ struct burst {
     uint64_t start, end;
 };
 
+/* From here on, times are false: a span there belongs to the run, but to no part of it. */
+#define TIME_UNPLACED UINT64_C(0xffffffff00000000)
+
+/* The time over which a sample's period is spread. */
+struct span {
+    uint64_t start, end;
+    uint32_t samples; /* how many it counts as; 0 if the sample has no span */
+    /* The rest is for a wait. An unfinished one gets its waker from the part that ends it. */
+    pid_t holder;    /* of the mutex, or 0 */
+    pid_t waker_tid; /* or 0 */
+    bool is_unfinished, continues;
+    bool ends_thread;
+};
+
+/* What a producer knows about a sample that perf's format has no field for. Recordings keep it. */
+struct sample_details {
+    struct labels labels; /* of text; those that are not 0 hold for the sample */
+    struct span span;
+    pid_t waker_pid;
+    struct words waker_chain; /* as `chain`, with only the user's part */
+};
+
+enum { STACK_DEPTH_MAX = 4000 }; /* frames, not counting inlined ones */
+
+/* An attr's sample_max_stack where hotline has made the chains, and by what means. */
+enum { UNWOUND_BY_COPY = STACK_DEPTH_MAX + 1, UNWOUND_BY_FRAME_POINTERS };
+
 struct sample_record {
     run_addr ip;
     uint64_t period;
@@ -54,8 +83,12 @@ struct sample_record {
     struct words regs;     /* user registers: one for each bit of the attr's sample_regs_user */
     struct bytes stack;    /* the valid bytes of the user stack, from its pointer up */
     bool stack_is_full;    /* the copy ended for lack of room, not at the top of the stack */
-    struct bytes raw;      /* a tracepoint's payload */
-    struct attachment *attachment; /* or NULL */
+    /* It is no sample of its event, but shows where the thread waited for a CPU. Only the ledger
+     * takes it, and its period is only a weight. */
+    bool was_queued;
+    struct bytes raw;                     /* a tracepoint's payload */
+    struct attachment *attachment;        /* or NULL */
+    const struct sample_details *details; /* or NULL */
 };
 
 struct mmap_record {
@@ -91,8 +124,20 @@ struct record {
         };
         struct burst burst;
         struct coverage coverage;
+        struct {
+            bool is_out, is_preempted;
+        } switched;
     };
 };
+
+/* For a sample without one, its moment. */
+static inline struct span sample_span(const struct record *record)
+{
+    const struct sample_details *details = record->sample.details;
+    return details && details->span.samples
+               ? details->span
+               : (struct span){record->time, record->time, .samples = 1};
+}
 
 /* For a record that goes no further. */
 static inline void record_drop(const struct record *record)

@@ -14,6 +14,7 @@ enum { QUEUE_BYTES_MAX = 64 << 20 };
 struct queue_entry {
     struct queued_record queued;
     STAILQ_ENTRY(queue_entry) link;
+    struct sample_details details;
     size_t size;
     uint8_t copies[];
 };
@@ -68,6 +69,11 @@ static struct queue_entry *copy_record(const struct record *record)
         keep_copy(&sample->regs.data, 8 * sample->regs.count, &room);
         keep_copy(&sample->stack.data, sample->stack.size, &room);
         sample->branches.count = sample->raw.size = 0;
+        if (from->details) {
+            entry->details = (struct sample_details){.labels = from->details->labels,
+                                                     .span = from->details->span};
+            sample->details = &entry->details;
+        }
     }
     return entry;
 }

@@ -5,7 +5,7 @@
 #include "capture/record.h"
 
 struct queued_record {
-    struct record record;               /* with copies of its chain, registers and stack */
+    struct record record;               /* with copies of its chain, registers, stack and labels */
     const struct perf_event_attr *attr; /* how a sample was taken; it outlives the queue */
 };
 

@@ -1,4 +1,4 @@
-/* The two kinds of live source, between which live_open() chooses. */
+/* The kinds of live source, between which live_open() chooses. */
 #pragma once
 
 #include "capture/live.h"
@@ -23,6 +23,11 @@ MUST_CHECK struct error *ptrace_source_open(struct target *target,
                                             const struct sampling_options *options,
                                             struct source **out);
 
+struct source *still_source_open(struct target *target);
+
 /* Why the ptrace sampler cannot do what is asked, if it cannot. */
 MUST_CHECK struct error *ptrace_source_check(const struct scope *scope,
                                              const struct sampling_options *options);
+
+/* From now on it also gives samples with `was_queued`. */
+void ptrace_source_report_queued(struct target *target);

@@ -17,9 +17,10 @@ struct source_info {
     VEC(struct source_event) events; /* at least one */
     enum arch arch;
     bool is_live;
-    const char *title;   /* the recording's path, or the target: "shop (4121)" */
-    const char *sampler; /* of a live source: "perf" or "ptrace" */
-    const char *machine; /* as uname -m */
+    bool has_dormant_event; /* the last has no samples, unless the user asks for it later */
+    const char *title;      /* the recording's path, or the target: "shop (4121)" */
+    const char *sampler;    /* of a live source: "perf" or "ptrace" */
+    const char *machine;    /* as uname -m */
     const char *hostname;
     const char *kernel_release;
     uint64_t first_time, last_time; /* of the samples; 0 if not known in advance */

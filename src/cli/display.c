@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "capture/perfdata/event_names.h"
+#include "capture/waits/states.h"
 #include "cli/command.h"
 #include "cli/options/time.h"
 #include "export/annotation/annotation.h"
@@ -24,6 +25,16 @@ static struct error *check_path(const char *option, const char *path)
     return error_advise(error_errno(errno, "cannot use %s %s", option, path), "check the path");
 }
 
+static struct error *check_states(const u32_vec *states)
+{
+#define AFTER_SPACE(id, name, letter) " " name
+    vec_each (state, states)
+        if (state_of_label(*state) == STATE_UNKNOWN)
+            return error_usage("there is no state '%s'; the states are" THREAD_STATES(AFTER_SPACE),
+                               interned_text(*state));
+    return NULL;
+}
+
 struct error *display_prepare(struct display_settings *display)
 {
     struct config *config = cli_config();
@@ -33,6 +44,7 @@ struct error *display_prepare(struct display_settings *display)
         error = check_path("-k", symbols->vmlinux);
     if (!error)
         error = check_path("--kallsyms", symbols->kallsyms);
+    error = error ?: check_states(&display->filter.labels[LABEL_STATE]);
     if (!error && display->theme)
         error = config_apply_theme(config, display->theme);
     if (error)
@@ -72,6 +84,7 @@ struct session_options display_session_options(const struct display_settings *di
                                     .unused_keys = display->browses ? 0 : ~used,
                                     .spool = display->choice.format == FORMAT_SCRIPT,
                                     .own = display->own,
+                                    .elapsed_events = elapsed_events_named(display->event),
                                     .only_symbol =
                                         display->filter.own_code ? NULL : display->only_symbol};
 }
@@ -91,9 +104,16 @@ static struct error *choose_event(const struct session *session, const char *typ
             *out = event;
         buf_printf(&names, "%s%s", event ? ", " : "", name);
     }
-    return *out != UINT32_MAX ? NULL
-                              : error_new("%s has no event '%s'; it has %s", session->title, typed,
-                                          buf_text(&names));
+    if (*out != UINT32_MAX)
+        return NULL;
+    struct error *error =
+        error_new("%s has no event '%s'; it has %s", session->title, typed, buf_text(&names));
+    return elapsed_events_named(typed)
+               ? error_advise(error,
+                              "record with hotline record -e %s, or with perf record -g "
+                              "--switch-events -e cpu-clock -e context-switches/period=1/",
+                              typed)
+               : error;
 }
 
 struct error *display_open_recordings(struct display_settings *display, string_vec paths,

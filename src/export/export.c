@@ -124,7 +124,7 @@ unsigned export_labels(enum format format, const struct report_options *options)
 {
     if (format == FORMAT_TEXT || format == FORMAT_JSON)
         return report_keys(options) & KEYS_OF_LABELS;
-    return format == FORMAT_PPROF ? KEYS_OF_LABELS & ~KEY_CPU : KEY_COMM;
+    return format == FORMAT_PPROF ? KEYS_OF_LABELS & ~KEY_CPU : KEY_COMM | KEY_STATE;
 }
 
 struct error *export_profile(struct output *output, enum format format, struct session *session,

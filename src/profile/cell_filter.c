@@ -1,6 +1,7 @@
 #include "profile/cell_filter.h"
 
 #include "base/clock.h"
+#include "profile/waits.h"
 
 /* A bucket that has decayed below this many samples cannot change any figure that is shown. */
 #define NEGLIGIBLE_SAMPLES 0.03
@@ -15,7 +16,7 @@ static bool allows_name(const string_vec *list, const char *name, const char *ot
 
 unsigned filter_keys(const struct filter *filter)
 {
-    unsigned keys = 0;
+    unsigned keys = filter->no_idle ? KEY_TID | KEY_STATE : 0;
     for (enum label label = 0; label < LABEL_COUNT; label++)
         keys |= filter->labels[label].count ? KEY_OF(label) : 0;
     return keys;
@@ -96,14 +97,34 @@ static bool *test_stacks(const struct profile *profile, const struct filter *fil
     return passes;
 }
 
+static void leave_out_idle(struct cell_filter *cell_filter)
+{
+    const struct profile *profile = cell_filter->profile;
+    AUTO_FREE struct index_map idle = {0};
+    profile_find_idle(profile, cell_filter->filter, &idle);
+    for (size_t i = 0; idle.count && i < profile->contexts.count; i++) {
+        uint32_t *is_counted =
+            cell_filter->contexts[i]
+                ? index_map_find(&idle, profile->contexts.items[i].labels.of[LABEL_TID])
+                : NULL;
+        if (is_counted) {
+            cell_filter->contexts[i] = cell_filter->allows_all = false;
+            cell_filter->idle_threads += !*is_counted;
+            *is_counted = true;
+        }
+    }
+}
+
 struct cell_filter cell_filter_make(const struct profile *profile, const struct filter *filter)
 {
-    struct cell_filter cell_filter = {profile, filter,
-                                      xcalloc(profile->contexts.count, sizeof(bool)), NULL, true};
+    struct cell_filter cell_filter = {
+        profile, filter, xcalloc(profile->contexts.count, sizeof(bool)), .allows_all = true};
     for (size_t i = 0; i < profile->contexts.count; i++) {
         cell_filter.contexts[i] = filter_allows_context(filter, &profile->contexts.items[i]);
         cell_filter.allows_all &= cell_filter.contexts[i];
     }
+    if (filter->no_idle)
+        leave_out_idle(&cell_filter);
     if (filter->kernel_only || filter->dsos.count || filter->symbols.count) {
         cell_filter.allows_all = false;
         cell_filter.stacks = test_stacks(profile, filter);

@@ -7,9 +7,10 @@
 struct cell_filter {
     const struct profile *profile;
     const struct filter *filter;
-    bool *contexts;  /* by context */
-    bool *stacks;    /* by stack; NULL when the filter does not look at leaves */
-    bool allows_all; /* of the cells of any bucket */
+    bool *contexts;      /* by context */
+    bool *stacks;        /* by stack; NULL when the filter does not look at leaves */
+    bool allows_all;     /* of the cells of any bucket */
+    size_t idle_threads; /* that it would otherwise allow */
 };
 
 struct cell_filter cell_filter_make(const struct profile *profile, const struct filter *filter);

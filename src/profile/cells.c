@@ -7,8 +7,9 @@
 enum {
     PREFETCH_FROM_STACKS = 8192, /* fewer stay in the cache anyway */
     BUCKETS_MAX = 512,
-    BUCKETS_FEW = 12,    /* older ones that are kept for the timeline when cells are short */
-    BUCKETS_MIN = 4,     /* and when callers would otherwise go */
+    BUCKETS_FEW = 12, /* older ones that are kept for the timeline when cells are short */
+    BUCKETS_MIN = 4,  /* and when callers would otherwise go */
+    CREDIT_PER_CELL = 16,
     RECENT_TICKS = 96,   /* by then decay has left a few millionths of a bucket */
     RECENT_BONUS = 1024, /* samples by which a stack on screen counts as hotter when pruning */
 };
@@ -145,6 +146,17 @@ static void coarsen(struct cells *cells, size_t wanted)
     index_map_free(&cells->finder.others);
 }
 
+/* Without this, a bucket that is added to once more gets second cells for its pairs. */
+static void find_cells_again(struct cells *cells)
+{
+    struct bucket *bucket = &cells->buckets.items[cells->open];
+    if (bucket->cells.count > cells->credit)
+        return;
+    cells->credit -= bucket->cells.count;
+    for (uint32_t i = 0; i < bucket->cells.count; i++)
+        *place_of(cells, bucket, &bucket->cells.items[i]) = i;
+}
+
 static void open_bucket(struct cells *cells, uint64_t time)
 {
     if (cells->buckets.count)
@@ -159,8 +171,10 @@ static void open_bucket(struct cells *cells, uint64_t time)
     while (at > 0 && cells->buckets.items[at - 1].time.end > time)
         at--;
     cells->open = at;
-    if (at < cells->buckets.count && time_range_holds(cells->buckets.items[at].time, time))
+    if (at < cells->buckets.count && time_range_holds(cells->buckets.items[at].time, time)) {
+        find_cells_again(cells);
         return;
+    }
     struct time_range slot = slot_around(cells, time, cells->keeps_ticks ? TICK_NS : cells->grid);
     if (at > 0)
         slot.start = MAX(slot.start, cells->buckets.items[at - 1].time.end);
@@ -183,12 +197,74 @@ void cells_prefetch(const struct cells *cells, const struct cell *coming, size_t
             __builtin_prefetch(&open->cells.items[firsts->items[cell->stack]], 1);
 }
 
-void cells_add(struct cells *cells, uint64_t time, struct cell cell)
+static struct bucket *bucket_at(struct cells *cells, uint64_t time)
 {
-    time = MIN(time, UINT64_MAX - 1);
     if (!cells->buckets.count || !time_range_holds(cells->buckets.items[cells->open].time, time))
         open_bucket(cells, time);
-    add_to_bucket(cells, &cells->buckets.items[cells->open], cell);
+    return &cells->buckets.items[cells->open];
+}
+
+void cells_add(struct cells *cells, uint64_t time, struct cell cell)
+{
+    add_to_bucket(cells, bucket_at(cells, MIN(time, UINT64_MAX - 1)), cell);
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+    return COMPARE(((const struct spread_cell *)a)->time.start,
+                   ((const struct spread_cell *)b)->time.start);
+}
+
+/* Takes off the part that lies before `end`. Each part counts as at least one sample. */
+static struct cell split_off(struct spread_cell *whole, uint64_t end)
+{
+    struct cell part = whole->cell;
+    if (end < whole->time.end) {
+        unsigned __int128 before = end - whole->time.start,
+                          length = whole->time.end - whole->time.start;
+        part.period = (uint64_t)(part.period * before / length);
+        part.count = MAX((uint32_t)((part.count * before + length / 2) / length), 1);
+    }
+    whole->cell.period -= part.period;
+    whole->cell.count = part.period ? MAX(whole->cell.count - part.count, 1) : whole->cell.count;
+    whole->time.start = end;
+    return part;
+}
+
+/* It goes from bucket to bucket, since going back to one is slow. Those that have begun and are not
+ * used up yet are kept together, in [first, next). */
+void cells_spread(struct cells *cells, spread_cell_vec *list)
+{
+    struct spread_cell *items = list->items;
+    vec_sort(list, compare_starts);
+    cells->credit += CREDIT_PER_CELL * list->count;
+    for (size_t first = 0, next = 0; first < list->count;) {
+        struct bucket *bucket = bucket_at(cells, items[first].time.start);
+        while (next < list->count && items[next].time.start < bucket->time.end)
+            next++;
+        size_t kept = next;
+        for (size_t i = next; i-- > first;) {
+            struct cell part = split_off(&items[i], bucket->time.end);
+            if (part.period)
+                add_to_bucket(cells, bucket, part);
+            if (items[i].cell.period)
+                items[--kept] = items[i];
+        }
+        first = kept;
+    }
+    list->count = 0;
+}
+
+void cells_renumber_contexts(struct cells *cells, const uint32_t *new_contexts)
+{
+    index_map_free(&cells->finder.others);
+    vec_each (bucket, &cells->buckets) {
+        if (!vec_any(cell, &bucket->cells, new_contexts[cell->context] != cell->context))
+            continue;
+        vec_each (cell, &bucket->cells)
+            cell->context = new_contexts[cell->context];
+        *bucket = join_buckets(cells, bucket, 1, NULL);
+    }
 }
 
 /* The samples at or under each stack. */

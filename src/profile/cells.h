@@ -42,6 +42,7 @@ struct cells {
 
     size_t open;               /* the bucket that was added to last */
     struct cell_finder finder; /* of that bucket */
+    size_t credit;             /* how many cells may be gone through to make it anew */
 };
 
 void cells_init(struct cells *cells, size_t limit);
@@ -52,6 +53,18 @@ void cells_forget(struct cells *cells, const bool *contexts);
 /* Starts loading the memory that adding these will touch. */
 void cells_prefetch(const struct cells *cells, const struct cell *coming, size_t count);
 void cells_add(struct cells *cells, uint64_t time, struct cell cell);
+
+struct spread_cell {
+    struct cell cell;
+    struct time_range time; /* may be empty, for a moment */
+};
+
+typedef VEC(struct spread_cell) spread_cell_vec;
+
+/* Shares each among the buckets that its time covers, and empties the list. */
+void cells_spread(struct cells *cells, spread_cell_vec *list);
+/* `new_contexts` has a number for every context. */
+void cells_renumber_contexts(struct cells *cells, const uint32_t *new_contexts);
 
 /* Past the limit, merges old buckets, and if need be replaces the cold part of a stack with
  * [pruned]. Its leaf stays, so self time is always exact. Every stack id changes. */

@@ -5,6 +5,7 @@
 #include "base/buf.h"
 #include "base/text.h"
 #include "profile/own_code.h"
+#include "profile/waits.h"
 #include "version.h"
 
 #define ATTENTION_SHARE 0.03
@@ -212,6 +213,47 @@ static void report_lack_of_own_code(struct assessor *assessor)
     file_notes(assessor, outside);
 }
 
+static void report_deadlocks(struct assessor *assessor)
+{
+    deadlock_vec deadlocks = {0};
+    profile_find_deadlocks(assessor->profile, &deadlocks);
+    vec_each (cycle, &deadlocks) {
+        AUTO_FREE struct buf text = {0};
+        deadlock_describe(&text, cycle);
+        notes_add(&assessor->notes, "deadlock", NULL,
+                  "take those mutexes in the same order everywhere, and each only once",
+                  "deadlock: %s", text.data);
+    }
+    deadlocks_free(&deadlocks);
+    vec_each (note, &assessor->notes)
+        vec_push(&assessor->health->findings, {*note, UNKNOWN_SHARE, true});
+    assessor->notes.count = 0;
+}
+
+/* These run-time libraries keep tasks that wait without a thread. */
+static void report_hidden_tasks(struct assessor *assessor)
+{
+    static const char *const prefixes[] = {"runtime.mstart",
+                                           "runtime.goexit",
+                                           "runtime.mcall",
+                                           "tokio::runtime::",
+                                           "uv_run",
+                                           "asio::detail::scheduler::run",
+                                           "boost::asio::detail::scheduler::run"};
+    const struct selection *selection = assessor->selection->with_libraries ?: assessor->selection;
+    for (size_t i = LOCATION_MARKS;
+         selection_event(selection)->is_elapsed && i < selection->location_count; i++) {
+        const char *name = selection->frames[i] ? frames_host(selection->frames[i])->name : "";
+        for (size_t k = 0; k < COUNT_OF(prefixes); k++)
+            if (text_starts_with(name, prefixes[k]))
+                notes_add(
+                    &assessor->notes, "parked-tasks", NULL,
+                    "for their waits, use the language's own tools, such as Go's block profile",
+                    "only threads are seen, so parked goroutines and async tasks are not");
+    }
+    file_notes(assessor, UNKNOWN_SHARE);
+}
+
 /* What cannot be weighed ranks with a few percent. */
 static int compare_findings(const void *left, const void *right)
 {
@@ -236,6 +278,8 @@ void health_assess(const struct selection *selection, struct health *out)
     report_twins(&assessor);
     report_range_errors(&assessor);
     report_lack_of_own_code(&assessor);
+    report_deadlocks(&assessor);
+    report_hidden_tasks(&assessor);
     vec_each (note, &profile->notes)
         vec_push(&out->findings, (struct health_finding){*note, UNKNOWN_SHARE, false});
     vec_free(&assessor.notes);

@@ -4,8 +4,10 @@
 #include "base/intern.h"
 #include "capture/events/generic_events.h"
 #include "capture/events/hybrid.h"
+#include "capture/perfdata/off_cpu.h"
 #include "profile/selection.h"
 #include "profile/store.h"
+#include "profile/waits.h"
 
 enum {
     DEFAULT_STACK_LIMIT = 500000, /* just short of where the table of stacks doubles */
@@ -17,6 +19,7 @@ struct profile *profile_new(struct object_store *objects, struct locations *loca
 {
     struct profile *profile = NEW(struct profile, .objects = objects, .locations = locations,
                                   .authorship = authorship_new(options->own));
+    profile->waits = xcalloc(1, sizeof *profile->waits);
     profile->store = xcalloc(1, sizeof *profile->store);
     profile->store->options = *options;
     size_t limit = options->stack_limit ? options->stack_limit : DEFAULT_STACK_LIMIT;
@@ -30,6 +33,7 @@ void profile_free(struct profile *profile)
         return;
     struct profile_store *store = profile->store;
     authorship_free(profile->authorship);
+    spans_free(profile);
     cells_free(&store->cells);
     context_ids_free(&store->context_ids);
     vec_free(&store->input_events);
@@ -83,20 +87,24 @@ location_id profile_input_location(const struct profile *profile, uint32_t frame
     return profile->store->input_locations.items[frame];
 }
 
-static enum unit unit_of(const struct perf_event_attr *attr)
+static enum unit unit_of(const struct source_event *event)
 {
-    return event_is_clock(attr) ? UNIT_NANOSECONDS : UNIT_COUNT;
+    return event_is_clock(&event->attr) || event_is_perf_off_cpu(event) ? UNIT_NANOSECONDS
+                                                                        : UNIT_COUNT;
 }
 
 static uint32_t join_event(struct profile *profile, const struct source_event *event,
                            uint32_t start, bool is_sum)
 {
     uint32_t index = find_event(profile, event->name, start);
+    bool is_elapsed = elapsed_events_named(event->name);
     if (index == profile->events.count)
         vec_push(&profile->events, {.name = event->name,
                                     .is_user_only = event->attr.exclude_kernel,
-                                    .unit = unit_of(&event->attr),
-                                    .is_sum = true});
+                                    .unit = unit_of(event),
+                                    .is_sum = true,
+                                    .is_elapsed = is_elapsed,
+                                    .has_idle_threads = is_elapsed && !event->attr.exclude_idle});
     profile->events.items[index].is_sum &= is_sum;
     return index;
 }
@@ -124,13 +132,32 @@ static void join_events(struct profile *profile, const struct source_info *info)
         vec_push(&profile->store->input_events, index);
     }
     join_kinds_of_core(profile, info);
-    profile->listed_events = (uint32_t)profile->events.count;
+    profile->store->has_dormant_event = info->has_dormant_event;
+    profile->listed_events = (uint32_t)profile->events.count - profile->store->has_dormant_event;
+}
+
+void profile_wake_dormant(struct profile *profile)
+{
+    profile->listed_events += profile->store->has_dormant_event;
+    profile->store->has_dormant_event = false;
+}
+
+uint32_t profile_elapsed_event(const struct profile *profile)
+{
+    uint32_t found = NO_EVENT;
+    for (uint32_t event = 0; event < profile->listed_events; event++)
+        if (profile->events.items[event].is_elapsed &&
+            (found == NO_EVENT ||
+             elapsed_events_named(profile->events.items[event].name) == 1U << ELAPSED_WALL_CLOCK))
+            found = event;
+    return found;
 }
 
 void profile_begin_input(struct profile *profile, const struct source_info *info)
 {
     struct profile_store *store = profile->store;
     store->input_events.count = store->input_contexts.count = store->input_locations.count = 0;
+    store->spans.first_waking = (uint32_t)profile->waits->wakings.count;
     join_events(profile, info);
     profile->machine = info->machine;
     profile->kernel_release = info->kernel_release;
@@ -149,7 +176,9 @@ static uint32_t intern_context(struct profile *profile, const struct context *co
     uint32_t *id = context_ids_insert(&profile->store->context_ids, *context, &is_new);
     if (is_new) {
         *id = (uint32_t)profile->contexts.count;
-        vec_push(&profile->contexts, *context);
+        struct context *added = vec_push(&profile->contexts, *context);
+        if (added->waking)
+            added->labels.of[LABEL_WAKER] = profile->waits->wakings.items[added->waking - 1].waker;
     }
     return *id;
 }
@@ -185,15 +214,34 @@ static const uint32_t *intern_stacks(struct profile *profile, const struct batch
     return input_frames;
 }
 
-static void add_to_event(struct profile *profile, uint64_t time, struct cell cell,
-                         enum stack_cut cut, size_t depth)
+static void count_cell(struct profile *profile, struct cell cell, enum stack_cut cut, size_t depth)
 {
-    cells_add(&profile->store->cells, time, cell);
     struct profile_event *event =
         &profile->events.items[profile->contexts.items[cell.context].event];
     event->samples += cell.count;
     event->has_stacks |= depth > 1;
     event->cut[cut] += cell.count;
+}
+
+static void add_to_event(struct profile *profile, uint64_t time, struct cell cell,
+                         enum stack_cut cut, size_t depth)
+{
+    cells_add(&profile->store->cells, time, cell);
+    count_cell(profile, cell, cut, depth);
+}
+
+static void add_span(struct profile *profile, const struct batch_span *part, struct cell cell,
+                     const struct batch_sample *sample, const location_id *frames)
+{
+    cell.count = part->span.samples;
+    spans_add(profile, part, cell, frames, sample->depth);
+    if (!cell.period)
+        return;
+    count_cell(profile, cell, sample->cut, sample->depth);
+    if (part->span.start < TIME_UNPLACED) {
+        widen_span(&profile->span, part->span.start);
+        widen_span(&profile->span, part->span.end - (part->span.end > part->span.start));
+    }
 }
 
 static void add_cell(struct profile *profile, uint64_t time, struct cell cell, enum stack_cut cut,
@@ -218,6 +266,7 @@ static void add_loss(struct profile_event *event, const struct batch_loss *loss)
 static void add_samples(struct profile *profile, const struct batch *batch)
 {
     const uint32_t *frames = batch->frames.items;
+    const struct batch_span *span = batch->spans.items;
     for (size_t first = 0; first < batch->samples.count; first += STACKS_AT_ONCE) {
         const struct batch_sample *samples = batch->samples.items + first;
         size_t count = MIN(STACKS_AT_ONCE, batch->samples.count - first);
@@ -229,6 +278,10 @@ static void add_samples(struct profile *profile, const struct batch *batch)
                                      stacks[i].id, 1, samples[i].period};
         cells_prefetch(&profile->store->cells, cells, count);
         for (size_t i = 0; i < count; i++) {
+            if (samples[i].has_span) {
+                add_span(profile, span++, cells[i], &samples[i], stacks[i].frames);
+                continue;
+            }
             add_cell(profile, samples[i].time, cells[i], samples[i].cut, samples[i].depth);
             widen_span(&profile->span, samples[i].time);
         }
@@ -240,12 +293,16 @@ void profile_add_batch(struct profile *profile, const struct batch *batch)
     struct profile_store *store = profile->store;
     vec_each (place, &batch->locations)
         vec_push(&store->input_locations, locations_add(profile->locations, place));
+    spans_take_wakings(profile, batch);
     vec_each (context, &batch->contexts) {
         struct context own = {store->input_events.items[context->event],
-                              labels_among(&context->labels, ~store->options.unused_keys)};
+                              labels_among(&context->labels, ~store->options.unused_keys), 0};
+        if (context->waking && !(store->options.unused_keys & KEY_WAKER))
+            own.waking = store->spans.first_waking + context->waking;
         vec_push(&store->input_contexts, intern_context(profile, &own));
     }
     add_samples(profile, batch);
+    spans_flush(profile);
     vec_each (loss, &batch->losses) {
         struct profile_event *event =
             &profile->events.items[store->input_events.items[loss->event]];
@@ -268,7 +325,7 @@ void profile_add_stack(struct profile *profile, const struct named_stack *stack)
 {
     struct profile_store *store = profile->store;
     struct context context = {stack->context.event,
-                              labels_among(&stack->context.labels, ~store->options.unused_keys)};
+                              labels_among(&stack->context.labels, ~store->options.unused_keys), 0};
     struct cell cell = {intern_context(profile, &context),
                         stacks_intern(&store->cells.stacks, stack->frames, stack->depth),
                         stack->samples, stack->period};
@@ -305,7 +362,7 @@ void profile_zero(struct profile *profile, uint32_t first, uint32_t end)
 uint32_t profile_default_event(const struct profile *profile)
 {
     for (uint32_t event = 0; event < profile->listed_events; event++)
-        if (profile->events.items[event].samples)
+        if (profile->events.items[event].samples || (!event && profile->events.items->is_elapsed))
             return profile->events.items[event].sum ? profile->events.items[event].sum - 1 : event;
     return 0;
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "callchain/locations.h"
-#include "capture/source.h"
+#include "capture/waits/event_plan.h"
 #include "profile/authorship.h"
 #include "profile/units.h"
 
@@ -21,10 +21,12 @@ static inline void weight_add(struct weight *sum, struct weight more)
 #define FOLDED_EVENT "samples" /* the name of the event of folded stacks */
 
 struct profile_event {
-    const char *name;  /* interned */
-    enum unit unit;    /* of its period */
-    bool has_stacks;   /* some sample has a caller */
-    bool is_user_only; /* time in the kernel was not sampled */
+    const char *name;      /* interned */
+    enum unit unit;        /* of its period */
+    bool has_stacks;       /* some sample has a caller */
+    bool is_user_only;     /* time in the kernel was not sampled */
+    bool is_elapsed;       /* its samples have states */
+    bool has_idle_threads; /* and show whether a thread ran */
     /* Some input gave bare counts. They are taken as samples, which they are at most. */
     bool samples_are_assumed;
     /* A hybrid CPU's recording has an event for each kind of core, and the profile adds one for
@@ -72,7 +74,8 @@ struct profile {
     const char *machine, *kernel_release; /* of the last input; NULL if not known */
     uint64_t throttles;
     note_vec notes;
-    uint64_t version; /* rises with every change of the samples */
+    struct waits *waits; /* see profile/waits.h */
+    uint64_t version;    /* rises with every change of the samples */
     struct profile_store *store;
 };
 
@@ -108,6 +111,10 @@ void profile_add_stack(struct profile *profile, const struct named_stack *stack)
 /* Forgets every sample and loss so far of the events in [first, end). */
 void profile_zero(struct profile *profile, uint32_t first, uint32_t end);
 
+/* Lists the dormant event of a live input, if it has one. */
+void profile_wake_dormant(struct profile *profile);
+/* wall-clock if that is listed, else off-cpu, else NO_EVENT. */
+uint32_t profile_elapsed_event(const struct profile *profile);
 /* The first listed event with samples, or the sum that it is part of; else 0. */
 uint32_t profile_default_event(const struct profile *profile);
 /* What to compare an event of `other` with: the same one if it has samples, else the default. */

@@ -27,7 +27,7 @@ struct labels labels_among(const struct labels *labels, unsigned keys)
 }
 
 static void make_groups(struct selection_builder *builder, const struct profile *profile,
-                        unsigned split)
+                        const struct filter *filter)
 {
     struct selection *selection = builder->selection;
     struct context_ids groups = {0};
@@ -36,12 +36,14 @@ static void make_groups(struct selection_builder *builder, const struct profile 
         if (!builder->cell_filter.contexts[i])
             continue;
         bool is_new;
-        struct context context = {.labels =
-                                      labels_among(&profile->contexts.items[i].labels, split)};
+        struct context context = {
+            .labels = labels_among(&profile->contexts.items[i].labels, filter->split),
+            .waking = filter->splits_wakings ? profile->contexts.items[i].waking : 0};
         uint32_t *group = context_ids_insert(&groups, context, &is_new);
         if (is_new) {
             *group = (uint32_t)selection->groups.count;
-            vec_push(&selection->groups, (struct selection_group){.labels = context.labels});
+            vec_push(&selection->groups,
+                     (struct selection_group){.labels = context.labels, .waking = context.waking});
         }
         builder->group_of_context[i] = *group;
     }
@@ -161,7 +163,8 @@ struct selection *profile_select(struct profile *profile, const struct filter *f
     struct selection_builder builder = {.selection = selection,
                                         .stacks = &cells->stacks,
                                         .cell_filter = cell_filter_make(profile, filter)};
-    make_groups(&builder, profile, filter->split);
+    selection->idle_threads = builder.cell_filter.idle_threads;
+    make_groups(&builder, profile, filter);
     vec_resize(&builder.first_group, cells->stacks.nodes.count);
     weigh_cells(&builder, cells);
     cell_filter_free(&builder.cell_filter);
@@ -201,8 +204,8 @@ struct selection *selection_subset(const struct selection *whole, const bool *ke
             part->before[places[i] + 1] = selection_self(whole, i);
     }
     vec_each (group, &whole->groups)
-        vec_push(&part->groups,
-                 (struct selection_group){group->labels, places[group->first], places[group->end]});
+        vec_push(&part->groups, (struct selection_group){group->labels, places[group->first],
+                                                         places[group->end], group->waking});
     free(places);
     selection_sum_up(part);
     return part;

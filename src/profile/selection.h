@@ -41,10 +41,12 @@ struct filter {
      * that its innermost own frame passes. */
     string_vec dsos, symbols;
     bool kernel_only;
-    bool no_inline;     /* credit inlined code to its host */
-    bool own_code;      /* credit library code to the own line that called it */
-    uint32_t max_stack; /* if not 0, deeper stacks keep this many locations, under [truncated] */
-    unsigned split;     /* KEYS_OF_LABELS: one tree for each group of their values */
+    bool no_idle;        /* see profile_find_idle() */
+    bool no_inline;      /* credit inlined code to its host */
+    bool own_code;       /* credit library code to the own line that called it */
+    uint32_t max_stack;  /* if not 0, deeper stacks keep this many locations, under [truncated] */
+    unsigned split;      /* KEYS_OF_LABELS: one tree for each group of their values */
+    bool splits_wakings; /* and for each stack that ended waits */
 };
 
 #define NO_NODE UINT32_MAX
@@ -59,6 +61,7 @@ struct selection_node {
 struct selection_group {
     struct labels labels; /* those of the split */
     uint32_t first, end;  /* its nodes */
+    uint32_t waking;      /* as in a context, if the split has those */
 };
 
 struct selection {
@@ -67,6 +70,7 @@ struct selection {
     bool no_inline, is_decayed;
     struct weight total;
     struct weight pending; /* left out of everything, because it has no names yet */
+    size_t idle_threads;   /* that have been left out */
     VEC(struct selection_group) groups;
     VEC(struct selection_node) nodes;
     struct weight *before;        /* [i]: the self weight of nodes [0, i) */

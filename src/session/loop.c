@@ -1,6 +1,7 @@
 /* The one wait loop, and what it takes in. */
 #include "base/clock.h"
 #include "base/thread.h"
+#include "profile/waits.h"
 #include "session/inputs.h"
 #include "session/warden.h"
 #include "session/watches.h"
@@ -63,19 +64,29 @@ static void heed_warden(struct session *session)
     drain(session);
 }
 
+/* A span keeps the part of its period that lies inside. One that has none stays all the same if it
+ * tells how an earlier part ended. */
 static void keep_times(struct batch *batch, const time_range_vec *times)
 {
     const uint32_t *frames = batch->frames.items;
+    struct batch_span *span = batch->spans.items;
     size_t kept = 0;
-    batch->frames.count = 0;
+    batch->frames.count = batch->spans.count = 0;
     vec_each (sample, &batch->samples) {
         size_t depth = sample->depth;
-        if (time_ranges_allow(times, sample->time)) {
+        bool is_kept = sample->has_span
+                           ? span_clip(&span->span, &sample->period, times) || span->span.continues
+                           : time_ranges_allow(times, sample->time);
+        if (is_kept) {
             memmove(batch->frames.items + batch->frames.count, frames, depth * sizeof *frames);
             batch->frames.count += depth;
+            if (sample->has_span)
+                batch->spans.items[batch->spans.count++] = *span;
             batch->samples.items[kept++] = *sample;
         }
         frames += depth;
+        if (sample->has_span)
+            span++;
     }
     batch->samples.count = kept;
 }
@@ -127,6 +138,7 @@ void session_pump(struct session *session)
         locations_review(session->profile->locations);
     }
     locations_resolve(session->profile->locations);
+    profile_name_wakers(session->profile);
 }
 
 struct error *session_take_error(struct session *session)

@@ -6,6 +6,7 @@
 #include "base/thread.h"
 #include "capture/perfdata/reader.h"
 #include "capture/perfdata/scratch.h"
+#include "session/elapsed.h"
 #include "session/inputs.h"
 #include "session/text/folded.h"
 #include "session/text/input.h"
@@ -50,15 +51,17 @@ static void close_input(struct session *session)
         feed_free(session->feed);
     if (session->source)
         session->source->ops->close(session->source);
+    event_plan_free(&session->plan);
     session->feed = NULL;
     session->source = NULL;
 }
 
+/* The plan has been made. */
 static void start_feed(struct session *session, struct source *source, struct feed_options options)
 {
-    close_input(session);
     session->source = source;
-    profile_begin_input(session->profile, &source->info);
+    options.plan = &session->plan;
+    profile_begin_input(session->profile, &session->plan.info);
     options.spool &= session->options.interactive || session->options.spool;
     session->feed = feed_start(source, session->objects, &options);
 }
@@ -91,14 +94,14 @@ struct error *session_sample(struct session *session, const struct sampling_opti
                                                .ring_bytes = FOLLOWING_RING_BYTES,
                                                .only_follows = true};
     struct source *source;
-    struct error *error = live_open(session->target, sampling ?: &following, &source);
+    session->only_hits = !sampling;
+    struct error *error = elapsed_open_source(session, sampling ?: &following, recording, &source);
     if (!error && recording &&
-        (error = feed_open_writer(recording->path, &source->info, &recording->options,
+        (error = feed_open_writer(recording->path, &session->plan.info, &recording->options,
                                   &session->writer)))
         source->ops->close(source);
     if (error)
         return error;
-    session->only_hits = !sampling;
     session->title = source->info.title;
     session->started = clock_now();
     session->queue = record_queue_new();
@@ -106,7 +109,8 @@ struct error *session_sample(struct session *session, const struct sampling_opti
                (struct feed_options){.spool = true,
                                      .writer = session->writer,
                                      .raw_stacks = recording && recording->options.raw_stacks,
-                                     .queue = session->queue});
+                                     .queues = {session->queue, session->observations},
+                                     .observer = session->observer});
     return NULL;
 }
 
@@ -114,6 +118,8 @@ struct error *session_release(struct session *session)
 {
     session->started = clock_now();
     struct error *error = target_release(session->target);
+    if (!error && session->observes_from_start)
+        elapsed_start(session);
     if (!error)
         session->warden = warden_start(session);
     return error;
@@ -155,8 +161,12 @@ struct error *session_open_next_input(struct session *session)
         struct error *error = text_input_detect(path)
                                   ? read_text(session, path)
                                   : perfdata_open(path, session->options.symbols.force, &source);
-        if (source && !error)
+        if (source && !error) {
+            close_input(session);
+            event_plan_make(&session->plan, &source->info,
+                            &(struct elapsed_request){.events = session->options.elapsed_events});
             start_feed(session, source, (struct feed_options){.spool = file_is_stream(path)});
+        }
         if (source || error)
             return error;
     }
@@ -188,8 +198,10 @@ static struct error *add_spool(struct session *replay)
 
 struct error *session_open_replay(const struct session *original, struct session **out)
 {
-    struct session *replay = new_session(
-        &(struct session_options){.symbols = original->options.symbols}, false, original);
+    struct session *replay =
+        new_session(&(struct session_options){.symbols = original->options.symbols,
+                                              .elapsed_events = original->options.elapsed_events},
+                    false, original);
     struct error *error = original->target ? add_spool(replay) : NULL;
     for (size_t i = 0; !error && i < original->paths.count; i++) {
         const char *path = original->paths.items[i];
@@ -252,6 +264,9 @@ void session_close(struct session *session)
     session_shut_down(session);
     jobs_free(session->jobs);
     close_input(session);
+    observer_free(session->observer);
+    if (session->observations)
+        record_queue_free(session->observations);
     watches_free(session);
     if (session->writer)
         writer_discard(session->writer);

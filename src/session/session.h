@@ -15,8 +15,9 @@ struct session_options {
     struct symbol_options symbols;
     bool interactive; /* keep time, give quick names first, and spool what cannot be read again */
     bool spool;       /* spool even when not interactive */
-    unsigned unused_keys; /* labels that nothing will ask for */
-    uint64_t duration;    /* of a live session; 0 for no limit */
+    unsigned unused_keys;    /* labels that nothing will ask for */
+    uint64_t duration;       /* of a live session; 0 for no limit */
+    unsigned elapsed_events; /* to work out from recordings; see elapsed_events_named() */
     enum prober_choice prober;
     bool all_hits;           /* no watch will have a budget */
     bool wants_first_hits;   /* of a hot line, rather than true shares */
@@ -32,9 +33,11 @@ struct session {
     struct jobs *jobs; /* views submit their slow work here too */
     struct object_store *objects;
     struct profile *profile;
-    struct target *target; /* NULL for recordings */
-    struct source *source; /* the one being read, or the last; NULL for text input */
-    string_vec paths;      /* of the recordings */
+    struct target *target;     /* NULL for recordings */
+    struct source *source;     /* the one being read, or the last; NULL for text input */
+    struct event_plan plan;    /* of that source */
+    struct observer *observer; /* NULL unless elapsed time is taken, or may be */
+    string_vec paths;          /* of the recordings */
     size_t next_path;
     const char *title;
     struct session *baseline; /* the old side of differential folded stacks, else NULL; owned */
@@ -49,7 +52,8 @@ struct session {
 
     struct feed *feed; /* of the source */
     struct writer *writer;
-    struct record_queue *queue;
+    struct record_queue *queue, *observations;
+    bool observes_from_start;
     struct prober *_Atomic prober; /* the warden reads it */
     struct warden *warden;
     hit_vec hits;

@@ -69,6 +69,7 @@ static void end_on_time(struct warden *warden)
         return;
     if (session->prober) /* first, so that the reader gets the last hits */
         prober_stop_all(session->prober);
+    observer_stop(session->observer);
     session->source->ops->stop(session->source);
     if (awaited != EXITED && await(warden, false, clock_now() + READER_GRACE) == OVERDUE)
         target_terminate(session->target);

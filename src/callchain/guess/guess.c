@@ -131,7 +131,7 @@ static bool looks_like_prologue(const struct cfi_arch *arch, struct bytes code)
 }
 
 static bool arrives_with_frame(struct object *object, const struct cfi_arch *arch,
-                               struct elf_range way)
+                               struct elf_range way, uint64_t *size)
 {
     struct paths paths;
     paths_start(&paths, object, arch, way.start);
@@ -140,15 +140,19 @@ static bool arrives_with_frame(struct object *object, const struct cfi_arch *arc
     while ((end = paths_next(&paths)) >= PATH_RETURNS && end != PATH_ARRIVES)
         continue;
     struct path_value saved = paths_load(&paths, paths.current.registers[arch->fp]);
+    struct path_value sp = paths.current.registers[arch->sp],
+                      fp = paths.current.registers[arch->fp];
+    *size = sp.base == fp.base ? fp.offset - sp.offset : 0;
     paths_free(&paths);
     return end == PATH_ARRIVES && path_values_equal(saved, (struct path_value){arch->fp, 0});
 }
 
-static bool follows_prologue(struct object *object, const struct cfi_arch *arch, elf_addr address)
+struct frame_shape guess_frame_shape(struct object *object, const struct cfi_arch *arch,
+                                     elf_addr address)
 {
     struct object_section section;
     if (!object_section_at(object, (elf_addr){address.v - 1}, &section))
-        return false;
+        return (struct frame_shape){0};
     uint64_t unit = arch->id == ARCH_AARCH64 ? 4 : 1;
     uint64_t reach = MIN(address.v - section.range.start.v, PROLOGUE_DISTANCE_MAX);
     struct bytes code = object_code(object, (struct elf_range){{address.v - reach}, address});
@@ -157,11 +161,13 @@ static bool follows_prologue(struct object *object, const struct cfi_arch *arch,
          back += unit) {
         if (!looks_like_prologue(arch, (struct bytes){code.data + reach - back, back}))
             continue;
-        if (arrives_with_frame(object, arch, (struct elf_range){{address.v - back}, address}))
-            return true;
+        struct frame_shape shape = {{address.v - back}, 0};
+        if (arrives_with_frame(object, arch, (struct elf_range){shape.prologue, address},
+                               &shape.least_size))
+            return shape;
         tried++;
     }
-    return false;
+    return (struct frame_shape){0};
 }
 
 const struct cfi_rule *guess_rule(struct arena *arena, struct object *object,
@@ -182,7 +188,7 @@ const struct cfi_rule *guess_rule(struct arena *arena, struct object *object,
             if_tail_call = rule_at_exit(&paths, arena);
     }
     paths_free(&paths);
-    if (!rule && follows_prologue(object, arch, address))
+    if (!rule && guess_frame_shape(object, arch, address).prologue.v)
         return &cfi_unknown_rule;
     return rule ?: if_tail_call ?: &cfi_dead_end_rule;
 }

@@ -35,6 +35,7 @@ struct collector {
     struct counter_map by_id;
     VEC(struct front) fronts; /* a heap, oldest first */
     bool is_lending;          /* the first front is in the caller's hands */
+    bool allows_swaps;
     uint64_t round_end, last_time;
 };
 
@@ -120,6 +121,11 @@ void collector_wake_on_mappings(struct collector *collector)
     }
 }
 
+void collector_allow_swaps(struct collector *collector)
+{
+    collector->allows_swaps = true;
+}
+
 size_t collector_ring_bytes(const struct collector *collector)
 {
     return collector->rings.items[0].size;
@@ -160,6 +166,7 @@ struct error *collector_add_to_thread(struct collector *collector, struct perf_e
     struct counter *counter = xcalloc(1, sizeof *counter);
     *counter =
         (struct counter){.attr = *attr, .variants = *variants, .tag = tag, .only_thread = tid};
+    counter->needs_anchors = attr->type == PERF_TYPE_TRACEPOINT && !collector->allows_swaps;
     vec_push(&collector->counters, counter);
     int code = counter_open(counter, collector->scope, &collector->rings);
     if (code) {

@@ -47,6 +47,10 @@ void collector_remove(struct collector *collector, struct counter *counter);
  * had. It costs a descriptor for each thread and CPU. At most once. */
 void collector_wake_on_mappings(struct collector *collector);
 
+/* Its tracepoints are no uprobes, so the kernel may go on swapping related tasks' events at a
+ * switch, which is much cheaper. Before any is added. */
+void collector_allow_swaps(struct collector *collector);
+
 /* Acts on the inherited copies too. */
 void counter_set_enabled(struct counter *counter, bool enabled);
 size_t counter_descriptors(const struct counter *counter);

@@ -75,7 +75,7 @@ static int open_thread(const struct opening *opening, pid_t pid, pid_t tid)
     const struct scope *scope = opening->scope;
     bool is_wanted = scope_has_thread(scope, pid, tid);
     bool is_alone = is_wanted && scope->tids.count && !pids_contain(&scope->pids, pid);
-    if (opening->counter->attr.type == PERF_TYPE_TRACEPOINT && is_wanted && tid != -1 && !is_alone)
+    if (opening->counter->needs_anchors && is_wanted && tid != -1 && !is_alone)
         open_anchor(opening->counter, tid);
     for (size_t i = 0; i < opening->rings->count; i++) {
         const struct ring *ring = &opening->rings->items[i];

@@ -28,6 +28,7 @@ struct counter {
     pid_t only_thread; /* or 0 for all of the scope */
     struct decoder *decoder;
     VEC(struct descriptor) descriptors;
+    bool needs_anchors;
     VEC(int) anchors; /* see open_anchor() */
     /* A thread that started while we attached may have the event twice, inherited and opened. Then
      * only the id that sampled it first on a CPU is believed. */

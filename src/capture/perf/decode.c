@@ -5,6 +5,7 @@
 #include "base/buf.h"
 #include "base/map.h"
 #include "base/vec.h"
+#include "capture/perfdata/details.h"
 #include "capture/perfdata/format.h"
 
 #define TRAILER_FIELDS                                                                             \
@@ -38,6 +39,7 @@ struct decoder {
     uint64_t lost_in_rings, lost_in_summary;
     u64_vec swapped;
     struct buf name;
+    struct sample_details details;
 };
 
 struct raw_header {
@@ -294,6 +296,11 @@ static void read_stack(struct cursor *cursor, struct sample_record *sample)
     sample->stack_is_full = valid == room;
 }
 
+static bool has_own_fields(struct cursor *cursor, size_t count)
+{
+    return cursor_left(cursor) >= 8 * (1 + count) && cursor_u64(cursor) == OWN_FIELDS_MAGIC;
+}
+
 /* The fields that follow the stack are of no use to us, so they are not even stepped over. */
 static enum decoded decode_sample(struct decoder *decoder, const struct sample_layout *layout,
                                   struct cursor cursor, struct record *out)
@@ -327,6 +334,11 @@ static enum decoded decode_sample(struct decoder *decoder, const struct sample_l
 
     if (cursor.failed)
         return DECODED_DAMAGED;
+    if (has_own_fields(&cursor, 1)) {
+        struct cursor rest = cursor;
+        details_decode(&rest, &decoder->details);
+        sample->details = &decoder->details;
+    }
     if (!counters.base)
         return DECODED_RECORD;
     decoder->group_sample = *out;
@@ -413,11 +425,6 @@ static uint64_t tally_loss(struct decoder *decoder, uint64_t *tally, uint64_t mo
     return *tally > before ? *tally - before : 0;
 }
 
-static bool has_own_fields(struct cursor *cursor, size_t count)
-{
-    return cursor_left(cursor) >= 8 * (1 + count) && cursor_u64(cursor) == OWN_FIELDS_MAGIC;
-}
-
 static bool read_loss(struct decoder *decoder, const struct sample_layout *layout,
                       struct raw_header header, struct cursor *cursor, struct record *out)
 {
@@ -497,6 +504,12 @@ static __attribute__((noinline)) enum decoded decode_other(struct decoder *decod
     case PERF_RECORD_READ:
         if (!read_coverage(body, out))
             return DECODED_NOTHING;
+        break;
+    case PERF_RECORD_SWITCH:
+    case PERF_RECORD_SWITCH_CPU_WIDE:
+        out->kind = RECORD_SWITCH;
+        out->switched.is_out = header.misc & PERF_RECORD_MISC_SWITCH_OUT;
+        out->switched.is_preempted = header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
         break;
     case PERF_RECORD_THROTTLE:
         out->kind = RECORD_THROTTLE;

@@ -2,11 +2,12 @@
 
 #include <sys/sysmacros.h>
 
+#include "capture/perfdata/details.h"
 #include "capture/perfdata/format.h"
 
 enum {
     NAME_LENGTH_MAX = 4095,
-    CHAIN_MAX = 6000,
+    CHAIN_MAX = 5500,
     BRANCHES_MAX = 128,
     RAW_MAX = 8 << 10,
     /* Those leave room for the fixed fields and the registers. A stack gets what is left. */
@@ -107,7 +108,8 @@ static void put_registers(struct buf *out, const struct perf_event_attr *attr,
 /* Only the valid bytes are kept, with a spare word if the copy did not fill its room. */
 static void put_stack(struct buf *out, size_t start, const struct sample_record *sample)
 {
-    size_t room_max = ALIGNED_RECORD_MAX - (out->length - start) - 16;
+    size_t room_max =
+        ALIGNED_RECORD_MAX - (out->length - start) - 16 - (sample->details ? DETAILS_BYTES_MAX : 0);
     size_t room = MIN((sample->stack.size + (sample->stack_is_full ? 0 : 8)) / 8 * 8, room_max);
     size_t valid = MIN(sample->stack.size, room);
     put_u64(out, valid ? room : 0);
@@ -141,6 +143,8 @@ static size_t put_sample(struct buf *out, const struct perf_event_attr *attr,
         put_registers(out, attr, sample);
     if (attr->sample_type & PERF_SAMPLE_STACK_USER)
         put_stack(out, start, sample);
+    if (sample->details)
+        details_encode(sample->details, out);
     return start;
 }
 
@@ -259,6 +263,12 @@ void encode_record(const struct encoder *encoder, const struct record *record, s
         break;
     case RECORD_COVERAGE:
         start = put_coverage(out, record);
+        break;
+    case RECORD_SWITCH:
+        start =
+            encode_begin(out, PERF_RECORD_SWITCH,
+                         record->switched.is_out * PERF_RECORD_MISC_SWITCH_OUT |
+                             record->switched.is_preempted * PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
         break;
     case RECORD_BURST: /* its samples have been left out, which is all that it is for */
         return;

@@ -122,7 +122,7 @@ static void describe_time(struct header *header, const char *label, uint64_t tim
 static void read_sample_times(struct header *header, struct cursor *body)
 {
     uint64_t first = cursor_u64(body), last = cursor_u64(body);
-    if (!last || last < first)
+    if (!last || last < first || last >= TIME_UNPLACED)
         return;
     header->first_time = first;
     header->last_time = last;

@@ -12,6 +12,7 @@
 #include "capture/perfdata/deferred.h"
 #include "capture/perfdata/header.h"
 #include "capture/perfdata/input.h"
+#include "capture/perfdata/off_cpu.h"
 #include "capture/perfdata/order.h"
 
 enum {
@@ -40,6 +41,8 @@ struct reader {
     VEC(struct part) parts;
     struct order order;
     struct deferred deferred;
+    uint32_t off_cpu_event; /* plus one */
+    struct sample_details off_cpu_details;
 
     bool is_open;       /* the events are fixed */
     bool is_past_setup; /* a record has come that follows all news of the events */
@@ -167,6 +170,9 @@ static inline bool decode(struct reader *reader, const struct raw_record *raw, s
         return false;
     }
     enum decoded decoded = decoder_decode(decoder, raw->bytes, out);
+    if (decoded == DECODED_RECORD && out->event + 1 == reader->off_cpu_event &&
+        out->kind == RECORD_SAMPLE && !off_cpu_mend(out, &reader->off_cpu_details))
+        decoded = DECODED_DAMAGED;
     reader->omissions.damaged_records += decoded == DECODED_DAMAGED;
     if (decoded != DECODED_RECORD)
         return false;
@@ -332,6 +338,12 @@ static struct error *read_header(struct reader *reader)
         return error_wrap(error, "cannot read %s", reader->input.name);
     reader->order.ignores_time = !header->events.items[0].attr.sample_id_all;
     header_finish(header, &reader->source.info);
+    vec_each (event, &reader->source.info.events) {
+        if (event_is_perf_off_cpu(event)) {
+            event->attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+            reader->off_cpu_event = (uint32_t)(event - reader->source.info.events.items) + 1;
+        }
+    }
     reader->source.info.title = reader->input.name;
     reader->source.info.written_at = reader->input.written_at;
     reader->is_open = true;

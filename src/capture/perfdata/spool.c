@@ -39,6 +39,7 @@ struct spool {
     u64_vec pending_samples;                  /* by event */
     u64_vec dropped_samples, refused_samples; /* by event: for the cap, and once closed */
     uint64_t samples;
+    bool has_last_event; /* some sample is of it */
 };
 
 static void move_counts(u64_vec *from, u64_vec *to)
@@ -138,7 +139,7 @@ static void add_pending(struct spool *spool, const struct record *record)
     encode_record(&spool->encoder, record, &spool->pending);
     if (record->kind == RECORD_SAMPLE)
         spool->pending_samples.items[record->event]++;
-    else if (record->kind != RECORD_THROTTLE)
+    else if (record->kind != RECORD_THROTTLE && record->kind != RECORD_SWITCH)
         buf_add(&spool->pending_history, spool->pending.data + start,
                 spool->pending.length - start);
     if (spool->pending.length >= PENDING_MAX)
@@ -149,6 +150,7 @@ void spool_add(struct spool *spool, const struct record *record)
 {
     pthread_mutex_lock(&spool->lock);
     spool->samples += record->kind == RECORD_SAMPLE;
+    spool->has_last_event |= record->event + 1 == spool->info.events.count;
     if (!spool->is_closed)
         add_pending(spool, record);
     else if (record->kind == RECORD_SAMPLE)
@@ -175,6 +177,7 @@ struct backlog {
     VEC(struct block *) blocks;
     VEC(struct record) losses;
     size_t buffered;
+    struct source_info info; /* without an event that has stayed dormant */
 };
 
 static struct error *add_to_backlog(struct backlog *backlog, int fd, uint64_t size)
@@ -197,6 +200,8 @@ static void add_losses(struct backlog *backlog, const u64_vec *counts, enum loss
 
 static struct error *take_backlog(struct spool *spool, struct backlog *backlog)
 {
+    backlog->info = spool->info;
+    backlog->info.events.count -= spool->info.has_dormant_event && !spool->has_last_event;
     add_losses(backlog, &spool->dropped_samples, LOSS_SPOOL_CAP);
     add_losses(backlog, &spool->refused_samples, spool->error ? LOSS_SPOOL_SPACE : LOSS_SPOOL_CAP);
     struct error *error = NULL;
@@ -228,7 +233,7 @@ static struct error *write_backlog(const struct spool *spool, const struct backl
                                    const char *path)
 {
     struct writer *writer;
-    struct error *error = writer_open(path, &spool->info,
+    struct error *error = writer_open(path, &backlog->info,
                                       &(struct writer_options){.is_all_or_nothing = true}, &writer);
     if (error)
         return error;

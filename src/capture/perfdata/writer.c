@@ -188,8 +188,8 @@ bool writer_add(struct writer *writer, const struct record *record)
     if (record->kind == RECORD_MMAP && !writer->destination.is_stream)
         build_ids_write(&writer->build_ids, record, &writer->features.of[FEATURE_BUILD_ID]);
     if (record->kind == RECORD_SAMPLE) {
-        writer->first_time =
-            writer->samples++ ? MIN(writer->first_time, record->time) : record->time;
+        struct span span = sample_span(record);
+        writer->first_time = writer->samples++ ? MIN(writer->first_time, span.start) : span.start;
         writer->last_time = MAX(writer->last_time, record->time);
         if (!writer->zstd && !writer->first_sample_end)
             writer->first_sample_end = writer->offset + writer->round.length;

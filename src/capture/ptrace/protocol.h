@@ -48,6 +48,7 @@ enum request_kind {
     TRACER_REGISTERS, /* how many debug registers the tracer may use */
     TRACER_SYNC,      /* is answered once the earlier requests are in force */
     TRACER_RESUME,
+    TRACER_QUEUED, /* the sampler also wants to know where threads wait for a CPU */
 };
 
 struct tracer_request {

@@ -136,3 +136,9 @@ struct error *ptrace_source_open(struct target *target, const struct sampling_op
         *out = &self->source;
     return error;
 }
+
+void ptrace_source_report_queued(struct target *target)
+{
+    tracer_channel_send(tracer_link_channel(target_tracer(target), CLIENT_SAMPLER),
+                        (struct tracer_request){.kind = TRACER_QUEUED});
+}

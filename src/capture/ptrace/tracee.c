@@ -13,8 +13,9 @@
 #include <unistd.h>
 
 #include "capture/samplers.h"
+#include "capture/target/procfs.h"
 
-enum { SMALLEST_PAGE = 4096, STACK_COPY_MAX = 1 << 16 };
+enum { STACK_COPY_MAX = 1 << 16 };
 
 #if defined(__x86_64__)
 
@@ -72,29 +73,6 @@ bool tracee_inspect(pid_t tid, struct tracee_state *out)
 
 #endif
 
-size_t tracee_read_memory(pid_t tid, uint64_t address, void *out, size_t size)
-{
-    size = MIN(size, STACK_COPY_MAX);
-    /* A partial read is only promised to end between two pieces. */
-    struct iovec local = {out, size}, pieces[STACK_COPY_MAX / SMALLEST_PAGE + 1];
-    size_t count = 0;
-    for (size_t done = 0; done < size; done += pieces[count++].iov_len)
-        pieces[count] =
-            (struct iovec){(void *)(address + done),
-                           MIN(size - done, SMALLEST_PAGE - (address + done) % SMALLEST_PAGE)};
-    ssize_t got = process_vm_readv(tid, &local, 1, pieces, count, 0);
-    if (got < 0 && (errno == EPERM || errno == ENOSYS)) {
-        char path[32];
-        snprintf(path, sizeof path, "/proc/%d/mem", tid);
-        int fd = open(path, O_RDONLY | O_CLOEXEC);
-        if (fd >= 0) {
-            got = pread(fd, out, size, (off_t)address);
-            close(fd);
-        }
-    }
-    return (size_t)MAX(got, 0);
-}
-
 static struct words walk_frames(pid_t tid, const struct tracee_state *state,
                                 const struct sample_record *sample, struct arena *arena)
 {
@@ -105,7 +83,7 @@ static struct words walk_frames(pid_t tid, const struct tracee_state *state,
         uint64_t offset = fp - state->sp;
         if (offset < sample->stack.size && sample->stack.size - offset >= 2 * word)
             memcpy(frame, sample->stack.data + offset, 2 * word);
-        else if (!sample->stack_is_full || tracee_read_memory(tid, fp, frame, 2 * word) != 2 * word)
+        else if (!sample->stack_is_full || procfs_read_memory(tid, fp, frame, 2 * word) != 2 * word)
             break;
         floor = fp + 2 * word;
         fp = 0;
@@ -123,7 +101,7 @@ void tracee_sample(pid_t tid, const struct tracee_state *state, const struct per
         return;
     uint8_t stack[STACK_COPY_MAX];
     size_t size =
-        tracee_read_memory(tid, state->sp, stack, MIN(attr->sample_stack_user, sizeof stack));
+        procfs_read_memory(tid, state->sp, stack, MIN(attr->sample_stack_user, sizeof stack));
     size_t registers = (size_t)__builtin_popcountll(SAMPLED_REGISTERS);
     out->stack = (struct bytes){size ? arena_copy(arena, stack, size) : NULL, size};
     out->stack_is_full = size == attr->sample_stack_user;

@@ -23,9 +23,6 @@ bool tracee_inspect(pid_t tid, struct tracee_state *out);
 void tracee_sample(pid_t tid, const struct tracee_state *state, const struct perf_event_attr *attr,
                    struct arena *arena, struct sample_record *out);
 
-/* As much as can be read from `address` on, up to 64 KiB. For hotline too. */
-size_t tracee_read_memory(pid_t tid, uint64_t address, void *out, size_t size);
-
 /* The rest is for breakpoints, which only x86-64 has. */
 
 enum { XSAVE_BYTES = 2688 }; /* as far as the last register of AVX-512 */

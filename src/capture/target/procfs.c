@@ -2,16 +2,24 @@
 
 #include <ctype.h>
 #include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/map.h"
 
-enum { PROC_FILE_MAX = 256 << 20, CPUS_MAX = 8192 };
+enum {
+    PROC_FILE_MAX = 256 << 20,
+    CPUS_MAX = 8192,
+    SMALLEST_PAGE = 4096,
+    MEMORY_READ_MAX = 256 << 10
+};
 
 /* Fields of /proc/PID/stat, numbered as in proc(5). */
 enum {
@@ -104,10 +112,34 @@ struct thread_usage procfs_thread_usage(pid_t tid)
     AUTO_FREE struct buf text = {0};
     struct task_status status;
     if (procfs_read(&text, "/proc/%d/schedstat", tid))
-        sscanf(buf_text(&text), "%" SCNu64 " %*u %" SCNu64, &usage.time, &usage.turns);
+        sscanf(buf_text(&text), "%" SCNu64 " %" SCNu64 " %" SCNu64, &usage.time, &usage.ready,
+               &usage.turns);
     if (!usage.turns && procfs_status(tid, tid, &status))
         usage.time = status.own_time;
     return usage;
+}
+
+size_t procfs_read_memory(pid_t tid, uint64_t address, void *out, size_t size)
+{
+    size = MIN(size, MEMORY_READ_MAX);
+    /* A partial read is only promised to end between two pieces. */
+    struct iovec local = {out, size}, pieces[MEMORY_READ_MAX / SMALLEST_PAGE + 1];
+    size_t count = 0;
+    for (size_t done = 0; done < size; done += pieces[count++].iov_len)
+        pieces[count] =
+            (struct iovec){(void *)(address + done),
+                           MIN(size - done, SMALLEST_PAGE - (address + done) % SMALLEST_PAGE)};
+    ssize_t got = process_vm_readv(tid, &local, 1, pieces, count, 0);
+    if (got < 0 && (errno == EPERM || errno == ENOSYS)) {
+        char path[32];
+        snprintf(path, sizeof path, "/proc/%d/mem", tid);
+        int fd = open(path, O_RDONLY | O_CLOEXEC);
+        if (fd >= 0) {
+            got = pread(fd, out, size, (off_t)address);
+            close(fd);
+        }
+    }
+    return (size_t)MAX(got, 0);
 }
 
 static void list_numbered(const char *path, pid_vec *out)

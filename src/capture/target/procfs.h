@@ -38,11 +38,15 @@ pid_t procfs_process_of(pid_t tid);
 
 struct thread_usage {
     uint64_t time;  /* on a CPU, to the nanosecond where the kernel keeps that */
+    uint64_t ready; /* waiting for one, up to its last turn */
     uint64_t turns; /* how often it was given a CPU; 0 if not known */
 };
 
 /* Zero for a thread that is gone. */
 struct thread_usage procfs_thread_usage(pid_t tid);
+
+/* As much of its memory as can be read from `address` on, up to 256 KiB. */
+size_t procfs_read_memory(pid_t tid, uint64_t address, void *out, size_t size);
 
 /* These append. */
 void procfs_list_processes(pid_vec *out);

@@ -205,6 +205,8 @@ const struct option_table filter_option_table = {
          .help = "only samples in these objects"},
         {"symbols", 'S', OPTION_LIST, AT(filter.symbols), "NAME,...",
          .help = "only samples in these functions"},
+        {"no-idle", 0, OPTION_FLAG, AT(filter.no_idle),
+         .help = "leave out threads that neither ran nor waited for a lock"},
         {"own-code", 0, OPTION_FLAG, AT(filter.own_code),
          .help = "credit library and kernel code to the line of yours that called it"},
         {"own", 0, OPTION_LIST, AT(own), "PATH,...",

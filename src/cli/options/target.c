@@ -126,7 +126,9 @@ const struct option_table target_option_table = {"Target", target_options};
 
 static const struct option sampling_options[] = {
     {"event", 'e', OPTION_STRINGS, SAMPLING(events), .argument = "EVENT",
-     .help = "what to sample (default cycles, else cpu-clock)"},
+     .help = "what to sample (default cycles, else cpu-clock); wall-clock is elapsed time"},
+    {"off-cpu", 0, OPTION_FLAG, SAMPLING(adds_off_cpu),
+     .help = "add the event off-cpu: the time in which threads do not run"},
     {"freq", 'F', OPTION_CUSTOM, SAMPLING(frequency), .argument = "HZ",
      .help = "samples a second of CPU time (default 999)", .parse = parse_frequency},
     {"count", 'c', OPTION_CUSTOM, SAMPLING(period), .argument = "PERIOD",

@@ -98,7 +98,8 @@ static struct error *measure(const char *path, bool force, struct time_range *wh
         struct record record;
         for (enum source_status status;
              (status = source->ops->next(source, &record)) != SOURCE_END;)
-            if (status == SOURCE_RECORD && record.kind == RECORD_SAMPLE)
+            if (status == SOURCE_RECORD && record.kind == RECORD_SAMPLE &&
+                record.time < TIME_UNPLACED)
                 widen(whole, record.time);
     }
     source->ops->close(source);

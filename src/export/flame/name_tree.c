@@ -3,6 +3,7 @@
 #include "base/intern.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "capture/waits/states.h"
 
 struct draft_name {
     const char *name;
@@ -62,6 +63,10 @@ static void add_stacks(struct name_tree_builder *builder, const struct selection
     vec_each (group, &selection->groups) {
         const char *comm = interned_text(group->labels.of[LABEL_COMM]);
         uint32_t root = comm ? child_of(builder, 0, fold_name(comm, false, false)) : 0;
+        enum thread_state state = state_of_label(group->labels.of[LABEL_STATE]);
+        const char *last = state == STATE_RUNNING || state == STATE_UNKNOWN
+                               ? NULL
+                               : intern_printf("[%s]", state_name(state));
         for (uint32_t i = group->first; i < group->end; i++) {
             const struct selection_node *node = &selection->nodes.items[i];
             uint32_t draft = node->parent == NO_NODE ? root : draft_of_node[node->parent];
@@ -69,7 +74,10 @@ static void add_stacks(struct name_tree_builder *builder, const struct selection
             while (frames.count--)
                 draft = child_of(builder, draft, name_of(builder, &frames.items[frames.count]));
             draft_of_node[i] = draft;
-            weight_add(&builder->drafts.items[draft].self, selection_self(selection, i));
+            struct weight self = selection_self(selection, i);
+            if (last && self.samples > 0)
+                draft = child_of(builder, draft, last);
+            weight_add(&builder->drafts.items[draft].self, self);
         }
     }
 }

@@ -269,7 +269,10 @@ static void add_samples(struct pprof *pprof, const struct selection_group *group
     AUTO_FREE struct buf labels = {0};
     for (enum label label = 0; label < LABEL_COUNT; label++) {
         const struct label_info *info = &label_infos[label];
-        label_value value = group->labels.of[label];
+        bool is_of_waits = label == LABEL_STATE || label == LABEL_WAKER;
+        label_value value = is_of_waits && !selection_event(pprof->selection)->is_elapsed
+                                ? 0
+                                : group->labels.of[label];
         if (value && info->kind == LABEL_IS_TEXT)
             put_label(pprof, &labels, info->name, LABEL_TEXT,
                       string_id(pprof, interned_text(value)));
@@ -286,9 +289,9 @@ static void add_summary(struct pprof *pprof)
     const struct profile *profile = selection->profile;
     const struct profile_event *event = selection_event(selection);
     /* Stores know time on the CPU by this name, and the two values' names must differ. */
-    const char *type = event->unit == UNIT_NANOSECONDS  ? "cpu"
-                       : strcmp(event->name, "samples") ? event->name
-                                                        : "weight";
+    const char *type = event->unit == UNIT_NANOSECONDS && !event->is_elapsed ? "cpu"
+                       : strcmp(event->name, "samples")                      ? event->name
+                                                                             : "weight";
     const char *unit = unit_infos[event->unit].name;
     add_value_type(pprof, PROFILE_SAMPLE_TYPE, "samples", "count");
     add_value_type(pprof, PROFILE_SAMPLE_TYPE, type, unit);

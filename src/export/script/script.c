@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "profile/waits.h"
 #include "symbols/cfi/roots.h"
 #include "symbols/twins.h"
 
@@ -22,12 +23,14 @@ struct script {
     const struct session *session;
     const struct filter *filter;
     string_vec events;         /* the chosen one, and its parts if it is a sum */
+    struct index_map idle;     /* tid labels */
     uint64_t samples_of_event; /* before the filter */
 
     /* Of the input that is being read. */
     const struct source_info *info;
     VEC(struct script_location) places;
     VEC(struct context) contexts;
+    u32_vec wakers; /* the label of each waking */
     struct arena arena;
 };
 
@@ -169,40 +172,71 @@ static void add_sample(struct script *script, const struct batch_sample *sample,
     buf_putc(out, '\n');
 }
 
-/* The span keeps out what was zeroed, and what a live run has sampled since. */
-static bool is_in_profile(const struct session *session, uint64_t time)
+/* A sample without a span is taken as one of a moment, and one that has no place in time passes
+ * where no time has been chosen. */
+static bool clip_to(struct span *span, struct batch_sample *sample, const time_range_vec *ranges)
 {
-    return time_ranges_allow(&session->options.times, time) &&
-           time_range_holds(session->profile->span, time);
+    return !ranges->count || span_clip(span, &sample->period, ranges);
 }
 
-static bool is_chosen(struct script *script, const struct batch_sample *sample, uint32_t leaf,
-                      const struct frame *own)
+/* The profile's span keeps out what was zeroed, and what a live run has sampled since. */
+static bool is_in_profile(const struct session *session, struct span *span,
+                          struct batch_sample *sample)
+{
+    return clip_to(span, sample, &session->options.times) &&
+           (span->start >= TIME_UNPLACED ||
+            clip_to(span, sample, &(time_range_vec){&session->profile->span, 1, 1}));
+}
+
+static bool is_chosen(struct script *script, struct batch_sample *sample, struct span span,
+                      uint32_t leaf, const struct frame *own)
 {
     const struct filter *filter = script->filter;
     struct context context = script->contexts.items[sample->context];
     if (!vec_has(&script->events, script->info->events.items[context.event].name) ||
-        !is_in_profile(script->session, sample->time))
+        !is_in_profile(script->session, &span, sample))
         return false;
-    script->samples_of_event++;
+    script->samples_of_event += span.samples;
+    if (context.waking)
+        context.labels.of[LABEL_WAKER] = script->wakers.items[context.waking - 1];
+    struct time_range range = filter->range;
     context.event = filter->event;
-    return (!filter->range.end || time_range_holds(filter->range, sample->time)) &&
+    return clip_to(&span, sample, &(time_range_vec){&range, range.end != 0, 1}) &&
+           !index_map_find(&script->idle, context.labels.of[LABEL_TID]) &&
            filter_allows_context(filter, &context) &&
            filter_allows_leaf(filter, frames_of(&script->places.items[leaf]),
                               own ? own->function : NULL);
 }
 
-static void add_batch(struct script *script, const struct batch *batch)
+static void name_wakers(struct script *script, const struct batch *batch)
+{
+    const uint32_t *frames = batch->waking_frames.items;
+    vec_each (waking, &batch->wakings) {
+        const struct frame *own = NULL;
+        for (uint32_t i = 0; !own && i < waking->depth; i++)
+            own = innermost_own_frame(script->session->profile,
+                                      frames_of(&script->places.items[frames[i]]));
+        vec_push(&script->wakers, label_of_waker_frame(own));
+        frames += waking->depth;
+    }
+}
+
+static void add_batch(struct script *script, struct batch *batch)
 {
     vec_each (location, &batch->locations)
         vec_push(&script->places, (struct script_location){.location = *location});
     vec_each (context, &batch->contexts)
         vec_push(&script->contexts, *context);
+    name_wakers(script, batch);
     const uint32_t *frames = batch->frames.items;
+    const struct batch_span *part = batch->spans.items;
     vec_each (sample, &batch->samples) {
         tell_twins_apart(script, frames, sample->depth);
         const struct frame *own = own_leaf(script, sample, frames);
-        if (is_chosen(script, sample, frames[0], own))
+        struct span span = sample->has_span
+                               ? part++->span
+                               : (struct span){sample->time, sample->time, .samples = 1};
+        if (is_chosen(script, sample, span, frames[0], own))
             add_sample(script, sample, frames, own);
         output_flush(script->output);
         frames += sample->depth;
@@ -213,6 +247,7 @@ static void forget_input(struct script *script)
 {
     vec_free(&script->places);
     vec_free(&script->contexts);
+    vec_free(&script->wakers);
     arena_free(&script->arena);
 }
 
@@ -228,7 +263,7 @@ static struct error *add_replay(struct script *script)
         if (input != replay->next_path)
             forget_input(script);
         input = replay->next_path;
-        script->info = &replay->source->info;
+        script->info = &replay->plan.info;
         add_batch(script, batch);
     }
     forget_input(script);
@@ -245,7 +280,10 @@ struct error *export_script(struct output *output, struct session *session,
     vec_each (each, &session->profile->events)
         if (each == event || each->sum == filter->event + 1)
             vec_push(&script.events, each->name);
+    if (filter->no_idle)
+        profile_find_idle(session->profile, filter, &script.idle);
     struct error *error = add_replay(&script);
+    index_map_free(&script.idle);
     vec_free(&script.events);
     if (!error && !output->failure && script.samples_of_event < event->samples)
         notes_add(&session->profile->notes, "incomplete-script", NULL,

@@ -297,7 +297,7 @@ static const char *read_vector(void *context, unsigned number, uint8_t out[VECTO
 
 static const char *read_memory(void *context, uint64_t address, void *out, size_t *size)
 {
-    *size = tracee_read_memory(((const struct stopped_thread *)context)->tid, address, out, *size);
+    *size = procfs_read_memory(((const struct stopped_thread *)context)->tid, address, out, *size);
     return *size ? NULL : "fault";
 }
 

@@ -257,7 +257,8 @@ static void add_sample(struct script_reader *reader, const struct scanner *scann
                               {{[LABEL_COMM] = comm ? interned_number(comm) : 0,
                                 [LABEL_PID] = label_of_number(heading->pid),
                                 [LABEL_TID] = label_of_number(heading->tid),
-                                [LABEL_CPU] = label_of_number(heading->cpu)}}};
+                                [LABEL_CPU] = label_of_number(heading->cpu)}},
+                              0};
     build_stack(reader, scanner->frames.items, scanner->frames.count);
     profile_add_stack(reader->profile,
                       &(struct named_stack){.context = context,

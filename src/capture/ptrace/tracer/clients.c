@@ -218,6 +218,9 @@ static void obey(struct tracer *tracer, enum tracer_client client,
     case TRACER_SYNC:
         answer(tracer, client, 0, 0);
         break;
+    case TRACER_QUEUED:
+        tracer->reports_queued = true;
+        break;
     case TRACER_RESUME:
         end_holds(tracer, client, request->hold);
         break;

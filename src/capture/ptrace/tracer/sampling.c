@@ -58,9 +58,33 @@ static uint64_t weigh(struct tracer *tracer, struct traced_thread *thread, uint6
     return own + claimed;
 }
 
+/* A thread that had no CPU when it was asked to stop does so just where it waited for one. A tick
+ * catches few of the short waits in system calls, whereas a short one elsewhere is mostly for us.
+ */
+static void report_queued(struct tracer *tracer, pid_t tid, const struct traced_thread *thread,
+                          const struct tracee_state *state)
+{
+    struct thread_usage usage = procfs_thread_usage(tid);
+    if (usage.turns == thread->usage.turns)
+        return;
+    struct record record = {.kind = RECORD_SAMPLE, .pid = thread->pid, .tid = tid, .cpu = -1};
+    struct arena copies = {0};
+    tracee_sample(tid, state, &tracer->clients[CLIENT_SAMPLER].join.attr, &copies, &record.sample);
+    record.sample.was_queued = true;
+    record.sample.period =
+        MAX(usage.ready - thread->usage.ready, state->in_call ? tracer->interval : 1);
+    if (!mappings_cover(&tracer_process(tracer, thread->pid)->mappings, state->ip))
+        threads_read_mappings(tracer, thread->pid, tid);
+    clients_report(tracer, CLIENT_SAMPLER, (struct tracer_report){.record = record},
+                   (struct bytes){0});
+    arena_free(&copies);
+}
+
 void sampling_take(struct tracer *tracer, pid_t tid, struct traced_thread *thread,
                    const struct tracee_state *state)
 {
+    if (tracer->reports_queued && !state->was_asleep)
+        report_queued(tracer, tid, thread, state);
     if (state->was_asleep || (state->in_call && is_suspect(tid, thread)))
         return threads_resume(tracer, tid, thread, 0);
     struct record record = {

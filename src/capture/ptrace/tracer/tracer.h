@@ -4,7 +4,7 @@
 #include "base/map.h"
 #include "capture/ptrace/tracee.h"
 #include "capture/ptrace/tracer/main.h"
-#include "capture/ptrace/tracer/mappings.h"
+#include "capture/target/mappings.h"
 
 struct traced_client {
     int fd; /* -1 once hotline has closed it */
@@ -113,6 +113,7 @@ struct tracer {
     size_t turn; /* the slot of the thread that was last asked for news */
 
     struct thread_round sampling;
+    bool reports_queued;
     uint64_t interval;  /* in force */
     uint64_t unclaimed; /* CPU time that threads used between their last sample and their end */
 

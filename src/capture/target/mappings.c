@@ -1,4 +1,4 @@
-#include "capture/ptrace/tracer/mappings.h"
+#include "capture/target/mappings.h"
 
 #include "base/clock.h"
 
