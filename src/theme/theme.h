@@ -52,9 +52,20 @@
     X(SET_TIMELINE, "timeline", "the timeline")                                                    \
     X(SET_TIMELINE_RANGE, "timeline_range", "the selected part of the timeline")                   \
     X(SET_BETTER, "better", "a share that fell")                                                   \
-    X(SET_WORSE, "worse", "a share that rose")
+    X(SET_WORSE, "worse", "a share that rose")                                                     \
+    X(SET_STATE_RUNNING, "state_running", "time on a CPU")                                         \
+    X(SET_STATE_READY, "state_ready", "waits for a CPU")                                           \
+    X(SET_STATE_LOCK, "state_lock", "waits for a lock")                                            \
+    X(SET_STATE_CONDITION, "state_condition", "waits for a condition")                             \
+    X(SET_STATE_SLEEP, "state_sleep", "waits for a timer")                                         \
+    X(SET_STATE_IO, "state_io", "waits for input or output")                                       \
+    X(SET_STATE_POLL, "state_poll", "waits in poll and its kin")                                   \
+    X(SET_STATE_CHILD, "state_child", "waits for a process")                                       \
+    X(SET_STATE_STOPPED, "state_stopped", "time while stopped")                                    \
+    X(SET_STATE_OTHER, "state_other", "other waits")
 
 #define COLOUR_SET_ID(id, name, purpose) id,
+/* The set of a thread state is SET_STATE_RUNNING + state. */
 enum colour_set { COLOUR_SETS(COLOUR_SET_ID) SET_COUNT };
 
 enum { FLAME_SHADES = 4 }; /* SET_FLAME_1 + n */
