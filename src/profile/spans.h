@@ -21,7 +21,7 @@ struct spans {
 
 void spans_take_wakings(struct profile *profile, const struct batch *batch);
 /* `frames` is the cell's stack, leaf first. The cell shows only after spans_flush(). */
-void spans_add(struct profile *profile, const struct batch_span *span, struct cell cell,
+void spans_add(struct profile *profile, const struct batch_span *part, struct cell cell,
                const location_id *frames, size_t depth);
 void spans_flush(struct profile *profile);
 void spans_free(struct profile *profile);

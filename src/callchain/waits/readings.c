@@ -53,7 +53,7 @@ static void recall_ending(struct thread_book *book, struct sighting *wait, bool 
 
 /* The first waking that was traced ended this wait only if none was missed, as those by other
  * processes and most interrupts are. */
-static void judge_ending(struct thread_book *book, const struct reading *reading)
+static void judge_ending(struct thread_book *book, const struct thread_reading *reading)
 {
     struct sighting *wait = &vec_last(&book->account.waits);
     uint64_t ended =
@@ -75,7 +75,8 @@ static uint64_t rise(uint64_t before, uint64_t after)
     return after - MIN(before, after);
 }
 
-static void add_totals(struct thread_book *book, const struct reading *reading, uint64_t time)
+static void add_totals(struct thread_book *book, const struct thread_reading *reading,
+                       uint64_t time)
 {
     struct account *account = &book->account;
     const struct thread_totals *now = &reading->totals;
@@ -96,7 +97,7 @@ static void add_totals(struct thread_book *book, const struct reading *reading, 
 }
 
 static void take_stack(struct ledger *ledger, struct sighting *wait, const struct record *record,
-                       const struct perf_event_attr *attr, const struct reading *reading)
+                       const struct perf_event_attr *attr, const struct thread_reading *reading)
 {
     const struct stack *stack;
     if (record->sample.ip.v) {
@@ -112,7 +113,7 @@ static void take_stack(struct ledger *ledger, struct sighting *wait, const struc
 
 static void add_reading(struct ledger *ledger, struct thread_book *book,
                         const struct record *record, const struct perf_event_attr *attr,
-                        const struct reading *reading)
+                        const struct thread_reading *reading)
 {
     struct account *account = &book->account;
     uint64_t time = MAX(record->time, book->seen),
@@ -166,7 +167,7 @@ static void add_waking(struct ledger *ledger, const struct record *record,
 void ledger_add_observation(struct ledger *ledger, const struct record *record,
                             const struct perf_event_attr *attr)
 {
-    const struct reading *reading = (const struct reading *)record->sample.attachment;
+    const struct thread_reading *reading = (const struct thread_reading *)record->sample.attachment;
     struct thread_book *book = ledger_find(ledger, record->tid);
     ledger->latest = MAX(ledger->latest, record->time);
     if (record->event == OBSERVED_SWITCH) {

@@ -106,7 +106,7 @@ void look_for_holder(const struct looker *looker, struct observed_thread *thread
     } mutex;
     enum { KINDS = 0x400 };
     const uint64_t *arguments = thread->call.arguments;
-    struct reading *reading = &thread->reading;
+    struct thread_reading *reading = &thread->reading;
     reading->holder = 0;
     if (!thread->waits_since || !reading->futex ||
         !(reading->state == STATE_LOCK || (uint32_t)arguments[2] == 2 ||
@@ -183,7 +183,7 @@ static enum reading_kind look_afresh(struct looker *looker, struct observed_thre
 bool look_at_thread(struct looker *looker, struct observed_thread *thread,
                     struct sample_record *sample)
 {
-    struct reading *reading = &thread->reading;
+    struct thread_reading *reading = &thread->reading;
     enum reading_kind last = reading->kind;
     bool is_first = !thread->looked_at, was_waiting = thread->waits_since || last == READING_WOKEN;
     struct thread_times times;

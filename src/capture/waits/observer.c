@@ -190,7 +190,7 @@ static void observe(struct observer *observer, struct observed_thread *thread, b
     bool was_waiting = thread->waits_since;
     bool has_news = look_at_thread(observer->looker, thread, &record.sample);
     record.time = thread->looked_at;
-    struct reading *reading = &thread->reading;
+    struct thread_reading *reading = &thread->reading;
     if (was_waiting && reading->kind != READING_SAME_WAIT)
         read_trace(observer, thread);
     if (reading->previous && (reading->kind == READING_RUNNABLE || reading->kind == READING_WOKEN))

@@ -28,7 +28,7 @@ struct thread_totals {
     uint64_t sleeps;
 };
 
-struct reading {
+struct thread_reading {
     struct attachment attachment;
     enum reading_kind kind;
     uint64_t previous; /* the look before, which found no news unless it was a reading; or 0 */

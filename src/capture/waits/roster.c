@@ -20,7 +20,7 @@ static void add_thread(struct roster *roster, pid_t pid, pid_t tid)
 {
     if (!scope_has_thread(roster->scope, pid, tid) || observed_threads_find(&roster->threads, tid))
         return;
-    struct observed_thread *thread = NEW(struct observed_thread, .files = {pid, tid});
+    struct observed_thread *thread = NEW(struct observed_thread, .files = {.pid = pid, .tid = tid});
     *observed_threads_insert(&roster->threads, tid, NULL) = thread;
     vec_push(&roster->list, thread);
     observed_processes_insert(&roster->processes, pid, NULL)->threads++;

@@ -12,7 +12,7 @@ struct observed_thread {
     struct thread_times times;
     struct thread_standing standing;
     struct thread_call call;
-    struct reading reading;
+    struct thread_reading reading;
     uint64_t looked_at, reported_at;
     uint64_t waits_since; /* 0 unless it waits */
     bool was_preempted;   /* and has not run since */

@@ -196,7 +196,8 @@ static struct error *check(const struct scope *scope, bool in_kernel)
     if (in_kernel || scope_is_system_wide(scope))
         return error_new("ptrace probes cannot watch %s; leave out --prober, and run with sudo",
                          in_kernel ? "the kernel" : "whole CPUs");
-    if (ARCH_HOST != ARCH_X86_64)
+    enum arch host = ARCH_HOST;
+    if (host != ARCH_X86_64)
         return error_new("ptrace probes work only on x86-64; use --prober uprobe with sudo, or "
                          "--prober breakpoint");
     /* The first meets any filter on system calls, and the second the rules for attaching. */

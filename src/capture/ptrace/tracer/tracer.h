@@ -137,8 +137,8 @@ static inline struct traced_process *tracer_process(struct tracer *tracer, pid_t
 
 /* clients.c: requests, reports and holds. */
 
-void clients_read(struct tracer *tracer, enum tracer_client client);
-void clients_write(struct tracer *tracer, enum tracer_client client);
+void clients_read(struct tracer *tracer, enum tracer_client number);
+void clients_write(struct tracer *tracer, enum tracer_client number);
 void clients_dismiss(struct tracer *tracer);
 /* Each of the `tend` functions does what is due, and returns when it next wants to be called. */
 uint64_t clients_tend(struct tracer *tracer);
