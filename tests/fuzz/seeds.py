@@ -71,6 +71,14 @@ def tracefs_formats():
     yield b"p:hotline_1_2/e3 /bin/true:0x0000000000001000 a0=%di:u32\n"
 
 
+def hostile_targets():
+    """Expressions, each with small words for memory, so that lengths are possible."""
+    words = struct.pack("<8Q", 0x1000, 0x1010, 0x1018, 3, 1 << 60, 0, 0x2021, 300)
+    arguments = (b"$params", b"v[r.lo%3] len(s)*d str(v.__data,side)", b"words[many[1]] flags[9]",
+                 b"*o o->lots[-shared] some/2", b"ring.next->next->id (len(endless) + 1):x8")
+    return [text + b"\0" + words[cut:] for text in arguments for cut in (0, 1, 8)]
+
+
 SEEDS = {
     "perfdata": lambda: [data for made in pd.varied_recordings()
                          for data in (made.as_file(), made.as_pipe())],
@@ -79,6 +87,7 @@ SEEDS = {
     "expression": expressions,
     "object": objects,
     "definition": lambda: [b'argc > 1 && (name == "x" || !argv)', *strings_of_tests("probe")],
+    "values": hostile_targets,
     "tracefs": tracefs_formats,
     "config": lambda: [*(path.read_bytes() for path in (TESTS.parent / "themes").iterdir()),
                        *strings_of_tests("config", "theme")],

@@ -10,7 +10,10 @@ enum { TAIL_CALLS_MAX = 100 };
 
 struct direct_call {
     uint64_t target, return_address;
+    bool is_jump;
 };
+
+typedef VEC(struct direct_call) call_vec;
 
 struct passed_key {
     const struct host_function *callee;
@@ -22,8 +25,7 @@ MAP_DEFINE(passed_map, struct passed_key, passed_vec *);
 
 struct callers {
     struct elf_range scanned;
-    VEC(struct direct_call)
-    calls; /* in that section, by target; some are only bytes that look so */
+    call_vec calls; /* in that section, by target; some are only bytes that look so */
     struct pointer_map read_hosts; /* those whose call sites are in `sites` */
     struct pointer_map sites;      /* DIEs, by their return addresses */
     struct passed_map passed;
@@ -52,7 +54,13 @@ static int compare_calls(const void *a, const void *b)
 /* Looking through the code for calls is far quicker than reading all of the debug data. */
 static void scan_section(struct code_reader *reader, uint64_t address)
 {
-    enum { X86_CALL = 0xe8, AARCH64_BL = 0x25, FAR_BEYOND = 1 << 24 };
+    enum {
+        X86_CALL = 0xe8,
+        X86_JUMP = 0xe9,
+        X86_SHORT_JUMP = 0xeb,
+        AARCH64_BL = 0x25,
+        FAR_BEYOND = 1 << 24
+    };
     struct callers *callers = reader->callers;
     struct object_section section;
     if (callers->scanned.end.v || !object_section_at(reader->object, (elf_addr){address}, &section))
@@ -63,26 +71,29 @@ static void scan_section(struct code_reader *reader, uint64_t address)
     for (size_t at = is_x86; at + 4 <= code.size; at += is_x86 ? 1 : 4) {
         uint32_t word;
         memcpy(&word, code.data + at, sizeof word);
-        if (is_x86 ? code.data[at - 1] != X86_CALL : word >> 26 != AARCH64_BL)
+        uint8_t opcode = is_x86 ? code.data[at - 1] : 0;
+        bool is_jump = opcode == X86_JUMP || opcode == X86_SHORT_JUMP;
+        if (is_x86 ? opcode != X86_CALL && !is_jump : word >> 26 != AARCH64_BL)
             continue;
-        uint64_t after = section.range.start.v + at + 4;
-        uint64_t target = is_x86 ? after + bits_extend(word, 32, true)
+        unsigned size = opcode == X86_SHORT_JUMP ? 1 : 4;
+        uint64_t after = section.range.start.v + at + size;
+        uint64_t target = is_x86 ? after + bits_extend(word, 8 * size, true)
                                  : after - 4 + 4 * bits_extend(word, 26, true);
         if (target + FAR_BEYOND - section.range.start.v < code.size + 2 * (size_t)FAR_BEYOND)
-            vec_push(&callers->calls, (struct direct_call){target, after});
+            vec_push(&callers->calls, (struct direct_call){target, after, is_jump});
     }
     vec_sort(&callers->calls, compare_calls);
 }
 
-static void add_calls_of(const struct callers *callers, uint64_t target, u64_vec *out)
+static void add_calls_of(const struct callers *callers, uint64_t target, call_vec *out)
 {
     for (size_t i = vec_bisect(call, &callers->calls, call->target < target);
          i < callers->calls.count && callers->calls.items[i].target == target; i++)
-        vec_push(out, callers->calls.items[i].return_address);
+        vec_push(out, callers->calls.items[i]);
 }
 
 /* A library calls its own exported functions through stubs. */
-static void find_calls(struct code_reader *reader, uint64_t entry, u64_vec *out)
+static void find_calls(struct code_reader *reader, uint64_t entry, call_vec *out)
 {
     struct symbol symbol;
     scan_section(reader, entry);
@@ -109,9 +120,22 @@ static uint64_t return_address_of(Dwarf_Die *site)
     return address_of(site, DW_AT_call_return_pc) ?: address_of(site, DW_AT_low_pc);
 }
 
+/* Where its instruction starts, or else somewhere in it. */
+static uint64_t address_within(Dwarf_Die *site)
+{
+    return address_of(site, DW_AT_call_pc) ?: return_address_of(site) - 1;
+}
+
 static const void *address_key(uint64_t address)
 {
     return (const void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+static uint64_t end_of_site(struct host_function *host, Dwarf_Die *site)
+{
+    const struct flow_node *jump =
+        return_address_of(site) ? NULL : flow_graph_at(host_graph(host), address_within(site));
+    return jump ? jump->address + jump->size : return_address_of(site);
 }
 
 static Dwarf_Die *site_at(struct code_reader *reader, struct host_function *host, uint64_t after)
@@ -122,16 +146,17 @@ static Dwarf_Die *site_at(struct code_reader *reader, struct host_function *host
     for (size_t i = 0; is_new && i < host->scopes.count; i++)
         die_each_child (child, &host->scopes.items[i]->die)
             if (is_call_site(&child))
-                *pointer_map_insert(&callers->sites, address_key(return_address_of(&child)), NULL) =
+                *pointer_map_insert(&callers->sites, address_key(end_of_site(host, &child)), NULL) =
                     arena_copy(&reader->arena, &child, sizeof child);
     void **site = pointer_map_find(&callers->sites, address_key(after));
     return site ? *site : NULL;
 }
 
-/* Whether tail calls could lead from `from` to `callee`, which then has other arguments than the
- * call at its return address gave it. One that leaves the object is taken not to come back. */
+/* Whether tail calls other than the one that ends at `except` could lead from `from` to `callee`,
+ * which then has other arguments than the call at its return address gave it. One that leaves the
+ * object is taken not to come back. */
 static bool may_jump_to(struct code_reader *reader, struct host_function *from,
-                        const struct host_function *callee, int *steps_left)
+                        const struct host_function *callee, uint64_t except, int *steps_left)
 {
     Dwarf_Die *die = &from->root->die;
     if (!dwarf_hasattr(die, DW_AT_call_all_calls) &&
@@ -144,12 +169,13 @@ static bool may_jump_to(struct code_reader *reader, struct host_function *from,
             if (!is_call_site(&site) ||
                 (!die_flag(&site, DW_AT_call_tail_call) && !die_flag(&site, DW_AT_GNU_tail_call)))
                 continue;
-            const struct flow_node *jump = flow_graph_at(
-                host_graph(from), address_of(&site, DW_AT_call_pc) ?: return_address_of(&site) - 1);
+            const struct flow_node *jump = flow_graph_at(host_graph(from), address_within(&site));
+            if (jump && jump->address + jump->size == except)
+                continue;
             if (!jump || !jump->has_target || --*steps_left < 0)
                 return true;
             struct host_function *next = reader_host_at(reader, jump->target);
-            if (next == callee || (next && may_jump_to(reader, next, callee, steps_left)))
+            if (next == callee || (next && may_jump_to(reader, next, callee, 0, steps_left)))
                 return true;
         }
     }
@@ -199,6 +225,27 @@ static int compare_passed(const void *a, const void *b)
                    ((const struct passed_value *)b)->return_address);
 }
 
+/* A jump leaves no return address of its own, so it stands for each call of the function that makes
+ * it. */
+static void add_passed(struct code_reader *reader, struct direct_call call, struct passed_key key,
+                       passed_vec *out)
+{
+    const struct term *value = passed_by(reader, call.return_address, key);
+    if (value && !call.is_jump)
+        vec_push(out, (struct passed_value){call.return_address, value, 0});
+    if (!value || !call.is_jump)
+        return;
+    struct host_function *jumper = reader_host_at(reader, call.return_address - 1);
+    AUTO_FREE call_vec calls = {0};
+    if (!may_jump_to(reader, jumper, key.callee, call.return_address, &(int){TAIL_CALLS_MAX}) &&
+        !may_jump_to(reader, jumper, jumper, 0, &(int){TAIL_CALLS_MAX}))
+        find_calls(reader, jumper->root->entry, &calls);
+    vec_each (outer, &calls)
+        if (!outer->is_jump && out->count < ALL_CALLS_MAX)
+            vec_push(out, (struct passed_value){outer->return_address, value,
+                                                reader->registers->entry_frame_size});
+}
+
 /* NULL if there are too many calls to look at. */
 static const passed_vec *passed_to(const struct code_place *place, struct passed_key key)
 {
@@ -207,25 +254,24 @@ static const passed_vec *passed_to(const struct code_place *place, struct passed
     passed_vec **known = passed_map_find(&callers->passed, key);
     if (known)
         return *known;
-    AUTO_FREE u64_vec calls = {0};
+    AUTO_FREE call_vec calls = {0};
     find_calls(reader, place->host->root->entry, &calls);
     if (callers->depth == DEPTH_MAX || callers->looked_at > ALL_CALLS_MAX ||
         calls.count > (callers->depth ? OUTER_CALLS_MAX : CALLS_MAX))
         return NULL;
     passed_vec *passed = arena_alloc(&reader->arena, sizeof *passed);
     *passed_map_insert(&callers->passed, key, NULL) = passed;
-    if (may_jump_to(reader, place->host, place->host, &(int){TAIL_CALLS_MAX}))
+    if (may_jump_to(reader, place->host, place->host, 0, &(int){TAIL_CALLS_MAX}))
         return passed;
-    passed->items = arena_alloc(&reader->arena, calls.count * sizeof *passed->items);
+    AUTO_FREE passed_vec found = {0};
     callers->looked_at += calls.count;
     callers->depth++;
-    vec_each (after, &calls) {
-        const struct term *value = passed_by(reader, *after, key);
-        if (value)
-            passed->items[passed->count++] = (struct passed_value){*after, value};
-    }
+    vec_each (call, &calls)
+        add_passed(reader, *call, key, &found);
     callers->depth--;
-    vec_sort(passed, compare_passed);
+    vec_sort(&found, compare_passed);
+    passed->items = arena_copy(&reader->arena, found.items, found.count * sizeof *found.items);
+    passed->count = found.count;
     return passed;
 }
 

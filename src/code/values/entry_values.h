@@ -11,6 +11,10 @@ enum { CALLER_REGISTERS = 32 };
 struct passed_value {
     uint64_t return_address;  /* an ELF address */
     const struct term *value; /* over the caller's registers */
+    /* If the function that it called then jumped to this one, the value is over that one's
+     * registers at the jump. They are the caller's, but for a stack pointer that is lower by so
+     * much. */
+    unsigned stack_offset;
 };
 
 typedef VEC(struct passed_value) passed_vec;

@@ -56,7 +56,8 @@ bool frame_slot_is_argument(const struct code_place *place, unsigned number, int
     return full_distance(place, number, &full) && offset >= full;
 }
 
-/* clang names a register as the frame base, but that holds only between prologue and epilogue. */
+/* clang names a register as the frame base, but that holds only between prologue and epilogue, and
+ * not while arguments are pushed. Those that it was given itself stay where they are. */
 const struct term *frame_slot(const struct code_place *place, unsigned number, int64_t offset)
 {
     struct arena *arena = &place->reader->arena;
@@ -67,7 +68,7 @@ const struct term *frame_slot(const struct code_place *place, unsigned number, i
     bool is_counted = is_known && distance_at(place->reader, place->address, number, &here);
     if (!is_prologue && (!is_known || (is_counted && here == full)))
         return term_with(arena, TERM_ADD, term_leaf(arena, TERM_REGISTER, number), offset);
-    if (is_known && (offset >= full || (!is_prologue && is_counted && here > full)))
+    if (is_known && offset >= full && (!is_counted || here <= full))
         return term_with(arena, TERM_ADD, frame_address(place), (uint64_t)offset - full);
     return term_missing(arena, "in a frame that is being set up or taken down");
 }

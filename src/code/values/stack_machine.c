@@ -153,14 +153,13 @@ static enum number_form form_of(struct stack_entry entry)
     return entry.is_signed ? FORM_SIGNED : FORM_UNSIGNED;
 }
 
-static struct stack_entry operand_type(struct machine *machine, Dwarf_Attribute *attribute,
-                                       const Dwarf_Op *op)
+static struct stack_entry operand_type(struct machine *machine, const Dwarf_Op *op)
 {
     Dwarf_Die type;
     if ((converts(op) || reinterprets(op)) && !op->number)
         return (struct stack_entry){0};
     uint64_t encoding = 0, size = 0;
-    if (!dwarf_getlocation_die(attribute, op, &type)) {
+    if (!dwarf_getlocation_die(machine->run->attribute, op, &type)) {
         encoding = die_number(&type, DW_AT_encoding, 0);
         size = die_number(&type, DW_AT_byte_size, 0);
     }
@@ -189,7 +188,7 @@ static void push_entry_value(struct machine *machine, const Dwarf_Op *op)
     struct stack_entry type = {0};
     if (reads_typed_register(ops)) {
         number = ops->number;
-        type = operand_type(machine, &inner, ops);
+        type = operand_type(machine, ops);
     }
     bool is_entry = place->address == place->host->root->entry && !place_is_jumped_back_to(place);
     push_as(machine,
@@ -375,7 +374,7 @@ static void run_typed(struct machine *machine, const Dwarf_Op *op)
     Dwarf_Block block;
     uint64_t number = 0;
     const struct term *term;
-    struct stack_entry type = operand_type(machine, machine->run->attribute, op);
+    struct stack_entry type = operand_type(machine, op);
     if (reads_typed_register(op)) {
         term = register_term(machine, op->number);
     } else if (op->atom == DW_OP_deref_type || op->atom == DW_OP_GNU_deref_type) {

@@ -11,14 +11,27 @@ static struct variable *find_named(variable_vec *variables, const char *name)
     return NULL;
 }
 
+static bool is_set_from_the_start(Dwarf_Die *die)
+{
+    return variable_is_static(die) || dwarf_hasattr_integrate(die, DW_AT_const_value);
+}
+
 /* Debug data gives a variable the whole of its block, even the part before its declaration, where
  * its place in the frame holds garbage. */
 static bool comes_later(const struct code_place *place, Dwarf_Die *die)
 {
     uint64_t line = die_number(die, DW_AT_decl_line, 0);
-    if (dwarf_tag(die) != DW_TAG_variable || variable_is_static(die) || !place->line || !line ||
+    if (dwarf_tag(die) != DW_TAG_variable || is_set_from_the_start(die) || !place->line || !line ||
         !place->function || !same_file(place->file, place->function->file) ||
-        line < place->function->line || die_flag(die, DW_AT_artificial))
+        MIN(line, place->line) < place->function->line || die_flag(die, DW_AT_artificial))
+        return false;
+    /* An instruction may have been moved past later statements. A list of locations knows that, and
+     * so do Rust's blocks, which start where a variable does. */
+    Dwarf_Attribute location;
+    Dwarf_Block block;
+    if (!place->starts_line &&
+        (die_language(die) == DIE_RUST ||
+         (dwarf_attr(die, DW_AT_location, &location) && dwarf_formblock(&location, &block))))
         return false;
     return line > place->line || (line == place->line && place->starts_line);
 }
@@ -42,6 +55,18 @@ static void add_variable(const struct code_place *place, Dwarf_Die *die, variabl
         vec_push(out, variable);
 }
 
+/* A block that has no code of its own may still hold static variables. */
+static void add_statics(const struct code_place *place, Dwarf_Die *block, unsigned depth,
+                        variable_vec *out)
+{
+    die_each_child (child, block) {
+        if (dwarf_tag(&child) == DW_TAG_variable && variable_is_static(&child))
+            add_variable(place, &child, out);
+        else if (dwarf_tag(&child) == DW_TAG_lexical_block && depth < MAX_DIE_DEPTH)
+            add_statics(place, &child, depth + 1, out);
+    }
+}
+
 static void add_declared(const struct code_place *place, Dwarf_Die *scope, unsigned depth,
                          variable_vec *out)
 {
@@ -51,6 +76,9 @@ static void add_declared(const struct code_place *place, Dwarf_Die *scope, unsig
             add_variable(place, &child, out);
         else if (tag == DW_TAG_GNU_formal_parameter_pack && !depth)
             add_declared(place, &child, depth + 1, out);
+        else if (tag == DW_TAG_lexical_block && !dwarf_hasattr(&child, DW_AT_low_pc) &&
+                 !dwarf_hasattr(&child, DW_AT_ranges))
+            add_statics(place, &child, 0, out);
     }
 }
 

@@ -270,6 +270,13 @@ static const struct test *keep(struct condition_parser *parser, struct test test
     return kept;
 }
 
+/* A key may start with a parenthesis of its own. */
+static bool starts_with_key(const struct condition_parser *parser)
+{
+    struct condition_parser ahead = *parser;
+    return take_key(&ahead, &(struct condition_operand){0});
+}
+
 static const struct test *parse_or(struct condition_parser *parser);
 
 static const struct test *parse_factor(struct condition_parser *parser)
@@ -278,7 +285,7 @@ static const struct test *parse_factor(struct condition_parser *parser)
         fail(parser, 1, error_usage("a condition can have at most %d parts", TERMS_MAX));
     if (take(parser, "!"))
         return keep(parser, (struct test){.kind = TEST_NOT, .left = parse_factor(parser)});
-    if (!take(parser, "("))
+    if (starts_with_key(parser) || !take(parser, "("))
         return keep(parser, parse_comparison(parser));
     const struct test *test = parse_or(parser);
     if (!take(parser, ")"))

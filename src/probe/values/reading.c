@@ -13,7 +13,7 @@ enum { LOWEST_ADDRESS = 1 << 16 };
 struct caller_frame {
     const struct entry_value *entry;
     const struct caller_frame *callee;
-    unsigned depth;
+    unsigned depth, stack_offset;
 };
 
 void reading_start(struct reading *reading, const struct value_source *source, elf_addr address)
@@ -111,7 +111,7 @@ static const char *measure_text(struct reading *reading, const struct caller_fra
 static const char *ask_caller(struct reading *reading, const struct caller_frame *frame,
                               const struct term *term, uint64_t *out)
 {
-    struct caller_frame caller = {term->entry_value, frame, frame ? frame->depth + 1 : 1};
+    struct caller_frame caller = {term->entry_value, frame, frame ? frame->depth + 1 : 1, 0};
     const passed_vec *calls = caller.entry->calls;
     uint64_t after = 0;
     const char *missing = evaluate(reading, frame, term->left, &after);
@@ -120,6 +120,7 @@ static const char *ask_caller(struct reading *reading, const struct caller_frame
     if (missing || caller.depth > CALLERS_MAX || index == calls->count ||
         calls->items[index].return_address != after)
         return missing ?: optimized_out;
+    caller.stack_offset = calls->items[index].stack_offset;
     return evaluate(reading, &caller, calls->items[index].value, out);
 }
 
@@ -130,7 +131,10 @@ static const char *read_register(struct reading *reading, const struct caller_fr
     if (frame) {
         const struct term *saved =
             number < CALLER_REGISTERS ? frame->entry->registers[number] : NULL;
-        return saved ? evaluate(reading, frame->callee, saved, out) : optimized_out;
+        const char *missing = saved ? evaluate(reading, frame->callee, saved, out) : optimized_out;
+        if (!missing && number == register_set_of(ARCH_HOST)->stack_pointer)
+            *out -= frame->stack_offset;
+        return missing;
     }
     *out = reading->program_counter;
     if (number == register_set_of(ARCH_HOST)->program_counter)

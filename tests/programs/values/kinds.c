@@ -80,6 +80,21 @@ APART void relay(int handed)
     sink = 0;
 }
 
+APART void jumper(int given)
+{
+    sink = 0;
+    forgetful(given + 1);
+}
+
+APART void spend(void)
+{
+    int steps = 0;
+    sink = 1;
+    while (rand() % 3)
+        steps += sink;
+    sink = 2; /* spent */
+}
+
 APART void ping(int n);
 
 APART void pong(int n)
@@ -119,6 +134,7 @@ int main(int argc, char **argv)
     forgetful(11);
     forgetful(22);
     relay(33);
+    jumper(55);
     void (*volatile indirect)(int) = forgetful;
     indirect(44);
     ping(9);
