@@ -35,6 +35,7 @@ struct view_place {
 #define PLACED_VIEWS(X)                                                                            \
     X(VIEW_ANNOTATION, annotate_view_open)                                                         \
     X(VIEW_PICKER, picker_open)                                                                    \
+    X(VIEW_POINT_SEARCH, point_search_open)                                                        \
     X(VIEW_CALLERS, callers_view_open)
 
 #define VIEW_NAME(id, open) id,

@@ -37,8 +37,7 @@ struct listed_variable {
     /* What is best watched for it: itself, or for a pointer, what that points to. */
     const char *shown;
     bool is_c_string, is_large;
-    enum value_needs needs;
-    const char *unfixed; /* as in struct fetch */
+    bool needs_caller; /* to have kept it */
 };
 
 typedef VEC(struct listed_variable) listed_variable_vec;
@@ -55,9 +54,10 @@ struct variable_listing {
 
 struct variable_query {
     bool with_globals;
-    bool with_mentions; /* and the globals and members that the source line names */
-    bool is_for_picker; /* also what is best watched, and containers by their contents */
-    size_t site_limit;  /* later sites get no variables; 0 for no limit */
+    bool with_mentions;    /* and the globals and members that the source line names */
+    bool is_for_picker;    /* also what is best watched, and containers by their contents */
+    enum value_needs most; /* for the picker: what needs more than this counts as missing */
+    size_t site_limit;     /* later sites get no variables; 0 for no limit */
 };
 
 /* Lists the variables at each site or, if the definition has an argument, the parts of that. */

@@ -146,7 +146,8 @@ static struct error *fetch_everywhere(struct resolver *resolver, size_t index,
                                     .type.name = ""};
         } else if ((fetch->missing || fetch->unfixed == known_to_caller) && !is_advised &&
                    argument->kind == ARGUMENT_EXPRESSION) {
-            availability_advise(&resolver->finder, &resolver->places.items[i], argument, fetch);
+            availability_advise(&resolver->finder, &resolver->places.items[i], argument,
+                                resolver->finder.is_watch ? NEEDS_STOP : NEEDS_FETCHES, fetch);
             is_advised = true;
         }
         if (first_error)

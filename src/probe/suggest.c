@@ -41,8 +41,9 @@ static bool spell_function(struct finder *finder, const struct function *functio
         {.function = intern(buf_text(&stem))},
         {.function = function->full_name},
         {.function = function->name, .file = file},
-        {.function = function->linkage_name},
+        {.function = function->full_name, .file = file},
         {.function = function->name, .file = function->file},
+        {.function = function->linkage_name},
     };
     for (size_t i = 0; i < COUNT_OF(spellings); i++) {
         *out = spellings[i];
@@ -64,7 +65,8 @@ static bool spell_within_function(struct finder *finder, const struct code_posit
         region_places(region, position->line, 0, places);
     regions_free(&regions);
     if (!places->count || !spell_function(finder, function, out) ||
-        strlen(out->function) > MAX_HANDY_NAME)
+        strlen(out->function) > MAX_HANDY_NAME ||
+        (out->function == function->linkage_name && out->function != function->name))
         return false;
     out->line = position->line - function->line;
     return true;
@@ -177,6 +179,17 @@ static struct error *suggest_line(struct finder *finder, const struct code_posit
     return NULL;
 }
 
+static bool means_address(struct finder *finder, struct probe_point point, elf_addr address)
+{
+    AUTO_FREE place_vec places = {0};
+    struct probe_definition definition = {.text = "", .point = point};
+    struct error *error =
+        places_find(finder, &definition, &(struct probe_options){0}, false, &places);
+    error_free(error);
+    return !error && places.count == 1 && places.items->address == address.v;
+}
+
+/* By a demangled name, if there is one that stands for this symbol alone. */
 static struct error *spell_address(struct finder *finder, elf_addr address, struct probe_point *out)
 {
     struct symbol symbol;
@@ -186,8 +199,16 @@ static struct error *spell_address(struct finder *finder, elf_addr address, stru
     *out = (struct probe_point){.kind = POINT_OFFSET,
                                 .function = symbol.linkage_name,
                                 .offset = address.v - symbol.range.start.v};
+    const struct function *host = object_host_at(finder->object, address, DEPTH_DEBUG);
+    const char *names[] = {symbol.name, host->name, host->full_name};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        out->function = names[i];
+        if (means_address(finder, *out, address))
+            return NULL;
+    }
+    out->function = symbol.linkage_name;
     if (!object_only_symbol(finder->object, symbol.linkage_name, &symbol))
-        out->file = object_host_at(finder->object, address, DEPTH_DEBUG)->file;
+        out->file = host->file;
     return NULL;
 }
 

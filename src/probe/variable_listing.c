@@ -13,7 +13,7 @@
 #include "probe/values/access.h"
 #include "probe/values/operand.h"
 
-enum { MAX_LISTED_ELEMENTS = 16, MAX_ADVISED_SITES = 20, MOST_SMALL_MEMBERS = 8 };
+enum { MAX_LISTED_ELEMENTS = 16, MAX_ADVISED_SITES = 20, MOST_SMALL_MEMBERS = 16 };
 
 /* The list of one site, in the making. */
 struct lister {
@@ -21,7 +21,16 @@ struct lister {
     const struct code_place *place;
     listed_variable_vec *out;
     bool is_for_picker;
+    enum value_needs most;
 };
+
+static const char *out_of_reach(const struct lister *lister, const struct fetch *fetch)
+{
+    if (fetch_needs(fetch, lister->place->reader->arch) <= lister->most)
+        return NULL;
+    return fetch->unfixed ? intern_printf("needs ptrace: %s", fetch->unfixed)
+                          : "needs ptrace or root: it is off the stack";
+}
 
 /* A pointer stands for what it points to, if that can be shown. */
 static void choose_shown(const struct lister *lister, struct lvalue object, struct fetch fetch,
@@ -34,7 +43,7 @@ static void choose_shown(const struct lister *lister, struct lvalue object, stru
          i++) {
         object = lvalue_dereference(lister->place, object);
         struct fetch target = access_fetch_object(lister->finder, lister->place, object);
-        if (target.missing)
+        if (target.missing || out_of_reach(lister, &target))
             break;
         fetch = target;
         stars = i ? "**" : "*";
@@ -44,8 +53,8 @@ static void choose_shown(const struct lister *lister, struct lvalue object, stru
     variable->is_c_string = !*stars && fetch.type.kind == VALUE_STRING && fetch.shape->ends_at_nul;
     variable->is_large =
         fetch.type.kind == VALUE_RECORD && fetch.shape->part_count > MOST_SMALL_MEMBERS;
-    variable->needs = fetch_needs(&fetch, lister->place->reader->arch);
-    variable->unfixed = fetch.unfixed;
+    variable->needs_caller = fetch.unfixed == known_to_caller;
+    variable->missing = variable->missing ?: out_of_reach(lister, &fetch);
 }
 
 static struct listed_variable describe(const struct lister *lister, struct lvalue object,
@@ -83,8 +92,9 @@ static void add_variables(const struct lister *lister, bool with_globals, bool a
         struct probe_argument argument =
             access_argument(lister->finder, NODE_VARIABLE, listed.name);
         struct fetch elsewhere = {0};
-        if (listed.missing && advises && !listed.is_global)
-            availability_advise(lister->finder, lister->place, &argument, &elsewhere);
+        if ((listed.missing || listed.needs_caller) && advises && !listed.is_global)
+            availability_advise(lister->finder, lister->place, &argument,
+                                lister->is_for_picker ? lister->most : NEEDS_STOP, &elsewhere);
         if (listed.missing)
             listed.missing = intern_printf("%s%s%s", listed.missing,
                                            listed.missing == optimized_out ? " here" : "",
@@ -150,7 +160,8 @@ static bool add_contents(const struct lister *lister, const char *expression, st
         describe(lister, whole, "len()", intern_printf("len(%s)", expression));
     length.type = "";
     length.has_parts = false;
-    length.missing = term_lack(library.elements.count);
+    length.shown = length.expression;
+    length.missing = length.missing ?: term_lack(library.elements.count);
     vec_push(lister->out, length);
     if (library.kind == LIBRARY_SEQUENCE)
         add_elements(lister, expression, &library.elements);
@@ -181,11 +192,26 @@ static void mention(const struct lister *lister, const char *start, size_t lengt
         probe_argument_parse(expression, &lister->place->reader->arena, &argument);
     if (!error)
         error = operand_of(lister->place, expression, argument.root, &operand);
-    if (!error && operand.kind == OPERAND_OBJECT) {
+    if (!error && operand.kind == OPERAND_OBJECT && !(operand.check && term_lack(operand.check))) {
         add_part(lister, operand.object, "", "", expression);
         vec_last(lister->out).is_mentioned = true;
     }
     error_free(error);
+}
+
+/* An element as the line names it, such as a[i * n + k]. A string is watched whole. */
+static void mention_element(const struct lister *lister, const char *start, const char *bracket)
+{
+    const char *whole = intern_n(start, bracket - start);
+    AUTO_FREE struct buf text = {0};
+    int depth = 0;
+    for (const char *at = start; *at && (at <= bracket || depth || *at == '['); at++) {
+        depth += (*at == '[') - (*at == ']');
+        buf_add(&text, at, *at != ' ');
+    }
+    if (!depth &&
+        !vec_any(variable, lister->out, variable->expression == whole && variable->is_c_string))
+        mention(lister, text.data, text.length);
 }
 
 /* Tries each variable of the line, and each whole chain of members such as a->b.c. */
@@ -210,6 +236,8 @@ static void add_mentions(const struct lister *lister, const char *line)
             }
             if (at > start + length)
                 mention(lister, start, at - start);
+            if (*at == '[')
+                mention_element(lister, start, at);
         }
     }
 }
@@ -275,7 +303,8 @@ struct error *probe_list_variables(struct object *object, const struct probe_def
         error = site_of_place(&places.items[i], &listed->site);
         if (error || (query.site_limit && i >= query.site_limit))
             continue;
-        struct lister lister = {&finder, &places.items[i], &listed->variables, query.is_for_picker};
+        struct lister lister = {&finder, &places.items[i], &listed->variables, query.is_for_picker,
+                                query.most};
         error_free(complaint);
         complaint = list_at(&lister, definition, query, i < MAX_ADVISED_SITES);
         is_anywhere |= !complaint;

@@ -148,6 +148,42 @@ static void summaries_decay_by_seven_eighths_a_tick(void **state)
     vec_free(&hits);
 }
 
+static struct value_summary summary_of(struct hit_log *log, int (*number)(int))
+{
+    hit_vec hits = {0};
+    hit_log_clear(log);
+    for (int i = 1; i <= 1000; i++)
+        vec_push(&hits, make_hit(0, number(i), ""));
+    hit_log_add(log, &hits);
+    vec_free(&hits);
+    return hit_log_summarise(log, N);
+}
+
+static int evenly(int i)
+{
+    return i;
+}
+
+static int by_powers(int i)
+{
+    return 1 << 3 * (i % HISTOGRAM_BINS);
+}
+
+static void a_histogram_is_logarithmic_only_where_the_range_asks_for_it(void **state)
+{
+    (void)state;
+    struct hit_log log = {0};
+    struct value_summary even = summary_of(&log, evenly);
+    assert_false(even.is_logarithmic);
+    assert_int_equal(even.median->bits, 500);
+    assert_int_equal(even.p99->bits, 990);
+    struct value_summary powers = summary_of(&log, by_powers);
+    assert_true(powers.is_logarithmic);
+    for (size_t i = 0; i < HISTOGRAM_BINS; i++)
+        assert_true(fabs(powers.bins[i] - 1.0 / HISTOGRAM_BINS) < 1e-9);
+    hit_log_clear(&log);
+}
+
 static void formats_are_parsed_and_records_checked(void **state)
 {
     (void)state;
@@ -225,6 +261,7 @@ int main(void)
         cmocka_unit_test(malformed_conditions_are_refused),
         cmocka_unit_test(the_budget_spares_rare_lines_and_rests_hot_ones),
         cmocka_unit_test(summaries_decay_by_seven_eighths_a_tick),
+        cmocka_unit_test(a_histogram_is_logarithmic_only_where_the_range_asks_for_it),
         cmocka_unit_test(formats_are_parsed_and_records_checked),
         cmocka_unit_test(a_burst_covers_all_later_time_until_it_is_closed),
         cmocka_unit_test(only_our_own_groups_count_as_watches),

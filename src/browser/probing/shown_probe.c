@@ -78,7 +78,7 @@ static void summarise(struct shown_probe *shown)
         value->summary = hit_log_summarise(&shown->log, i);
         buf_truncate(&text, 0);
         if (value->summary.last)
-            value_format(&text, value->summary.last);
+            value_format_briefly(&text, value->summary.last);
         value->width = MAX(value->width, (int)text_width(buf_text(&text)));
     }
 }

@@ -8,6 +8,7 @@
 enum { WIDEST_KEY = 24, WIDEST_LAST = 40, WIDEST_COMMON = 20, FEW_VALUES = 4, LONGEST_BOUND = 7 };
 enum { MOST_WARNINGS = 2 };
 #define LEAST_COMMON_SHARE 0.02
+#define LEAST_SHARE_BESIDE_HISTOGRAM 0.1
 
 static void draw_count(struct pen *pen, enum colour_set set, uint64_t count, const char *noun)
 {
@@ -50,13 +51,38 @@ static enum colour_set set_of(const struct value *value)
     return value->missing ? SET_WARNING : SET_PROBE_VALUE;
 }
 
-static void draw_bound(struct pen *pen, const struct value *value)
+static void add_bound(struct buf *out, const struct value *value)
 {
     long double number = value_number(value);
-    if (value->type->kind != VALUE_FLOAT && fabsl(number) < powl(10, LONGEST_BOUND))
-        pen_printf(pen, SET_DIM, "%.0Lf", number);
-    else
-        pen_printf(pen, SET_DIM, "%.3Lg", number);
+    bool is_whole = value->type->kind != VALUE_FLOAT || fabsl(number) >= 1000;
+    buf_printf(out, is_whole && fabsl(number) < powl(10, LONGEST_BOUND) ? "%.0Lf" : "%.3Lg",
+               number);
+}
+
+/* Where room is short, the bounds give way first, and then the percentiles. */
+static void draw_spread(const struct value_summary *summary, struct pen *pen)
+{
+    AUTO_FREE struct buf least = {0}, greatest = {0}, percentiles = {0};
+    const char *scale = summary->is_logarithmic ? " log" : "";
+    add_bound(&least, summary->least);
+    buf_putc(&least, ' ');
+    buf_putc(&greatest, ' ');
+    add_bound(&greatest, summary->greatest);
+    buf_puts(&percentiles, "  p50 ");
+    add_bound(&percentiles, summary->median);
+    buf_puts(&percentiles, "  p99 ");
+    add_bound(&percentiles, summary->p99);
+    int spare = pen_room(pen) - (int)(summary->bin_count + strlen(scale) + percentiles.length);
+    bool has_bounds = spare < 0 || spare >= (int)(least.length + greatest.length);
+    pen_text(pen, SET_DIM, has_bounds ? least.data : "");
+    pen_sparkline(pen, SET_TREND, summary->bins, (int)summary->bin_count, 0);
+    pen_printf(pen, SET_DIM, "%s%s%s   ", has_bounds ? greatest.data : "", scale,
+               spare < 0 ? "" : percentiles.data);
+}
+
+static bool has_spread(const struct value_summary *summary)
+{
+    return summary->has_histogram && summary->distinct > FEW_VALUES;
 }
 
 static void draw_common(const struct value_summary *summary, bool is_sampled, struct pen *pen)
@@ -65,9 +91,11 @@ static void draw_common(const struct value_summary *summary, bool is_sampled, st
     for (size_t i = 0; i < summary->common_count; i++) {
         struct common_value common = summary->common[i];
         buf_truncate(&text, 0);
-        value_format(&text, common.value);
+        value_format_briefly(&text, common.value);
         int width = MIN((int)text_width(text.data), WIDEST_COMMON);
-        if (common.share < LEAST_COMMON_SHARE || pen_room(pen) < width + (int)strlen(" ~100%"))
+        if (common.share <
+                (has_spread(summary) ? LEAST_SHARE_BESIDE_HISTOGRAM : LEAST_COMMON_SHARE) ||
+            pen_room(pen) < width + (int)strlen(" ~100%"))
             break;
         pen_left(pen, common.value->missing ? SET_WARNING : SET_NORMAL, width, text.data);
         pen_printf(pen, SET_DIM, " %s%.0f%%  ", is_sampled ? "≈" : "", 100 * common.share);
@@ -91,22 +119,20 @@ static void draw_value(const struct shown_probe *shown, size_t index, struct pen
     if (!summary->last)
         return;
     struct buf text = {0};
-    value_format(&text, summary->last);
+    value_format_briefly(&text, summary->last);
     pen_text(pen, SET_DIM, " = ");
-    int room = summary->distinct > 1 ? MIN(WIDEST_LAST, pen_room(pen) / 2) : pen_room(pen);
+    /* A value with parts is seldom the same twice, and needs the whole row. */
+    bool is_alone =
+        summary->distinct == 1 || (summary->last->part_count && display->width > WIDEST_COMMON);
+    int room = is_alone ? pen_room(pen) : MIN(WIDEST_LAST, pen_room(pen) / 2);
     pen_left(pen, set_of(summary->last), MIN(display->width, room), text.data);
     buf_free(&text);
-    if (summary->distinct == 1)
+    if (is_alone)
         return;
 
     pen_text(pen, SET_NORMAL, "   ");
-    if (summary->has_histogram && summary->distinct > FEW_VALUES) {
-        draw_bound(pen, summary->least);
-        pen_text(pen, SET_NORMAL, " ");
-        pen_sparkline(pen, SET_TREND, summary->bins, (int)summary->bin_count, 0);
-        pen_text(pen, SET_NORMAL, " ");
-        draw_bound(pen, summary->greatest);
-        pen_text(pen, SET_NORMAL, "   ");
+    if (has_spread(summary)) {
+        draw_spread(summary, pen);
     } else if (summary->common[0].share < LEAST_COMMON_SHARE) {
         draw_count(pen, SET_DIM, summary->distinct, "different value");
     }

@@ -8,6 +8,8 @@
 /* A hit that weighs less than this, beside the newest, has decayed away. */
 #define LEAST_WEIGHT 0.005
 
+enum { LEAST_LOGARITHMIC_RATIO = 100 };
+
 void hit_log_add(struct hit_log *log, hit_vec *hits)
 {
     vec_each (hit, hits) {
@@ -56,20 +58,53 @@ static void rank(struct value_summary *summary, struct common_value entry)
         summary->common[at] = entry;
 }
 
-static void fill_histogram(struct value_summary *summary, const struct value_weights *weights)
+typedef VEC(struct common_value) quantity_vec;
+
+static int compare_quantities(const void *a, const void *b)
 {
-    long double least = value_number(summary->least);
-    long double range = value_number(summary->greatest) - least;
+    return COMPARE(value_number(((const struct common_value *)a)->value),
+                   value_number(((const struct common_value *)b)->value));
+}
+
+/* The least value that this part of the weight does not exceed. */
+static const struct value *percentile(const quantity_vec *sorted, double part)
+{
+    double left = 0;
+    vec_each (quantity, sorted)
+        left += quantity->share * part;
+    vec_each (quantity, sorted)
+        if ((left -= quantity->share) < 1e-12)
+            return quantity->value;
+    return vec_last(sorted).value;
+}
+
+/* It is logarithmic where equal bins would put half of the weight into the first, and the positive
+ * numbers span two powers of ten. Zero then goes with the least of those. */
+static void fill_histogram(struct value_summary *summary, quantity_vec *quantities)
+{
+    vec_sort(quantities, compare_quantities);
+    summary->least = quantities->items[0].value;
+    summary->median = percentile(quantities, 0.5);
+    summary->p99 = percentile(quantities, 0.99);
+    summary->greatest = vec_last(quantities).value;
+    long double least = value_number(summary->least), greatest = value_number(summary->greatest);
+    if (!(summary->has_histogram = greatest > least))
+        return;
     bool is_whole = summary->least->type->kind != VALUE_FLOAT;
-    summary->has_histogram = range > 0;
-    range += is_whole;
+    long double range = greatest - least + is_whole;
+    size_t zeros = vec_bisect(quantity, quantities, value_number(quantity->value) <= 0);
+    long double lowest = least < 0 ? greatest : value_number(quantities->items[zeros].value);
     summary->bin_count = is_whole && range < HISTOGRAM_BINS ? (size_t)range : HISTOGRAM_BINS;
-    map_each (slot, weights) {
-        if (!summary->has_histogram || !is_quantity(slot->value.value))
-            continue;
-        size_t bin =
-            (size_t)((value_number(slot->value.value) - least) * summary->bin_count / range);
-        summary->bins[MIN(bin, summary->bin_count - 1)] += slot->value.share;
+    summary->is_logarithmic = least >= 0 && greatest >= LEAST_LOGARITHMIC_RATIO * lowest &&
+                              value_number(summary->median) < least + range / HISTOGRAM_BINS;
+    vec_each (quantity, quantities) {
+        long double number = value_number(quantity->value);
+        long double place = summary->is_logarithmic
+                                ? (logl(MAX(number, lowest)) - logl(lowest)) * HISTOGRAM_BINS /
+                                      (logl(greatest) - logl(lowest))
+                                : (number - least) * summary->bin_count / range;
+        summary->bins[place < summary->bin_count ? (size_t)place : summary->bin_count - 1] +=
+            quantity->share;
     }
 }
 
@@ -93,21 +128,17 @@ struct value_summary hit_log_summarise(const struct hit_log *log, size_t value)
         entry->share += weight;
         total += weight;
     }
+    AUTO_FREE quantity_vec quantities = {0};
     map_each (slot, &weights) {
-        const struct value *seen = slot->value.value;
         slot->value.share /= total;
         rank(&summary, slot->value);
-        if (!is_quantity(seen))
-            continue;
-        if (!summary.least || value_number(seen) < value_number(summary.least))
-            summary.least = seen;
-        if (!summary.greatest || value_number(seen) > value_number(summary.greatest))
-            summary.greatest = seen;
+        if (is_quantity(slot->value.value))
+            vec_push(&quantities, slot->value);
     }
     summary.last = &newest->values[value];
     summary.distinct = weights.count;
-    if (summary.least)
-        fill_histogram(&summary, &weights);
+    if (quantities.count)
+        fill_histogram(&summary, &quantities);
     value_weights_free(&weights);
     return summary;
 }

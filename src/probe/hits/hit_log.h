@@ -25,7 +25,8 @@ struct value_summary {
     size_t common_count, distinct;
     /* Of the finite numbers; pointers, enums and bools have none, and neither has a constant. */
     bool has_histogram;
-    const struct value *least, *greatest;
+    bool is_logarithmic; /* each bin is a factor wider than the one before */
+    const struct value *least, *median, *p99, *greatest;
     double bins[HISTOGRAM_BINS];
     size_t bin_count; /* fewer for a short range of integers, so that each has its own */
 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "code/values/lvalue.h"
-#include "probe/probe.h"
+#include "probe/values/source.h"
 
 struct finder;
 
@@ -15,6 +15,8 @@ struct fetch access_fetch_object(struct finder *finder, const struct code_place 
 /* An argument that is one variable's name, in the reader's arena. */
 struct probe_argument access_argument(struct finder *finder, enum node_kind kind, const char *name);
 
-/* Sets the advice of a missing fetch, if its argument can be read on a line nearby. */
+/* Sets the advice of a missing fetch, if its argument can be read on a line nearby with no more
+ * than `most`. */
 void availability_advise(struct finder *finder, const struct code_place *place,
-                         const struct probe_argument *argument, struct fetch *fetch);
+                         const struct probe_argument *argument, enum value_needs most,
+                         struct fetch *fetch);

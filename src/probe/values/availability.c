@@ -14,12 +14,13 @@ struct neighbours {
 
 /* Where a variable is a constant, it has only just been set up, and has nothing to show. */
 static bool is_readable_at(struct finder *finder, const struct code_place *place,
-                           const struct probe_argument *argument)
+                           const struct probe_argument *argument, enum value_needs most)
 {
     struct fetch fetch;
     struct error *error = access_fetch(finder, place, "", argument, &fetch);
     bool is_readable = !error && !fetch.missing && fetch.unfixed != known_to_caller &&
-                       (fetch.read_count || fetch.unfixed);
+                       (fetch.read_count || fetch.unfixed) &&
+                       fetch_needs(&fetch, finder->code.arch) <= most;
     error_free(error);
     return is_readable;
 }
@@ -49,24 +50,26 @@ static const struct neighbours *neighbours_of(struct finder *finder, const struc
 
 /* The nearest line in a direction, 1 or -1; 0 if there is none. */
 static uint32_t nearest_readable(struct finder *finder, const struct code_place *place,
-                                 const struct probe_argument *argument, int direction)
+                                 const struct probe_argument *argument, enum value_needs most,
+                                 int direction)
 {
     const struct code_place *middle = &neighbours_of(finder, place)->places[REACH];
     for (int step = 1; step <= REACH; step++) {
         const struct code_place *other = middle + direction * step;
-        if (other->host && is_readable_at(finder, other, argument))
+        if (other->host && is_readable_at(finder, other, argument, most))
             return other->line;
     }
     return 0;
 }
 
 void availability_advise(struct finder *finder, const struct code_place *place,
-                         const struct probe_argument *argument, struct fetch *fetch)
+                         const struct probe_argument *argument, enum value_needs most,
+                         struct fetch *fetch)
 {
     if (!place->host || !place->line || place->kind != PLACE_PLAIN)
         return;
-    uint32_t before = nearest_readable(finder, place, argument, -1);
-    uint32_t after = nearest_readable(finder, place, argument, 1);
+    uint32_t before = nearest_readable(finder, place, argument, most, -1);
+    uint32_t after = nearest_readable(finder, place, argument, most, 1);
     if (before && after)
         fetch->advice =
             intern_printf("; available on lines %" PRIu32 " and %" PRIu32, before, after);

@@ -9,13 +9,13 @@ from support.probes import code_is_intact, definitions_of, own_copy, unprivilege
 WORDS = {"apple": 50, "pear": 33, "fig": 17}
 
 
-def pick_hottest_line(screen):
+def pick_hottest_line(screen, offer=r"\[x\] key"):
     """Each step follows what is hottest, so there must be samples enough to tell."""
     screen.wait_for(r"\d{3} samples[\s\S]*Self.*\n.*% .* hash ")
     screen.press("Enter")
     screen.wait_for(r"%.* h = \(\(h")
     screen.press("p")
-    screen.wait_for(r"\[x\] key")
+    screen.wait_for(offer)
     screen.press("Enter")
 
 
@@ -67,7 +67,7 @@ def test_the_probes_view(terminal):
     target = int(screen.wait_for(r"hashing \((\d+)\)")[1])
     screen.press("5")
     screen.wait_for(r"● hash.* +\d+ +≈ from")
-    screen.wait_for(rf'\d+\.\d{{6}} ≈ *{target} .*key = "')
+    screen.wait_for(rf'\d+\.\d{{6}} ≈ *{target} +"(apple|pear|fig)" +\d+ ')
     screen.wait_for(r"100\.0%.* index_words")
 
     retype(screen, "m", "hash word=key h")
@@ -76,7 +76,7 @@ def test_the_probes_view(terminal):
     screen.wait_for("did you mean word")
     retype(screen, "c", 'word == "fig" && h < 1000')
     screen.wait_for(r"[1-9]\d* hits\n +sampled, so a rare value can be missed")
-    shown = screen.wait_until(lambda text: re.findall(r'\d  word = "(\w+)"', text), "the hits")
+    shown = screen.wait_until(lambda text: re.findall(r'\d  "(\w+)" +\d+ ', text), "the hits")
     assert set(shown) == {"fig"}
 
     screen.press("Space")
@@ -86,9 +86,9 @@ def test_the_probes_view(terminal):
     screen.press("Tab", "Enter")
     screen.wait_for(rf"hashing {target}/{target} at hash\+0x0")
     screen.press("Escape", "z")
-    screen.wait_gone('= "fig"  h')
+    screen.wait_gone(r'\d  "fig" +\d')
     screen.press("Space")
-    screen.wait_for('= "fig"  h')
+    screen.wait_for(r'\d  "fig" +\d')
 
     screen.resize(80, 24)
     screen.press("Tab")
@@ -100,7 +100,7 @@ def test_the_probes_view(terminal):
 
 
 def shows_every_round(text):
-    rounds = [int(each) for each in re.findall(r"\d  round = (\d+)", text)]
+    rounds = [int(each) for each in re.findall(r"\.\d{6} +\d+ +(\d+)$", text, re.M)]
     return len(rounds) > 1 and rounds == list(range(rounds[0], rounds[-1] - 1, -1))
 
 
@@ -139,8 +139,8 @@ def test_an_ordinary_user_gets_registers_and_callers(terminal):
         run("gcc", "-O2", "-g", source, "-o", f"{folder}/hashing")
         screen = terminal(*arguments, "--prober", "breakpoint", "--", f"{folder}/hashing",
                           program=launcher)
-        pick_hottest_line(screen)
-        screen.wait_for(r"│ +key = <needs root.*\n.*│ +h = \d+")
+        pick_hottest_line(screen, r"^│ {5}key .* needs ptrace or root")
+        screen.wait_for(r"│ +h = \d+")
         screen.press("5", "Tab", "Tab")
         screen.wait_for(r"breakpoints at[\s\S]*index_words")
 

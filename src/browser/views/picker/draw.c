@@ -1,6 +1,7 @@
 /* The look of the picker dialog. */
 #include <inttypes.h>
 
+#include "base/intern.h"
 #include "base/text.h"
 #include "browser/probing/probe_list.h"
 #include "browser/views/picker/state.h"
@@ -120,7 +121,7 @@ static void draw_choice(void *owner, size_t row, struct pen *pen)
     enum colour_set set = variable->missing ? SET_DIM : SET_NORMAL;
     if (columns->picker->is_editing && pen->is_selected)
         *pen = canvas_pen(canvas_fill(pen->row, SET_DIALOG), 0);
-    if (picker_is_ticked(&columns->definition, variable->shown))
+    if (picker_is_ticked(&columns->definition, variable))
         pen_text(pen, SET_PROBE_MARK, "[x] ");
     else
         pen_text(pen, SET_NORMAL, !variable->missing ? "[ ] " : "    ");
@@ -130,7 +131,8 @@ static void draw_choice(void *owner, size_t row, struct pen *pen)
     if (variable->has_parts)
         pen_text(&name, SET_DIM, choice->is_unfolded ? " ▾" : " ▸");
     pen->x += 2;
-    pen_left(pen, SET_DIM, columns->type_width, variable->type);
+    struct pen type = pen_column(pen, columns->type_width);
+    pen_name(&type, SET_DIM, columns->type_width, variable->type, NULL);
     pen->x += 2;
     if (variable->missing) {
         pen_left(pen, SET_WARNING, pen_room(pen), variable->missing);
@@ -138,6 +140,10 @@ static void draw_choice(void *owner, size_t row, struct pen *pen)
     }
     if (variable->is_c_string)
         pen_text(pen, SET_DIM, "as string  ");
+    if (variable->shown != variable->expression)
+        pen_printf(pen, SET_DIM, "as %s  ", variable->shown);
+    if (variable->needs_caller)
+        pen_text(pen, SET_WARNING, "only if its caller kept it  ");
     if (choice->readable_sites < listed->site_count)
         pen_printf(pen, SET_WARNING, "at %zu of %zu sites", choice->readable_sites,
                    listed->site_count);
@@ -193,7 +199,12 @@ void picker_hints(struct view *view, struct hints *out)
         hints_add(out, ACT_ESCAPE, "cancel");
         return;
     }
-    hints_add(out, ACT_TICK, "tick");
+    const struct choice *choice = picker_choice(picker);
+    if (choice && choice->variable.better_line)
+        hints_add(out, ACT_FIND_READABLE,
+                  intern_printf("line %" PRIu32, choice->variable.better_line));
+    if (!choice || !choice->variable.missing)
+        hints_add(out, ACT_TICK, "tick");
     hints_add(out, ACT_RIGHT, "members");
     hints_add(out, ACT_SELECT, accept);
     if (picker->suggestions.statements.count > 1)

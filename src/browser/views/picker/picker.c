@@ -4,6 +4,7 @@
 #include "browser/views/picker/command_line.h"
 #include "browser/views/picker/state.h"
 #include "browser/views/views.h"
+#include "probe/backends/choice.h"
 
 enum { MAX_SHOWN_COMPLETIONS = 24, MAX_HELD_INPUT = 1000 };
 
@@ -58,6 +59,9 @@ static void survey_done(struct view *view, void *argument)
             struct survey *old = picker->listed;
             picker->listed = survey;
             list_set_count(&picker->list, survey->choices.count);
+            vec_each (choice, &survey->choices)
+                if (choice->variable.expression == survey->sought)
+                    list_follow(&picker->list, choice - survey->choices.items);
             survey = old;
         }
         picker->is_surveying = false;
@@ -70,8 +74,20 @@ static void survey_done(struct view *view, void *argument)
         survey_free(survey);
 }
 
+/* Where nothing can be armed, the picker only makes a command, which may run with more rights. */
+static enum value_needs most_needs(const struct picker *picker)
+{
+    const struct session *session = picker->view.browser->session;
+    struct backend_list backends = {.most = NEEDS_STOP};
+    if (!picker->search && !probe_refusal(picker->view.browser, picker->object))
+        error_free(backend_choose(session->target, session->options.prober,
+                                  object_is_kernel(picker->object), NEEDS_STOP, 1, &backends));
+    return backends.most;
+}
+
 static void start_survey(struct picker *picker, struct survey *survey)
 {
+    survey->most = most_needs(picker);
     survey->position.object = picker->object;
     survey->source = &picker->view.browser->code_style->options.source;
     vec_each (expression, &picker->unfolded)
@@ -123,27 +139,32 @@ static void complete(struct picker *picker)
     view_submit(&picker->view, completion_run, completion_done, completion);
 }
 
-bool picker_is_ticked(const struct probe_definition *definition, const char *expression)
+static bool is_tick_of(const struct probe_argument *argument,
+                       const struct listed_variable *variable)
 {
-    vec_each (argument, &definition->arguments)
-        if (!strcmp(argument->expression, expression))
-            return true;
-    return false;
+    return !strcmp(argument->expression, variable->shown) ||
+           !strcmp(argument->expression, variable->expression);
 }
 
-static struct choice *current_choice(const struct picker *picker)
+bool picker_is_ticked(const struct probe_definition *definition,
+                      const struct listed_variable *variable)
+{
+    return vec_any(argument, &definition->arguments, is_tick_of(argument, variable));
+}
+
+const struct choice *picker_choice(const struct picker *picker)
 {
     return picker->list.count ? &picker->listed->choices.items[picker->list.cursor] : NULL;
 }
 
 static void set_unfolded(struct picker *picker, bool is_unfolded)
 {
-    const struct choice *choice = current_choice(picker);
+    const struct choice *choice = picker_choice(picker);
     if (!choice)
         return;
     if (!is_unfolded && !choice->is_unfolded) {
         while (picker->list.cursor && choice->depth &&
-               current_choice(picker)->depth >= choice->depth)
+               picker_choice(picker)->depth >= choice->depth)
             picker->list.cursor--;
         return;
     }
@@ -159,7 +180,7 @@ static void set_unfolded(struct picker *picker, bool is_unfolded)
 
 static void toggle_tick(struct picker *picker)
 {
-    const struct choice *choice = current_choice(picker);
+    const struct choice *choice = picker_choice(picker);
     struct probe_definition definition;
     if (!choice)
         return;
@@ -169,15 +190,16 @@ static void toggle_tick(struct picker *picker)
         return;
     }
     const struct listed_variable *variable = &choice->variable;
-    bool was_ticked = picker_is_ticked(&definition, variable->shown);
-    for (size_t i = definition.arguments.count; i-- > 0;)
-        if (!strcmp(definition.arguments.items[i].expression, variable->shown))
-            vec_remove(&definition.arguments, i);
+    bool was_ticked = picker_is_ticked(&definition, variable);
+    vec_keep_if(argument, &definition.arguments, !is_tick_of(argument, variable));
     AUTO_FREE struct buf text = {0};
     probe_definition_print(&definition, &text);
     probe_definition_free(&definition);
-    if (!was_ticked && variable->missing) {
-        buf_printf(&picker->notice, "%s is %s", variable->expression, variable->missing);
+    if (!was_ticked && variable->has_parts && (variable->is_large || variable->missing) &&
+        !variable->better_line && !choice->is_unfolded) {
+        set_unfolded(picker, true);
+    } else if (!was_ticked && variable->missing) {
+        buf_printf(&picker->notice, "%s: %s", variable->expression, variable->missing);
     } else {
         if (!was_ticked)
             definition_add_variable(&text, variable);
@@ -200,6 +222,23 @@ static void next_statement(struct picker *picker)
         return;
     picker->statement = (picker->statement + 1) % picker->suggestions.statements.count;
     survey_point(picker, picker->suggestions.statements.items[picker->statement].point);
+}
+
+static void find_readable(struct picker *picker)
+{
+    const struct choice *choice = picker_choice(picker);
+    if (!choice || !choice->variable.better_line) {
+        buf_puts(&picker->notice, choice && choice->variable.missing
+                                      ? "No line nearby has it either."
+                                      : "Put the cursor on a variable that cannot be read here.");
+        return;
+    }
+    picker->wanted_line = choice->variable.better_line;
+    start_survey(picker, NEW(struct survey,
+                             .position = {.function = picker->owner,
+                                          .file = picker->listed->first_site.file,
+                                          .line = picker->wanted_line},
+                             .ticks_defaults = true, .sought = choice->variable.expression));
 }
 
 static void add_command(const struct picker *picker, struct buf *out)
@@ -240,7 +279,7 @@ static void accept(struct picker *picker)
         browser_open(browser, VIEW_ANNOTATION,
                      &(struct view_place){
                          .function = picker->function, .file = site->file, .line = site->line});
-    else if (picker->function || !site->file)
+    else if (picker->function || !site->file || picker->is_searched)
         browser_show(browser, ACT_PROBES);
 }
 
@@ -258,6 +297,7 @@ static bool is_own_action(enum action action)
                                       ACT_TICK,
                                       ACT_EDIT_DEFINITION,
                                       ACT_NEXT_STATEMENT,
+                                      ACT_FIND_READABLE,
                                       ACT_COPY_COMMAND};
     for (size_t i = 0; i < COUNT_OF(own); i++)
         if (own[i] == action)
@@ -277,6 +317,8 @@ static void perform(struct picker *picker, enum action action)
         set_unfolded(picker, action == ACT_RIGHT);
     else if (action == ACT_NEXT_STATEMENT)
         next_statement(picker);
+    else if (action == ACT_FIND_READABLE)
+        find_readable(picker);
     else if (action == ACT_COPY_COMMAND)
         copy_command(picker);
     else
@@ -374,12 +416,14 @@ static const struct view_ops picker_ops = {
 
 /* Takes over the position's weights. */
 static struct picker *open_at(struct browser *browser, const struct code_position *position,
-                              const char *point)
+                              const char *point, struct point_search *search)
 {
     struct picker *picker = xcalloc(1, sizeof *picker);
     picker->view = (struct view){.ops = &picker_ops, .browser = browser, .guide = &picker_guide};
     picker->object = position->object;
+    picker->owner = position->function;
     picker->wanted_line = position->line;
+    picker->search = search;
     browser_push(browser, &picker->view);
     struct survey *survey = xcalloc(1, sizeof *survey);
     *survey = (struct survey){
@@ -400,11 +444,12 @@ void picker_open(struct browser *browser, const struct view_place *place)
     struct code_position position = {
         place->function->object, place->function, place->file, place->line,
         place->has_address,      place->address,  weights,     place->weight_count};
-    open_at(browser, &position, NULL)->function = place->is_annotated ? NULL : place->function;
+    open_at(browser, &position, NULL, NULL)->function =
+        place->is_annotated ? NULL : place->function;
 }
 
 void picker_open_for_search(struct browser *browser, struct point_search *search,
                             const struct code_position *position, const char *point)
 {
-    open_at(browser, position, point)->search = search;
+    open_at(browser, position, point, search)->is_searched = true;
 }

@@ -5,27 +5,35 @@
 #include "base/intern.h"
 #include "base/text.h"
 #include "browser/views/picker/dialog.h"
+#include "browser/views/views.h"
 #include "browser/widgets/field.h"
 #include "browser/widgets/list.h"
 #include "probe/listing.h"
-
-struct catalogue {
-    struct object *object;
-    string_vec functions, files;
-};
+#include "probe/watch/search.h"
+#include "profile/library_code.h"
+#include "session/session.h"
 
 struct found {
+    struct object *object;
     const char *name;
     bool is_file;
     uint32_t rank; /* the lower the better */
 };
 
+typedef VEC(struct found) found_vec;
+
+struct catalogue {
+    struct session *session; /* whose target has the objects, unless they are given */
+    object_vec objects;
+    found_vec names;
+};
+
 struct search_view {
     struct view view;
-    struct point_search *search;
+    struct point_search *search; /* NULL within a profile */
     struct catalogue *catalogue; /* NULL until it is loaded */
     struct field field;
-    VEC(struct found) found;
+    found_vec found;
     struct list list;
     bool opens_when_loaded;
 };
@@ -64,12 +72,11 @@ static void filter(struct search_view *self)
     if (!self->catalogue)
         return;
     self->found.count = 0;
-    vec_each (name, &self->catalogue->functions)
-        if (rank_name(*name, wanted, &rank))
-            vec_push(&self->found, (struct found){*name, false, rank});
-    vec_each (name, &self->catalogue->files)
-        if (rank_name(strchr(wanted, '/') ? *name : path_base_name(*name), wanted, &rank))
-            vec_push(&self->found, (struct found){*name, true, rank});
+    vec_each (each, &self->catalogue->names)
+        if (rank_name(each->is_file && !strchr(wanted, '/') ? path_base_name(each->name)
+                                                            : each->name,
+                      wanted, &rank))
+            vec_push(&self->found, *each)->rank = rank;
     if (*wanted)
         vec_sort(&self->found, compare_found);
     self->list = (struct list){0};
@@ -86,22 +93,34 @@ static void open_current(struct search_view *self)
     probe_point_print(&(struct probe_point){.function = found->is_file ? NULL : found->name,
                                             .file = found->is_file ? found->name : NULL},
                       &range);
-    source_view_open(self->view.browser, self->search, intern(range.data));
+    source_view_open(self->view.browser, self->search, found->object, intern(range.data));
 }
 
 static void catalogue_load(void *argument)
 {
     struct catalogue *catalogue = argument;
-    probe_list_functions(catalogue->object, "*", &catalogue->functions);
-    probe_list_files(catalogue->object, &catalogue->files);
+    if (catalogue->session) {
+        search_list_objects(target_scope(catalogue->session->target), catalogue->session->objects,
+                            &catalogue->objects);
+        vec_keep_if(object, &catalogue->objects, !object_is_library(*object));
+    }
+    vec_each (object, &catalogue->objects) {
+        AUTO_FREE string_vec functions = {0}, files = {0};
+        probe_list_functions(*object, "*", &functions);
+        probe_list_files(*object, &files);
+        vec_each (name, &functions)
+            vec_push(&catalogue->names, (struct found){*object, *name, false, 0});
+        vec_each (name, &files)
+            vec_push(&catalogue->names, (struct found){*object, *name, true, 0});
+    }
 }
 
 static void catalogue_free(struct catalogue *catalogue)
 {
     if (!catalogue)
         return;
-    vec_free(&catalogue->functions);
-    vec_free(&catalogue->files);
+    vec_free(&catalogue->objects);
+    vec_free(&catalogue->names);
     free(catalogue);
 }
 
@@ -127,6 +146,8 @@ static void draw_found(void *owner, size_t row, struct pen *pen)
                 buf_text(&self->field.text));
     if (found->is_file)
         pen_printf(pen, SET_DIM, "  %s", found->name);
+    else if (self->catalogue->objects.count > 1)
+        pen_printf(pen, SET_DIM, "  %s", found->object->name);
 }
 
 static void search_draw(struct view *view, struct canvas canvas)
@@ -134,7 +155,7 @@ static void search_draw(struct view *view, struct canvas canvas)
     struct search_view *self = (struct search_view *)view;
     struct pen pen = canvas_pen(canvas_fill(canvas_take_top(&canvas, 1), SET_ROOT), 0);
     pen_printf(&pen, SET_ROOT, " Probe %s: type a part of the name of a function or a file",
-               self->search->object->name);
+               self->search ? self->search->object->name : view->browser->session->title);
     pen = canvas_pen(canvas_take_top(&canvas, 1), 0);
     pen_text(&pen, SET_HINT_KEY, " > ");
     field_draw(&self->field, &pen, true);
@@ -176,7 +197,8 @@ static bool search_click(struct view *view, struct mouse mouse)
 static void search_hints(struct view *view, struct hints *out)
 {
     hints_add(out, ACT_SELECT, "source");
-    hints_add(out, ACT_ESCAPE, ((struct search_view *)view)->field.text.length ? "clear" : "quit");
+    const struct search_view *self = (struct search_view *)view;
+    hints_add(out, ACT_ESCAPE, self->field.text.length ? "clear" : self->search ? "quit" : "back");
 }
 
 static void search_free(struct view *view)
@@ -197,14 +219,35 @@ static const struct view_ops search_ops = {
     .free = search_free,
 };
 
-struct error *point_search_start(struct browser *browser, void *search)
+static void open_search(struct browser *browser, struct point_search *search,
+                        struct catalogue *catalogue)
 {
-    struct search_view *self = xcalloc(1, sizeof *self);
-    struct catalogue *catalogue = xcalloc(1, sizeof *catalogue);
-    *self =
-        (struct search_view){.view = {.ops = &search_ops, .browser = browser}, .search = search};
-    catalogue->object = self->search->object;
+    struct search_view *self =
+        NEW(struct search_view, .view = {.ops = &search_ops, .browser = browser}, .search = search);
     browser_push(browser, &self->view);
     view_submit(&self->view, catalogue_load, catalogue_loaded, catalogue);
+}
+
+struct error *point_search_start(struct browser *browser, void *search)
+{
+    struct catalogue *catalogue = xcalloc(1, sizeof *catalogue);
+    vec_push(&catalogue->objects, ((struct point_search *)search)->object);
+    open_search(browser, search, catalogue);
     return NULL;
+}
+
+/* It looks through the program and its own libraries: as they are mapped, or else were sampled. */
+void point_search_open(struct browser *browser, const struct view_place *place)
+{
+    (void)place;
+    struct session *session = browser->session;
+    struct catalogue *catalogue =
+        NEW(struct catalogue, .session = session->target && !session->has_ended ? session : NULL);
+    vec_each (location, &session->profile->locations->places) {
+        struct object *object = location->object;
+        if (!catalogue->session && object && object->kind == OBJECT_FILE &&
+            !vec_has(&catalogue->objects, object) && !object_is_library(object))
+            vec_push(&catalogue->objects, object);
+    }
+    open_search(browser, NULL, catalogue);
 }

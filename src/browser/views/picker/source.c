@@ -133,7 +133,7 @@ static bool source_act(struct view *view, enum action action)
     if ((action != ACT_SELECT && action != ACT_PROBE) || !self->rows.count)
         return list_act(&self->list, action) || list_search(&self->list, view, action, row_matches);
     const struct source_row *row = &self->rows.items[self->list.cursor];
-    struct code_position position = {.object = self->search->object,
+    struct code_position position = {.object = self->load->object,
                                      .function = row->listing->function,
                                      .file = row->listing->source->name,
                                      .line = MAX(row->line, row->listing->first)};
@@ -172,14 +172,14 @@ static const struct view_ops source_ops = {
     .free = source_free,
 };
 
-void source_view_open(struct browser *browser, struct point_search *search, const char *range)
+void source_view_open(struct browser *browser, struct point_search *search, struct object *object,
+                      const char *range)
 {
     struct source_view *self = xcalloc(1, sizeof *self);
     struct source_load *load = xcalloc(1, sizeof *load);
     *self = (struct source_view){
         .view = {.ops = &source_ops, .browser = browser, .can_search = true}, .search = search};
-    *load =
-        (struct source_load){search->object, &browser->code_style->options.source, .range = range};
+    *load = (struct source_load){object, &browser->code_style->options.source, .range = range};
     browser_push(browser, &self->view);
     view_submit(&self->view, load_run, load_done, load);
 }

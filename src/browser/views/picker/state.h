@@ -18,6 +18,8 @@ struct picker {
     struct object *object;
     const struct function *function; /* to annotate once the probe is armed; or NULL */
     struct point_search *search;     /* NULL within a profile */
+    const struct function *owner;    /* of the line; or NULL */
+    bool is_searched;                /* it was not opened from the profile, but from a search */
 
     /* The definition is the only record of what is ticked. */
     struct field field;
@@ -40,7 +42,10 @@ struct picker {
     VEC(struct picker_input) held;
 };
 
-bool picker_is_ticked(const struct probe_definition *definition, const char *expression);
+bool picker_is_ticked(const struct probe_definition *definition,
+                      const struct listed_variable *variable);
+/* The variable under the cursor, or NULL. */
+const struct choice *picker_choice(const struct picker *picker);
 
 struct dialog_shape picker_shape(struct view *view);
 void picker_draw(struct view *view, struct canvas canvas);

@@ -21,13 +21,13 @@ static struct probe_options options_of(const struct source_options *source)
 
 /* Lists the variables at `point`, or else the parts of `whole`. */
 static struct error *list(struct object *object, const struct source_options *source,
-                          const char *point, const char *whole, bool with_globals,
+                          const char *point, const char *whole, struct variable_query query,
                           struct variable_listing *out)
 {
     struct probe_definition definition;
     struct probe_options options = options_of(source);
-    struct variable_query query = {with_globals, .with_mentions = !whole, .is_for_picker = true,
-                                   .site_limit = MAX_SURVEYED_SITES};
+    query.with_mentions = !whole;
+    query.site_limit = MAX_SURVEYED_SITES;
     char *text = xasprintf("%s %s", point, whole ? whole : "");
     struct error *error = probe_definition_parse(text, &definition);
     free(text);
@@ -37,6 +37,13 @@ static struct error *list(struct object *object, const struct source_options *so
     error = probe_list_variables(object, &definition, &options, query, out);
     probe_definition_free(&definition);
     return error;
+}
+
+static struct error *list_choices(const struct survey *survey, const char *point, const char *whole,
+                                  struct variable_listing *out)
+{
+    return list(survey->position.object, survey->source, point, whole,
+                (struct variable_query){.is_for_picker = true, .most = survey->most}, out);
 }
 
 static void merge_variable(choice_vec *choices, const struct listed_variable *variable,
@@ -52,29 +59,28 @@ static void merge_variable(choice_vec *choices, const struct listed_variable *va
     vec_push(choices, (struct choice){*variable, depth, !variable->missing, false});
 }
 
-static bool is_unfolded(const struct survey *survey, const char *expression)
-{
-    vec_each (unfolded, &survey->unfolded)
-        if (*unfolded == expression)
-            return true;
-    return false;
-}
-
 static void add_choices(struct survey *survey, const struct variable_listing *listing,
                         unsigned depth)
 {
     AUTO_FREE choice_vec merged = {0};
     vec_each (site, &listing->sites)
         vec_each (variable, &site->variables)
-            merge_variable(&merged, variable, depth);
-    vec_each (choice, &merged) {
+            if (!variable->is_temporary || variable->is_mentioned)
+                merge_variable(&merged, variable, depth);
+    /* Variables that can be read come first, but members keep their order. */
+    AUTO_FREE choice_vec ordered = {0};
+    for (int is_late = 0; is_late <= 1; is_late++)
+        vec_each (choice, &merged)
+            if ((choice->variable.missing && !depth) == is_late)
+                vec_push(&ordered, *choice);
+    vec_each (choice, &ordered) {
         struct variable_listing parts;
-        choice->is_unfolded = depth < MAX_DEPTH && is_unfolded(survey, choice->variable.expression);
+        choice->is_unfolded =
+            depth < MAX_DEPTH && vec_has(&survey->unfolded, choice->variable.expression);
         vec_push(&survey->choices, *choice);
         if (!choice->is_unfolded)
             continue;
-        error_free(list(survey->position.object, survey->source, survey->point,
-                        choice->variable.expression, false, &parts));
+        error_free(list_choices(survey, survey->point, choice->variable.expression, &parts));
         add_choices(survey, &parts, depth + 1);
         variable_listing_free(&parts);
     }
@@ -115,8 +121,7 @@ static const char *read_line(const struct survey *survey, const struct probe_sit
 static struct error *list_point(struct survey *survey, const char *point)
 {
     struct variable_listing listing;
-    struct error *error =
-        list(survey->position.object, survey->source, point, NULL, false, &listing);
+    struct error *error = list_choices(survey, point, NULL, &listing);
     if (!error) {
         survey->point = point;
         survey->title = make_title(&listing);
@@ -135,6 +140,23 @@ void definition_add_variable(struct buf *text, const struct listed_variable *var
     buf_printf(text, " %s%s", variable->shown, variable->is_c_string ? ":string" : "");
 }
 
+/* What the line takes from an array, or from a large structure, says more than the start of it. */
+static bool is_shown_in_part(const struct survey *survey, const struct listed_variable *whole)
+{
+    size_t length = strlen(whole->expression);
+    vec_each (choice, &survey->choices) {
+        const struct listed_variable *part = &choice->variable;
+        if (!part->is_mentioned || part->missing || part == whole ||
+            !text_starts_with(part->expression, whole->expression))
+            continue;
+        if (part->expression[length] == '['
+                ? whole->shown != whole->expression
+                : whole->is_large && strchr(".-", part->expression[length]))
+            return true;
+    }
+    return false;
+}
+
 /* What the line mentions; failing that the parameters, and failing those anything. */
 static void tick_defaults(struct survey *survey)
 {
@@ -145,11 +167,14 @@ static void tick_defaults(struct survey *survey)
     for (int round = MENTIONED; round < ROUNDS && !ticks; round++) {
         vec_each (choice, &survey->choices) {
             const struct listed_variable *variable = &choice->variable;
-            bool is_wanted = round == MENTIONED ? variable->is_mentioned
-                                                : round == ANY || variable->is_parameter;
-            if (is_wanted && !variable->is_temporary && !variable->missing && !choice->depth &&
-                ticks++ < MAX_TICKS)
+            bool is_wanted = round == MENTIONED
+                                 ? variable->is_mentioned && !is_shown_in_part(survey, variable)
+                                 : round == ANY || variable->is_parameter;
+            if (!variable->missing && !choice->depth &&
+                (variable->expression == survey->sought || (is_wanted && ticks < MAX_TICKS))) {
                 definition_add_variable(&text, variable);
+                ticks++;
+            }
         }
     }
     free(survey->text);
@@ -275,7 +300,7 @@ static const char *complete_argument(struct completion *completion, const char *
             joint = at;
     struct variable_listing listing;
     error_free(list(completion->object, NULL, point, joint ? intern_n(word, joint - word) : NULL,
-                    *word, &listing));
+                    (struct variable_query){.with_globals = *word}, &listing));
     vec_each (site, &listing.sites)
         vec_each (variable, &site->variables)
             offer(completion, word, variable->expression);

@@ -21,6 +21,8 @@ struct survey {
     char *text;
     bool ticks_defaults;      /* `text` is only a point */
     const char *listed_point; /* interned; its variables need no listing. May be NULL. */
+    const char *sought;       /* interned; a variable to tick before the others, or NULL */
+    enum value_needs most;    /* what this user can have */
     string_vec unfolded;      /* interned expressions */
 
     /* The answer. */

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "browser/views/probes/state.h"
 
-enum { STATUS_WIDTH = 28, SITES_WIDTH = 6, SIDE_BY_SIDE_WIDTH = 120 };
+enum { STATUS_WIDTH = 28, SITES_WIDTH = 6, SIDE_BY_SIDE_WIDTH = 120, CALLERS_WIDTH = 50 };
 
 static void draw_probe(void *owner, size_t row, struct pen *pen)
 {
@@ -55,30 +55,16 @@ static void draw_values(const struct shown_probe *shown, struct canvas canvas)
     }
 }
 
-void probes_format_hit(struct buf *out, const struct hit *hit)
-{
-    buf_printf(out, "%7d  ", hit->tid);
-    if (hit->probe->sites.count > 1)
-        buf_printf(out, "%s+0x%" PRIx64 "  ", hit->site->symbol, hit->site->symbol_offset);
-    if (hit->site->kind == SITE_TAIL_CALL)
-        buf_puts(out, "(tail call)  ");
-    hit_format_values(out, hit);
-}
-
 static void draw_hit(void *owner, size_t row, struct pen *pen)
 {
     const struct probes_view *self = owner;
     const hit_vec *hits = &probes_current(self)->log.hits;
     if (row >= hits->count)
         return;
-    const struct hit *hit = hits->items[hits->count - 1 - row];
-    AUTO_FREE struct buf text = {0};
-    probes_format_hit(&text, hit);
     if (self->focus != PANE_HITS) /* only the pane in focus shows its cursor */
         *pen = canvas_pen(canvas_fill(pen->row, SET_NORMAL), 0);
-    pen_printf(pen, SET_DIM, "%11.6f", hit_seconds(hit, probes_current(self)->watch->armed_at));
-    pen_text(pen, SET_WARNING, hit->is_sampled ? " ≈" : "  ");
-    pen_matched(pen, SET_NORMAL, text.data, self->view.search);
+    hit_table_draw_row(&self->table, probes_current(self), hits->items[hits->count - 1 - row],
+                       self->view.search, pen);
 }
 
 static void draw_title(const struct probes_view *self, struct canvas *canvas, enum probes_pane pane,
@@ -96,7 +82,7 @@ static void draw_hits(struct probes_view *self, struct canvas canvas)
     self->areas[PANE_HITS] = canvas;
     draw_title(self, &canvas, PANE_HITS, "Hits, newest first");
     struct pen pen = canvas_pen(canvas_take_top(&canvas, 1), 0);
-    pen_printf(&pen, SET_COLUMNS, "%11s  %7s  %s", "Seconds", "Thread", "Values");
+    hit_table_draw_heading(&self->table, probes_current(self), &pen);
     list_draw(&self->hit_list, canvas, draw_hit, self);
 }
 
@@ -114,8 +100,8 @@ static void draw_invitation(const struct browser *browser, struct canvas canvas)
 {
     AUTO_FREE char *text = xasprintf(
         browser->session->target
-            ? "No probes yet. Press %s on a function or a source line to watch its variables "
-              "while the program runs."
+            ? "No probes yet. Press %s here to search for a function, or on a function or a source "
+              "line, to watch its variables while the program runs."
             : "Probes need a running program. Here, %s on a function or a source line gives the "
               "command that watches its variables.",
         keymap_key_name(&browser->keymap, ACT_PROBE));
@@ -138,7 +124,8 @@ void probes_view_draw(struct view *view, struct canvas canvas)
     canvas_take_top(&canvas, 1);
     draw_values(shown, canvas_take_top(&canvas, value_rows));
 
-    int half = canvas.width / 2;
+    int wanted = hit_table_measure(&self->table, shown, self->hit_list.first, canvas.height);
+    int half = MIN(MAX(canvas.width / 2, wanted + 2), canvas.width - CALLERS_WIDTH);
     if (canvas.width >= SIDE_BY_SIDE_WIDTH) {
         draw_hits(self, canvas_part(canvas, 0, 0, half - 1, canvas.height));
         draw_callers(self, canvas_part(canvas, half, 0, canvas.width - half, canvas.height));

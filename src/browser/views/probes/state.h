@@ -2,6 +2,7 @@
 #pragma once
 
 #include "browser/probing/probe_list.h"
+#include "browser/views/probes/hit_table.h"
 #include "browser/widgets/list.h"
 #include "browser/widgets/outline/outline.h"
 
@@ -12,6 +13,7 @@ struct probes_view {
     const struct probe_list *list;
     enum probes_pane focus;
     struct list probe_list, hit_list;
+    struct hit_table table;
     struct canvas areas[PANES]; /* as last drawn */
     uint64_t hits_dropped;      /* of the shown log, when hit_list last followed it */
     struct outline *outline;
@@ -21,8 +23,6 @@ struct probes_view {
 };
 
 void probes_view_draw(struct view *view, struct canvas canvas);
-/* Appends a line of the log, without its time. */
-void probes_format_hit(struct buf *out, const struct hit *hit);
 
 /* The probe under the cursor, or NULL. */
 static inline struct shown_probe *probes_current(const struct probes_view *self)

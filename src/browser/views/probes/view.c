@@ -33,6 +33,7 @@ static void refresh(struct view *view)
     if (!shown || shown->watch != self->in_panes) {
         drop_callers(self);
         self->hit_list = (struct list){0};
+        hit_table_free(&self->table);
     }
     if (!shown)
         return;
@@ -81,10 +82,7 @@ static const struct hit *hit_at(const struct probes_view *self, size_t row)
 static bool hit_matches(struct view *view, size_t row)
 {
     const struct hit *hit = hit_at((struct probes_view *)view, row);
-    AUTO_FREE struct buf text = {0};
-    if (hit)
-        probes_format_hit(&text, hit);
-    return search_matches(buf_text(&text), view->search);
+    return hit && hit_table_matches(hit, view->search);
 }
 
 /* Every value in full, for those that the log's one line cuts short. */
@@ -116,6 +114,10 @@ static bool act_in_pane(struct probes_view *self, struct shown_probe *shown, enu
         browser_open(self->view.browser, VIEW_ANNOTATION, &place);
         return true;
     }
+    if (action == ACT_LEFT || action == ACT_RIGHT) {
+        hit_table_scroll(&self->table, action == ACT_RIGHT);
+        return true;
+    }
     if (list_search(&self->hit_list, &self->view, action, hit_matches)) {
         self->focus = PANE_HITS;
         return true;
@@ -128,6 +130,10 @@ static bool act(struct view *view, enum action action)
 {
     struct probes_view *self = (struct probes_view *)view;
     struct shown_probe *shown = probes_current(self);
+    if (action == ACT_PROBE && (!shown || self->focus != PANE_CALLERS)) {
+        browser_open(view->browser, VIEW_POINT_SEARCH, NULL);
+        return true;
+    }
     if (!shown)
         return false;
     switch (action) {
@@ -183,9 +189,13 @@ static void add_hints(struct view *view, struct hints *out)
     static const char *const next_panes[] = {"hits", "callers", "probes"};
     struct probes_view *self = (struct probes_view *)view;
     const struct shown_probe *shown = probes_current(self);
-    if (!shown)
+    if (!shown) {
+        hints_add(out, ACT_PROBE, "find a function");
         return;
+    }
     hints_add(out, ACT_NEXT_PANE, next_panes[self->focus]);
+    if (self->focus != PANE_CALLERS && hit_table_scrolls(&self->table))
+        hints_add(out, ACT_RIGHT, "columns");
     hints_add(out, ACT_PROBE_CONDITION, "condition");
     hints_add(out, ACT_TOGGLE_PROBE, shown->is_disabled ? "enable" : "disable");
     hints_add(out, ACT_EDIT_PROBE, "edit");
@@ -197,6 +207,7 @@ static void free_view(struct view *view)
 {
     struct probes_view *self = (struct probes_view *)view;
     drop_callers(self);
+    hit_table_free(&self->table);
     free(self);
 }
 
