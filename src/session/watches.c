@@ -75,6 +75,7 @@ static void armed(void *argument)
     struct watch_job *job = argument;
     struct watch *watch = job->watch;
     watch->error = job->error;
+    update_status(job->session, watch);
     if (!watch->error && watch->is_unwanted)
         submit(job->session, watch, release, free);
     watch->state = watch->error || watch->is_unwanted ? WATCH_OFF : WATCH_ARMED;
@@ -144,7 +145,8 @@ uint64_t watches_deadline(const struct session *session)
 {
     uint64_t deadline = session->hits_since + HOLD_NS;
     vec_each (watch, &session->watches)
-        deadline = MAX(deadline, MIN((*watch)->status.run_judged, session->hits_since + TICK_NS));
+        deadline =
+            MAX(deadline, MIN((*watch)->status.run_judged, session->hits_since + 2 * TICK_NS));
     return !session->hits.count ? UINT64_MAX : session->has_ended ? 0 : deadline;
 }
 

@@ -220,7 +220,7 @@ static int restless(void)
     pthread_create(&thread, NULL, churn, NULL);
     pthread_create(&thread, NULL, churn, &thread);
     for (say("ready"); getchar() == '\n'; say("alive")) {
-        turn(0, "woken");
+        mark_some(0, 1);
         for (long until = laps + 20; laps < until;)
             usleep(500);
     }

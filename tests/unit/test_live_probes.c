@@ -121,6 +121,36 @@ static void the_budget_spares_rare_lines_and_rests_hot_ones(void **state)
     assert_false(budget.is_sampling);
 }
 
+/* The opening hits are spent at once, and then each burst is one hit. */
+static void short_bursts_fall_one_in_each_slot_and_cost_a_bounded_share(void **state)
+{
+    (void)state;
+    for (uint64_t cost = 10 * NS_PER_US; cost <= NS_PER_MS; cost *= 100) {
+        struct budget budget = budget_make(0);
+        uint64_t now = 0, thirds[3] = {0}, bursts = 0;
+        for (; now < 30 * NS_PER_SECOND; bursts++) {
+            while (budget_spend(&budget, now, 0))
+                continue;
+            thirds[now / (5 * NS_PER_MS) % 3]++;
+            uint64_t next = budget_rest_briefly(&budget, now, cost);
+            budget_begin_burst(&budget, now = MAX(now, next), 1);
+        }
+        assert_true(bursts * cost < now / 20 && bursts > (cost < NS_PER_MS ? 7400 : 1000));
+        for (size_t i = 0; i < 3; i++)
+            assert_true(fabs((double)thirds[i] / (double)bursts - 1.0 / 3) < 0.05);
+    }
+}
+
+static void time_in_our_own_traps_earns_no_hits(void **state)
+{
+    (void)state;
+    struct budget budget = budget_make(0);
+    uint64_t now = 0, taken = 1;
+    while (taken < 1000 && budget_spend(&budget, now += 2 * NS_PER_MS, 2 * NS_PER_MS))
+        taken++;
+    assert_int_equal(taken, BUDGET_SAVINGS);
+}
+
 static void summaries_decay_by_seven_eighths_a_tick(void **state)
 {
     (void)state;
@@ -260,6 +290,8 @@ int main(void)
         cmocka_unit_test(a_missing_value_passes_neither_a_test_nor_its_opposite),
         cmocka_unit_test(malformed_conditions_are_refused),
         cmocka_unit_test(the_budget_spares_rare_lines_and_rests_hot_ones),
+        cmocka_unit_test(short_bursts_fall_one_in_each_slot_and_cost_a_bounded_share),
+        cmocka_unit_test(time_in_our_own_traps_earns_no_hits),
         cmocka_unit_test(summaries_decay_by_seven_eighths_a_tick),
         cmocka_unit_test(a_histogram_is_logarithmic_only_where_the_range_asks_for_it),
         cmocka_unit_test(formats_are_parsed_and_records_checked),

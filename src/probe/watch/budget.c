@@ -7,7 +7,9 @@
 
 #define SLOT_NS (4 * NS_PER_MS)
 
-enum { COSTS_AVERAGED = 16 };
+#define SAVING_NS (BUDGET_SAVINGS * NS_PER_SECOND / BUDGET_HITS_PER_SECOND)
+
+enum { COSTS_AVERAGED = 16, TRIAL_SAVINGS = 12 };
 
 struct budget budget_make(uint64_t now)
 {
@@ -16,13 +18,17 @@ struct budget budget_make(uint64_t now)
 
 void budget_refill(struct budget *budget, uint64_t time)
 {
-    /* Most bursts keep their size, or else the hits after a pause would count for all of it. */
     uint64_t since = MAX(budget->refilled, budget->is_sampling ? budget->next_trial : 0);
     if (time <= since)
         return;
-    budget->allowance += (double)(time - since) * BUDGET_HITS_PER_SECOND / NS_PER_SECOND;
+    double earned = (double)(time - since) * BUDGET_HITS_PER_SECOND / NS_PER_SECOND;
     budget->refilled = time;
-    if (budget->allowance >= BUDGET_SAVINGS) {
+    if (!budget->is_sampling) {
+        budget->allowance = MIN(budget->allowance + earned, BUDGET_SAVINGS);
+    } else if (time - budget->burst_start < SAVING_NS) {
+        /* A long run of hits from one moment would spoil the shares. */
+        budget->allowance = MAX(budget->allowance, MIN(budget->allowance + earned, TRIAL_SAVINGS));
+    } else {
         budget->allowance = BUDGET_SAVINGS;
         budget->is_sampling = false;
     }
@@ -30,7 +36,7 @@ void budget_refill(struct budget *budget, uint64_t time)
 
 bool budget_spend(struct budget *budget, uint64_t time, uint64_t delay)
 {
-    if (!budget->is_sampling || time >= budget->next_trial)
+    if (budget_earns(budget, time))
         budget->allowance -= (double)delay * BUDGET_HITS_PER_SECOND / NS_PER_SECOND;
     budget_refill(budget, time);
     return --budget->allowance >= 1;
@@ -55,7 +61,7 @@ uint64_t budget_rest_briefly(struct budget *budget, uint64_t now, uint64_t cost)
 {
     if (budget->is_sampling)
         budget->mean_cost = (budget->mean_cost * (COSTS_AVERAGED - 1) + cost) / COSTS_AVERAGED;
-    uint64_t slot = MAX(SLOT_NS, budget->mean_cost * BUDGET_REST_FACTOR);
+    uint64_t slot = MAX(SLOT_NS, budget->mean_cost * BUDGET_SLOT_FACTOR);
     uint64_t start = budget->slot_end + slot < now ? now : budget->slot_end;
     budget->slot_end = start + slot;
     return start + end_burst(budget, now) % slot;
@@ -64,5 +70,5 @@ uint64_t budget_rest_briefly(struct budget *budget, uint64_t now, uint64_t cost)
 void budget_begin_burst(struct budget *budget, uint64_t now, unsigned hits)
 {
     budget->allowance = hits;
-    budget->refilled = now;
+    budget->refilled = budget->burst_start = now;
 }

@@ -4,6 +4,7 @@
 
 enum {
     BURST_SPREAD = 4, /* on a busy machine the traps are spread over more time than they cost */
+    LATE_FACTOR = 4,
     /* See `run_start` in struct watch_status. */
     RUN_HITS_KEPT = 8,
     RUN_BURSTS = 4,
@@ -11,6 +12,8 @@ enum {
 
 /* An arming that lasts this long within its budget is no burst. */
 #define CALM_NS (50 * NS_PER_MS)
+/* How long arming itself may take to reach a thread. */
+#define ARMING_LAG (150 * NS_PER_US)
 #define RUN_PATIENCE (150 * NS_PER_MS)
 
 struct error *trap_group_prepare(struct trap_group *group, struct trap_set *set,
@@ -76,7 +79,7 @@ struct error *trap_group_arm(struct trap_group *group)
     bool rests = group->rests_until;
     if (!rests) {
         group->armed_at = clock_now();
-        group->hits_since_armed = 0;
+        group->hits_since_armed = group->first_wait = 0;
     }
     /* The reader may see a burst's samples long before our thread gets a CPU to end it. */
     if (!rests && !group->open_burst && !has_short_bursts(group))
@@ -120,25 +123,33 @@ static void rest_briefly(struct trap_group *group)
 {
     const struct backend *backend = group->set->backend;
     set_mode(group, TRAP_RESTING);
-    uint64_t now = clock_now(), cost = group->trap_time - group->trap_time_paid;
-    group->rests_until = budget_rest_briefly(&group->budget, now, cost + 2 * group->arming_took);
-    /* A thread that is stopped gives no samples. */
-    uint64_t start =
-        group->last_hit - MIN(group->hits_since_armed, BUDGET_SAVINGS) * backend->hit_cost;
-    if (!group->open_burst && backend->gives != NEEDS_STOP && group->last_hit >= group->armed_at)
-        report_burst(group, MAX(start, group->armed_at), now);
+    uint64_t now = clock_now();
+    group->rests_until =
+        budget_rest_briefly(&group->budget, now, group->unpaid + group->arming_took);
+    uint64_t hits = MIN(group->hits_since_armed, BUDGET_SAVINGS) + 1;
+    uint64_t start = MAX(group->last_hit - hits * backend->hit_cost, group->armed_at);
+    if (!group->open_burst && group->last_hit >= group->armed_at)
+        report_burst(group, start, now + backend->hit_cost);
     close_burst(group, now);
 }
 
-/* See `run_start` in struct watch_status. */
-static void judge_run(struct trap_group *group, bool is_run)
+/* The latest hits have mostly been paid for from the savings. */
+static bool is_in_run(const struct trap_group *group)
+{
+    return !group->budget.is_sampling && !group->watch->condition &&
+           group->run_hits >= RUN_HITS_KEPT &&
+           2 * (BUDGET_SAVINGS - group->budget.allowance) > (double)group->run_hits;
+}
+
+/* At the end of a burst. See `run_start` in struct watch_status. */
+static void judge_run(struct trap_group *group)
 {
     struct watch_status *status = &group->status;
-    if (is_run && !group->watch->condition && group->last_hit - group->run_start < CALM_NS) {
-        group->run_end = group->last_hit;
+    if (!group->budget.is_sampling) {
+        group->run_end = is_in_run(group) && group->budget.allowance < 1 ? group->last_hit : 0;
         group->run_bursts = 0;
-        status->run_judged = group->last_hit + RUN_PATIENCE;
-    } else if (group->last_hit < status->run_judged && ++group->run_bursts == RUN_BURSTS) {
+    } else if (group->run_end && group->last_hit < status->run_judged &&
+               ++group->run_bursts == RUN_BURSTS) {
         status->run_start = group->run_start;
         status->run_end = group->run_end;
         status->run_judged = 0;
@@ -150,15 +161,16 @@ void trap_group_rest(struct trap_group *group)
 {
     if (group->rests_until)
         return;
-    judge_run(group, !group->budget.is_sampling && group->is_hot);
+    judge_run(group);
     double weight = (double)MIN(group->hits_since_armed, BUDGET_SAVINGS);
+    group->status.bursts += group->hits_since_armed || !group->status.bursts;
     group->burst_weights += weight;
     group->burst_squares += weight * weight;
     if (group->set->backend->is_quick)
         rest_briefly(group);
     else
         rest_long(group);
-    group->trap_time_paid = group->trap_time;
+    group->unpaid = 0;
     group->status.burst_end = clock_now();
 }
 
@@ -206,20 +218,44 @@ static bool spend(struct trap_group *group, uint64_t time, uint64_t delay)
     group->run_hits = group->budget.allowance >= BUDGET_SAVINGS - 1 ? 1 : group->run_hits + 1;
     if (group->run_hits == RUN_HITS_KEPT && !group->budget.is_sampling)
         group->run_start = time;
+    if (is_in_run(group))
+        group->status.run_judged = time + RUN_PATIENCE;
     group->is_hot |= !may_go_on;
     return may_go_on;
+}
+
+/* A short burst stands for the moment of its arming. If the line was idle then, the first hits
+ * after the pause would get all of its time, so the burst is given up. The next hit tells that from
+ * a line that is merely slow. Returns whether this hit is to be taken. */
+static bool is_timely(struct trap_group *group, uint64_t time, uint64_t gap)
+{
+    if (time < group->armed_at)
+        return false;
+    if (group->hits_since_armed || budget_earns(&group->budget, time))
+        return true;
+    if (!group->first_wait) {
+        uint64_t wait = time - MIN(time, group->armed_at + group->arming_took);
+        group->first_wait =
+            wait > ARMING_LAG + LATE_FACTOR * group->set->backend->hit_cost ? wait : 0;
+        return !group->first_wait;
+    }
+    if (LATE_FACTOR * gap < group->first_wait)
+        trap_group_rest(group);
+    return !group->rests_until;
 }
 
 void trap_group_take(struct trap_group *group, struct trap *trap, struct record *record)
 {
     /* A hit cannot have cost more than the time since the one before. */
     uint64_t gap = record->time - MIN(record->time, group->last_hit);
-    group->trap_time += MIN(gap, trap->backend->hit_cost);
+    group->unpaid += MIN(gap, trap->backend->hit_cost);
     group->last_hit += gap;
-    if (group->rests_until || (has_short_bursts(group) && record->time < group->armed_at))
+    if (group->rests_until || (has_short_bursts(group) && !is_timely(group, record->time, gap)))
         return;
     struct hit *hit = trap->backend->decode(trap, record);
     group->hits_since_armed++;
+    group->recent_delay +=
+        (double)MIN(gap, MAX(BURST_SPREAD * trap->backend->hit_cost, trap->delay));
     if (!hit)
         return;
     bool may_go_on = group->watch->all_hits || spend(group, record->time, MIN(trap->delay, gap));
@@ -257,23 +293,20 @@ void trap_group_publish(struct trap_group *group, uint64_t elapsed)
     double decay = decay_after(elapsed), kept = group->budget.is_sampling ? 0 : decay;
     group->recent_hits *= kept;
     group->recent_seconds *= kept;
-    group->recent_trap_time *= kept;
+    group->recent_delay *= kept;
     if (!group->budget.is_sampling && !status->is_sampled) {
         group->recent_hits += (double)(status->hits - group->published.hits);
         group->recent_seconds += (double)elapsed / NS_PER_SECOND;
-        group->recent_trap_time += (double)(group->trap_time - group->trap_time_published);
     }
-    group->trap_time_published = group->trap_time;
     group->burst_weights *= decay;
     group->burst_squares *= decay * decay;
     /* The hits of one burst may all be alike, so it is the bursts that are counted. */
     status->margin =
         group->burst_squares > 0 ? sqrt(group->burst_squares) / group->burst_weights : 1;
-    status->bursts = group->budget.bursts;
     status->is_sampled = group->budget.is_sampling;
     bool is_measured = group->recent_seconds > 0.5 && !status->takes_turns;
     status->rate = is_measured ? group->recent_hits / group->recent_seconds : -1;
     status->cost =
-        is_measured ? group->recent_trap_time / NS_PER_SECOND / group->recent_seconds : 0;
+        is_measured ? fmin(group->recent_delay / NS_PER_SECOND / group->recent_seconds, 1) : 0;
     group->published = *status;
 }

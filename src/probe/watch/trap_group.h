@@ -32,10 +32,10 @@ struct trap_group {
     uint64_t arming_took; /* of our CPU time */
     uint64_t open_burst;  /* its start; 0 once that arming has ended or proved calm */
     uint64_t hits_since_armed, last_hit;
-    uint64_t trap_time;      /* that hits have held the target up for */
-    uint64_t trap_time_paid; /* as that was at the last rest */
-    uint64_t lost_seen;      /* of its traps' counts */
-    uint64_t run_hits;       /* since its savings were last full */
+    uint64_t first_wait; /* of a short burst, if its first hit was late and so left out */
+    uint64_t unpaid;     /* what hits have cost the target since the last rest */
+    uint64_t lost_seen;  /* of its traps' counts */
+    uint64_t run_hits;   /* since its savings were last full */
     uint64_t run_start, run_end, run_bursts;
 
     struct watch_status status;
@@ -43,8 +43,7 @@ struct trap_group {
     /* These decay as the profile does. */
     double recent_hits, recent_seconds; /* while it stayed armed */
     double burst_weights, burst_squares;
-    uint64_t trap_time_published;
-    double recent_trap_time;
+    double recent_delay; /* the most that hits have held the target up for */
 };
 
 typedef VEC(struct trap_group *) trap_group_vec;

@@ -21,7 +21,7 @@ struct watch_status {
     bool takes_turns;              /* now, since there are more sites than debug registers */
     double margin;                 /* of error, at 95%, of a share of the recent bursts */
     double rate;                   /* hits a second of late; negative where that was not measured */
-    double cost;                   /* the most that they cost the target, in CPUs */
+    double cost;                   /* the most that they cost the target, as a share of its time */
     /* The hits that use up the savings all come from one moment. If the line stays hot, those of
      * them after `run_start` and up to `run_end` are to be left out. That is known by `run_judged`.
      */
