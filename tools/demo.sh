@@ -1,6 +1,6 @@
 #!/bin/sh
 # Usage: demo.sh HOTLINE PROGRAM
-# Opens the browser on the example, and offers sudo where the kernel refuses to sample.
+# Opens the browser on the example, and offers sudo where no value can be watched without it.
 set -eu
 hotline=$1
 program=$2
@@ -11,8 +11,8 @@ if [ ! -t 0 ] || [ ! -t 1 ]; then
     exec "$hotline" top --stdio --percent-limit 2 -- "$program" 3 1
 fi
 
-can_sample() {
-    "$hotline" top --sampler "$1" --stdio -- true >/dev/null 2>&1
+can_watch() {
+    "$hotline" probe --watch 'lookup key' --count 1 -- "$program" 1 2>/dev/null | grep -q 'key = "'
 }
 
 # Waits a while for a line, so that the demo also starts when no one answers.
@@ -32,11 +32,8 @@ hotline will profile examples/shop.c, whose hot spot moves every few seconds.
     and on to the values that flow through that line. ? is help, and q quits.
 
 TEXT
-if [ "$(id -u)" != 0 ] && command -v sudo >/dev/null && ! can_sample perf; then
-    echo "This kernel keeps perf events from ordinary users."
-    if can_sample ptrace; then
-        echo "hotline can sample with ptrace instead, but watching values needs root."
-    fi
+if [ "$(id -u)" != 0 ] && command -v sudo >/dev/null && ! can_watch; then
+    echo "On this machine, only root can watch these values."
     ask 15 "Run the demo with sudo? [y/N] "
     if grep -qi '^y' "$answer"; then
         sudo=sudo

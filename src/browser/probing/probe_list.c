@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/intern.h"
+#include "browser/probing/consent.h"
 #include "session/watches.h"
 
 enum { PROBES_MAX = 16 };
@@ -22,10 +23,9 @@ size_t probe_list_find(const struct probe_list *list, const struct watch *watch)
     return SIZE_MAX;
 }
 
-void probe_list_remove(struct browser *browser, size_t index)
+void probe_list_remove(struct browser *browser, struct shown_probe *shown)
 {
-    struct shown_probe *shown = browser->probes->probes.items[index];
-    vec_remove(&browser->probes->probes, index);
+    vec_keep_if(each, &browser->probes->probes, *each != shown);
     session_disarm(browser->session, shown->watch);
     shown_probe_free(shown);
     browser_invalidate(browser, ACT_PROBES);
@@ -70,7 +70,7 @@ static size_t make_room(struct browser *browser, const struct probe_request *req
         if (has_same_sites(list->probes.items[i]->probe, request->shown->probe))
             index = i;
     if (index != SIZE_MAX)
-        probe_list_remove(browser, index);
+        probe_list_remove(browser, list->probes.items[index]);
     return MIN(index, list->probes.count);
 }
 
@@ -79,8 +79,8 @@ static void arm_at(struct browser *browser, struct shown_probe *shown, size_t in
     struct probe_list *list = browser->probes;
     probe_vec alone = {0};
     vec_push(&alone, shown->probe);
-    list->newest = shown->watch =
-        session_add_watch(browser->session, alone, shown->condition, shown->backends, false);
+    list->newest = shown->watch = session_add_watch(browser->session, alone, shown->condition,
+                                                    shown->backends, shown->all_hits);
     session_arm_in_background(browser->session, shown->watch);
     vec_push(&list->probes, shown);
     for (size_t i = list->probes.count - 1; i > index; i--)
@@ -92,18 +92,22 @@ static void arm_at(struct browser *browser, struct shown_probe *shown, size_t in
 static void resolve(void *argument)
 {
     struct probe_request *request = argument;
-    const struct session *session = request->browser->session;
-    struct shown_probe *shown = request->shown;
-    request->error = shown_probe_resolve(shown, request->source)
-                         ?: backend_choose_for(session->target, session->options.prober,
-                                               shown->probe, &shown->backends);
+    request->error = shown_probe_resolve(request->shown, request->source);
 }
 
-static void resolved(void *argument)
+static struct error *choose_backends(const struct probe_request *request)
 {
-    struct probe_request *request = argument;
+    const struct session *session = request->browser->session;
+    struct shown_probe *shown = request->shown;
+    return backend_choose_for(session->target, session->options.prober, shown->probe,
+                              &shown->backends);
+}
+
+static void conclude(struct probe_request *request, bool is_cancelled)
+{
     struct browser *browser = request->browser;
-    bool is_wanted = !request->error && !browser->probes->is_closed;
+    bool is_wanted = !is_cancelled && !browser->probes->is_closed && !request->error &&
+                     !(request->error = choose_backends(request));
     size_t index = is_wanted ? make_room(browser, request) : 0;
     if (index == PROBES_MAX)
         request->error = error_new("%d probes are the most at one time; remove one", PROBES_MAX);
@@ -116,18 +120,63 @@ static void resolved(void *argument)
     free(request);
 }
 
-void probe_list_add(struct browser *browser, struct object *object, const char *definition,
-                    const char *condition, const struct watch *old)
+static void answered(bool is_given, void *argument)
 {
-    const char *refusal = probe_refusal(browser, object);
+    struct probe_request *request = argument;
+    conclude(request, !is_given && !request->shown->backends.count);
+}
+
+static void resolved(void *argument)
+{
+    struct probe_request *request = argument;
+    const struct backend_list *backends = &request->shown->backends;
+    if (!request->error && !request->browser->probes->is_closed)
+        error_free(choose_backends(request));
+    /* A no holds for a probe that is only being renewed. */
+    if (!backends->wants_consent || (request->old && request->old->backends.wants_consent))
+        return conclude(request, false);
+    consent_ask(request->browser,
+                backends->count ? "Only ptrace can get all that this probe asks for."
+                                : "Only ptrace can watch it here.",
+                backends->count, answered, request);
+}
+
+static void request_probe(struct browser *browser, struct shown_probe *shown,
+                          const struct watch *old)
+{
+    const char *refusal = probe_refusal(browser, shown->object);
     if (refusal) {
+        shown_probe_free(shown);
         browser_complain(browser, error_new("%s", refusal));
         return;
     }
+    shown->keymap = &browser->keymap;
     struct probe_request *request =
-        NEW(struct probe_request, browser, shown_probe_new(object, definition, condition), old,
-            &browser->code_style->options.source, NULL);
+        NEW(struct probe_request, browser, shown, old, &browser->code_style->options.source, NULL);
     jobs_submit(browser->session->jobs, resolve, resolved, request);
+}
+
+void probe_list_add(struct browser *browser, struct object *object, const char *definition,
+                    const char *condition, const struct watch *old)
+{
+    struct shown_probe *shown = shown_probe_new(object, definition, condition);
+    shown->all_hits = old && old->all_hits;
+    request_probe(browser, shown, old);
+}
+
+void probe_list_switch_budget(struct browser *browser, struct shown_probe *shown)
+{
+    if (shown->status.takes_turns) {
+        browser_complain(browser,
+                         error_new("the probes have more sites than the %d debug registers, so "
+                                   "some hits are always missed; remove a probe, or run with sudo",
+                                   DEBUG_REGISTERS));
+        return;
+    }
+    struct shown_probe *renewed =
+        shown_probe_new(shown->object, shown->definition, shown->condition_text);
+    renewed->all_hits = !shown->all_hits;
+    request_probe(browser, renewed, shown->watch);
 }
 
 void probe_list_toggle(struct browser *browser, struct shown_probe *shown)
@@ -171,7 +220,7 @@ void probe_list_pump(struct browser *browser)
         shown->is_announced = true;
         if (shown->watch->error) {
             complain(browser, error_new("%s", shown->watch->error->message));
-            probe_list_remove(browser, i);
+            probe_list_remove(browser, shown);
         } else {
             announce(browser, shown);
         }
@@ -199,7 +248,7 @@ const char *probe_refusal(struct browser *browser, const struct object *object)
     struct backend_list backends;
     struct error *error = backend_choose(session->target, session->options.prober,
                                          object_is_kernel(object), NEEDS_STACK, 1, &backends);
-    const char *refusal = error ? intern(error->message) : NULL;
+    const char *refusal = error && !backends.wants_consent ? intern(error->message) : NULL;
     error_free(error);
     return refusal;
 }
@@ -236,12 +285,15 @@ void probed_line_draw(const struct browser *browser, struct probed_line line, si
     }
 }
 
-bool probed_line_remove(struct browser *browser, struct probed_line line)
+bool probed_line_change(struct browser *browser, struct probed_line line,
+                        void (*change)(struct browser *browser, struct shown_probe *shown))
 {
     const struct probe_list *list = browser->probes;
-    size_t before = list->probes.count;
-    for (size_t i = before; i-- > 0;)
-        if (is_on_line(list->probes.items[i], line))
-            probe_list_remove(browser, i);
-    return list->probes.count < before;
+    bool any = false;
+    for (size_t i = list->probes.count; i-- > 0;)
+        if (is_on_line(list->probes.items[i], line)) {
+            change(browser, list->probes.items[i]);
+            any = true;
+        }
+    return any;
 }

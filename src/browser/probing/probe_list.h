@@ -24,7 +24,9 @@ const char *probe_refusal(struct browser *browser, const struct object *object);
  * of `old`, or if that is NULL, of one with the same sites. `condition` may be "". */
 void probe_list_add(struct browser *browser, struct object *object, const char *definition,
                     const char *condition, const struct watch *old);
-void probe_list_remove(struct browser *browser, size_t index);
+void probe_list_remove(struct browser *browser, struct shown_probe *shown);
+/* Starts it afresh, taking every hit if it had a budget, and the other way round. */
+void probe_list_switch_budget(struct browser *browser, struct shown_probe *shown);
 void probe_list_toggle(struct browser *browser, struct shown_probe *shown);
 
 /* A source line, with `file` as a frame gives it. */
@@ -40,5 +42,7 @@ size_t probed_line_rows(const struct browser *browser, struct probed_line line);
 /* Draws one of those rows from the pen's place on, starting with its "│". */
 void probed_line_draw(const struct browser *browser, struct probed_line line, size_t row,
                       struct pen *pen);
-/* Removes the probes on the line. Returns whether there were any. */
-bool probed_line_remove(struct browser *browser, struct probed_line line);
+/* Calls `change`, which may remove it, for each probe on the line. Returns whether there were any.
+ */
+bool probed_line_change(struct browser *browser, struct probed_line line,
+                        void (*change)(struct browser *browser, struct shown_probe *shown));

@@ -95,7 +95,8 @@ bool shown_probe_update(struct shown_probe *shown)
         summarise(shown);
     }
     return has_hits || old.hits != shown->status.hits ||
-           old.is_sampled != shown->status.is_sampled || old.rate != shown->status.rate;
+           old.is_sampled != shown->status.is_sampled || old.backend != shown->status.backend ||
+           old.takes_turns != shown->status.takes_turns || old.rate != shown->status.rate;
 }
 
 void shown_probe_zero(struct shown_probe *shown, struct profile *profile)

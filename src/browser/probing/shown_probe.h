@@ -13,6 +13,8 @@ struct value_display {
 struct shown_probe {
     struct object *object;
     const char *definition, *condition_text; /* interned; the latter may be "" */
+    bool all_hits;                           /* it is to have no budget */
+    const struct keymap *keymap;
     enum point_kind kind;
     VEC(struct frame) places; /* for each site, the line that its values show under */
 
@@ -44,7 +46,11 @@ bool shown_probe_update(struct shown_probe *shown);
 void shown_probe_zero(struct shown_probe *shown, struct profile *profile);
 
 /* "≈ from 38 bursts", "1,204 hits, 96/s" and the like. */
-void shown_probe_draw_status(const struct shown_probe *shown, struct pen *pen);
-/* The rows that shown_probe_draw_row() has: the status, the condition, warnings, the values. */
+void shown_probe_draw_status(const struct shown_probe *shown, bool names_backend, struct pen *pen);
+/* Whether there is something to say of which hits it takes, and that row. */
+bool shown_probe_has_method(const struct shown_probe *shown);
+void shown_probe_draw_method(const struct shown_probe *shown, struct pen *pen);
+/* The rows that shown_probe_draw_row() has: the status, the method, the condition, warnings, the
+ * values. */
 size_t shown_probe_row_count(const struct shown_probe *shown);
 void shown_probe_draw_row(const struct shown_probe *shown, size_t row, struct pen *pen);

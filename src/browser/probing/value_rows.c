@@ -17,29 +17,6 @@ static void draw_count(struct pen *pen, enum colour_set set, uint64_t count, con
     pen_printf(pen, set, "%s %s%s", text.data, noun, count == 1 ? "" : "s");
 }
 
-void shown_probe_draw_status(const struct shown_probe *shown, struct pen *pen)
-{
-    struct watch_status status = shown->status;
-    bool is_armed = shown->watch->state == WATCH_ARMED;
-    if (shown->watch->state == WATCH_ARMING) {
-        pen_text(pen, SET_DIM, "arming…");
-        return;
-    }
-    if (!is_armed)
-        pen_text(pen, SET_WARNING, shown->is_disabled ? "disabled; " : "ended; ");
-    if (status.is_sampled) {
-        pen_text(pen, SET_WARNING, "≈ from ");
-        draw_count(pen, SET_WARNING, status.bursts, "burst");
-    } else if (!status.hits) {
-        pen_text(pen, SET_DIM, is_armed ? "no hits yet" : "no hits");
-    } else {
-        pen_text(pen, SET_WARNING, status.bursts ? "over " : "");
-        draw_count(pen, SET_DIM, status.hits, "hit");
-        if (is_armed && status.rate >= 0)
-            pen_printf(pen, SET_DIM, ", %.*f/s", status.rate < 10, status.rate);
-    }
-}
-
 static void draw_condition(const struct shown_probe *shown, struct pen *pen)
 {
     pen_printf(pen, SET_DIM, "if %s: ", shown->condition_text);
@@ -139,10 +116,16 @@ static void draw_value(const struct shown_probe *shown, size_t index, struct pen
     draw_common(summary, shown->status.is_sampled, pen);
 }
 
-/* The rows after the status are the condition's, then one for each warning, then the values. */
+/* The rows after the status are the method's and the condition's, then one for each warning, then
+ * the values. */
+static size_t first_condition_row(const struct shown_probe *shown)
+{
+    return 1 + shown_probe_has_method(shown);
+}
+
 static size_t first_warning_row(const struct shown_probe *shown)
 {
-    return !shown->condition ? 1 : shown->status.bursts ? 3 : 2;
+    return first_condition_row(shown) + (!shown->condition ? 0 : shown->status.bursts ? 2 : 1);
 }
 
 static size_t first_value_row(const struct shown_probe *shown)
@@ -161,13 +144,15 @@ void shown_probe_draw_row(const struct shown_probe *shown, size_t row, struct pe
     if (row == 0 && (shown->kind == POINT_ENTRY || shown->kind == POINT_RETURN))
         pen_text(pen, SET_DIM, shown->kind == POINT_ENTRY ? "on entry: " : "on return: ");
     if (row == 0)
-        shown_probe_draw_status(shown, pen);
+        shown_probe_draw_status(shown, true, pen);
+    else if (row < first_condition_row(shown))
+        shown_probe_draw_method(shown, pen);
     else if (row >= first_value)
         draw_value(shown, row - first_value, pen);
     else if (row >= first_warning)
         pen_left(pen, SET_WARNING, pen_room(pen),
                  shown->probe->warnings.items[row - first_warning]);
-    else if (row == 1)
+    else if (row == first_condition_row(shown))
         draw_condition(shown, pen);
     else
         pen_text(pen, SET_WARNING, "sampled, so a rare value can be missed");

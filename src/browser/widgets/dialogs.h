@@ -29,3 +29,7 @@ struct confirmation {
 };
 
 void confirmation_open(struct view *owner, struct confirmation question);
+
+/* The same for an owner that must hear of every other way in which it closes. */
+void confirmation_await(struct view *owner, struct confirmation question,
+                        void (*decline)(struct view *owner));

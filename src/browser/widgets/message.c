@@ -10,6 +10,7 @@ struct message {
     struct page page;
     struct view *owner; /* of a question */
     struct confirmation question;
+    void (*decline)(struct view *owner); /* or NULL */
 };
 
 static int widest_line(const char *text)
@@ -42,8 +43,10 @@ static bool answer(struct view *view, bool agrees)
 {
     struct message *message = (struct message *)view;
     view_close(view);
-    if (agrees)
+    if (agrees) {
+        message->decline = NULL;
         message->question.accept(message->owner);
+    }
     return true;
 }
 
@@ -72,6 +75,8 @@ static void hints(struct view *view, struct hints *out)
 static void destroy(struct view *view)
 {
     struct message *message = (struct message *)view;
+    if (message->decline)
+        message->decline(message->owner);
     page_free(&message->page);
     free(message->title);
     free(message->text);
@@ -94,9 +99,16 @@ void message_open(struct browser *browser, const char *title, const char *text)
     push_message(browser, title, text);
 }
 
-void confirmation_open(struct view *owner, struct confirmation question)
+void confirmation_await(struct view *owner, struct confirmation question,
+                        void (*decline)(struct view *owner))
 {
     struct message *message = push_message(owner->browser, question.title, question.text);
     message->owner = owner;
     message->question = question;
+    message->decline = decline;
+}
+
+void confirmation_open(struct view *owner, struct confirmation question)
+{
+    confirmation_await(owner, question, NULL);
 }

@@ -1,9 +1,10 @@
 """Live probes in the browser, in a real terminal."""
 import re
 import shutil
+from pathlib import Path
 
-from support import PROGRAMS, line_of, run, wait_until
-from support.machine import need
+from support import PROGRAMS, ROOT, line_of, live, run, started, wait_until
+from support.machine import need, needs
 from support.probes import code_is_intact, definitions_of, own_copy, unprivileged
 
 WORDS = {"apple": 50, "pear": 33, "fig": 17}
@@ -152,3 +153,61 @@ def test_traps_stay_out_of_the_profile(terminal):
     assert float(screen.wait_for(r"Self.*\n[^%]*?([\d.]+)% .* hash ")[1]) > 50
     traps = re.findall(r"^[^%\n]*?([\d.]+)%.*(?:uprobe|int3|exc_debug)", screen.screen(), re.M)
     assert sum(map(float, traps)) < 2
+
+
+@needs("debug registers")
+def test_the_demo_takes_three_keys_without_root_or_perf_events(terminal):
+    with live.unprivileged() as user:
+        program = user.folder / "shop"
+        run("gcc", "-O2", "-g", user.share(ROOT / "examples/shop.c"), "-o", program)
+        launcher, *words = user.launcher("perf_event_open")
+        screen = terminal(*words, user.share(ROOT / "tools/demo.sh"), user.hotline, program,
+                          program=launcher)
+        screen.wait_for("Starting in a moment")
+        screen.press("Enter")
+        screen.wait_for(r"\d{2} samples[\s\S]*Self.*\n.*% .* (bucket|takings|checksum) ")
+        screen.press("Enter")
+        screen.wait_for(r"Total +Line")
+        screen.press("p")
+        screen.wait_for(r"\[x\] ")
+        screen.press("Enter")
+        screen.wait_for(r"with ptrace\n.*│ shares of time, not of hits.*\n.*│ +\S+ = [^<]")
+        screen.press("C-c")
+        assert screen.wait_exit() == 0
+
+
+def test_one_key_takes_every_hit_and_shows_the_cost(terminal):
+    need("uprobes")
+    screen = terminal("--prober", "uprobe", "--", own_copy("hashing.c"))
+    pick_hottest_line(screen)
+    screen.wait_for(r"with uprobes\n.*│ shares of time, not of hits, ±\d+ points; A takes every")
+    screen.press("A")
+    screen.wait_for(r"[\d,]+ hits, \d+/s.*\n.*│ every hit costs the target up to [1-9]\d+%")
+    screen.press("5", "A")
+    screen.wait_for(r"≈ from \d+ burst[\s\S]*shares of time")
+
+
+@needs("debug registers")
+@needs("attaching without root")
+def test_a_running_process_is_traced_only_after_a_yes(terminal):
+    with unprivileged() as ((launcher, *arguments), folder):
+        program = f"{folder}/hashing"
+        run("gcc", "-O2", "-g", shutil.copy(PROGRAMS / "hashing.c", folder), "-o", program)
+        with started(launcher, "--", program) as target:
+            name = Path(f"/proc/{target.pid}/comm")
+            wait_until(lambda: name.read_text() == "hashing\n", "its exec")
+            screen = terminal(*arguments, "-p", target.pid, program=launcher)
+            pick_hottest_line(screen)
+            screen.wait_for(r"Trace hashing .* with ptrace\?[\s\S]*hl-tracer[\s\S]*SIGTRAP")
+            screen.press("n")
+            screen.wait_for(r"│ +key = <needs root or ptrace.*\n.*│ +h = \d+")
+            assert not live.tracer_of(target.pid)
+            screen.press("p")
+            screen.wait_for(r"\[x\] key")
+            screen.press("Enter")
+            screen.wait_for("trace it")
+            screen.press("y")
+            screen.wait_for(r'with ptrace[\s\S]*│ +key = "')
+            screen.press("x")
+            wait_until(lambda: not live.tracer_of(target.pid), "the tracer let go")
+            assert target.poll() is None

@@ -47,14 +47,26 @@ static void probe(struct annotate_view *self)
     browser_open(self->view.browser, VIEW_PICKER, &picked);
 }
 
-static void remove_probe(struct annotate_view *self)
+static void change_probes(struct annotate_view *self,
+                          void (*change)(struct browser *browser, struct shown_probe *shown))
 {
     struct listing_line line = cursor_position(self).line;
     const struct source_file *source = listing_source(self->listing, line);
-    if (!source || !probed_line_remove(self->view.browser,
+    if (!source || !probed_line_change(self->view.browser,
                                        (struct probed_line){self->listing->function->object,
-                                                            source->name, line.number}))
+                                                            source->name, line.number},
+                                       change))
         browser_say(self->view.browser, "This line has no probe");
+}
+
+static void remove_probe(struct annotate_view *self)
+{
+    change_probes(self, probe_list_remove);
+}
+
+static void switch_budget(struct annotate_view *self)
+{
+    change_probes(self, probe_list_switch_budget);
 }
 
 static void show_callers(struct annotate_view *self)
@@ -253,7 +265,7 @@ bool annotate_command_act(struct annotate_view *self, enum action action)
     } commands[] = {
         {ACT_PROBE, probe},     {ACT_REMOVE_PROBE, remove_probe}, {ACT_LINE_CALLERS, show_callers},
         {ACT_EDIT, edit},       {ACT_WRITE, ask_where_to_save},   {ACT_LOCATE, ask_where_file_is},
-        {ACT_EXPLAIN, explain}, {ACT_SOURCE_MODE, next_mode},
+        {ACT_EXPLAIN, explain}, {ACT_SOURCE_MODE, next_mode},     {ACT_ALL_HITS, switch_budget},
     };
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         if (commands[i].action == action) {

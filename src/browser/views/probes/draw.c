@@ -13,7 +13,7 @@ static void draw_probe(void *owner, size_t row, struct pen *pen)
     pen_text(pen, SET_PROBE_MARK, is_on ? " ● " : " - ");
     pen_left(pen, SET_NORMAL, pen_room(pen) - SITES_WIDTH - STATUS_WIDTH, shown->definition);
     pen_printf(pen, SET_NORMAL, "%*zu  ", SITES_WIDTH, shown->probe->sites.count);
-    shown_probe_draw_status(shown, pen);
+    shown_probe_draw_status(shown, false, pen);
 }
 
 static void draw_probes(struct probes_view *self, struct canvas canvas)

@@ -143,6 +143,9 @@ static bool act(struct view *view, enum action action)
     case ACT_TOGGLE_PROBE:
         probe_list_toggle(view->browser, shown);
         return true;
+    case ACT_ALL_HITS:
+        probe_list_switch_budget(view->browser, shown);
+        return true;
     case ACT_EDIT_PROBE:
         self->edited = shown->watch;
         prompt_open(view, "Probe", shown->definition, accept_definition);
@@ -153,7 +156,7 @@ static bool act(struct view *view, enum action action)
         return true;
     case ACT_REMOVE_PROBE:
         browser_say(view->browser, "removed %s", shown->probe->name);
-        probe_list_remove(view->browser, self->probe_list.cursor);
+        probe_list_remove(view->browser, shown);
         self->focus = PANE_PROBES;
         return true;
     case ACT_ZERO:
