@@ -1,6 +1,6 @@
 """Debian's kernel in qemu, with no network. Its files are those of an initramfs:
 
-    /bin/hotline, /bin/shop, /bin/busy, /bin/refuse, /bin/vector_sites,
+    /bin/hotline, /bin/shop, /bin/busy, /bin/refuse, /bin/vector_sites, /bin/traced,
                     and those of tests/kernel/programs
     /hotmod.ko      module/hotmod.c with debug data, already loaded, and its source
     /debug/vmlinux  after Guest.mount_vmlinux(), if `make build/kernel/vmlinux` has fetched it
@@ -15,6 +15,7 @@ import shlex
 import shutil
 import subprocess
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -43,7 +44,7 @@ def initramfs(folder):
 
     sources = [ROOT / "examples/shop.c", ROOT / "tests/programs/refuse.c",
                ROOT / "tests/programs/busy.c", ROOT / "tests/programs/vector_sites.c",
-               *sorted(HERE.glob("programs/*.c"))]
+               ROOT / "tests/programs/traced.c", *sorted(HERE.glob("programs/*.c"))]
     for program in [HOTLINE, Path(shutil.which("busybox")), *map(build, sources)]:
         add(program, f"/bin/{program.name}")
         for library in re.findall(r"(/\S+) \(0x", run("ldd", program, status=None).stdout):
@@ -127,3 +128,25 @@ class Guest:
     def close(self):
         self.qemu.kill()
         self.qemu.communicate()
+
+
+@contextmanager
+def background(guest, command):
+    pid = int(guest.run(f"{command} >/dev/null 2>&1 & echo $!").stdout)
+    try:
+        yield pid
+    finally:
+        guest.run(f"kill {pid}")
+
+
+@contextmanager
+def setting(guest, path, value):
+    before = guest.run(f"cat {path}; echo {value} >{path}").stdout.strip()
+    try:
+        yield
+    finally:
+        guest.run(f"echo {before} >{path}")
+
+
+def sysctl(guest, name, value):
+    return setting(guest, f"/proc/sys/kernel/{name}", value)

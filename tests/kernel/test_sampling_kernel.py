@@ -1,11 +1,10 @@
 """Whole-system sampling, the kernel's own names and code, and its limits on ordinary users."""
 import json
 import re
-from contextlib import contextmanager
 
 import pytest
 
-from guest import MODULE, MODULE_SOURCE, VMLINUX
+from guest import MODULE, MODULE_SOURCE, VMLINUX, background, sysctl
 from support import line_of, parse_folded, run, shares
 from support.machine import need
 
@@ -17,28 +16,6 @@ READ_ZEROS = ("dd", "if=/dev/zero", "of=/dev/null", "bs=512", "count=100000")
 
 def problems(report):
     return {note["problem"] for note in report["health"]}
-
-
-@contextmanager
-def background(guest, command):
-    pid = int(guest.run(f"{command} >/dev/null 2>&1 & echo $!").stdout)
-    try:
-        yield pid
-    finally:
-        guest.run(f"kill {pid}")
-
-
-@contextmanager
-def setting(guest, path, value):
-    before = guest.run(f"cat {path}; echo {value} >{path}").stdout.strip()
-    try:
-        yield
-    finally:
-        guest.run(f"echo {before} >{path}")
-
-
-def sysctl(guest, name, value):
-    return setting(guest, f"/proc/sys/kernel/{name}", value)
 
 
 def instructions_by_objdump(path, function):
