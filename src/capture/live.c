@@ -52,7 +52,7 @@ static struct error *open_sampler(struct target *target, const struct sampling_o
     if (error)
         error_wrap(error, "%s.\nThe ptrace sampler failed too", refusal->message);
     else
-        notes_add(&(*out)->notes, "perf-refused", NULL, strstr(refusal->message, "; ") + 2,
+        notes_add(&(*out)->notes, "perf-refused", NULL, perf_refusal_cure(refusal),
                   "perf events are refused here, so the ptrace sampler stands in");
     error_free(refusal);
     return error;

@@ -2,7 +2,7 @@
 
 const struct loss_info loss_infos[LOSS_KINDS] = {
     [LOSS_UNREAD] = {.problem = "lost-samples",
-                     .reason = "a ring was full",
+                     .reason = "they came faster than they were read",
                      .advice = "sample less often (-F), or use larger rings (-m)"},
     [LOSS_SPOOL_CAP] = {.problem = "partial-recording",
                         .reason = "a live run keeps only 256 MiB for saving",

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/intern.h"
 
 #define PARANOID_PATH "/proc/sys/kernel/perf_event_paranoid"
 #define YAMA_PATH "/proc/sys/kernel/yama/ptrace_scope"
@@ -109,6 +110,11 @@ struct error *perf_explain(int code, const struct scope *scope, bool in_kernel)
     return error;
 }
 
+const char *perf_refusal_cure(const struct error *refusal)
+{
+    return intern(strstr(refusal->message, "; ") + 2);
+}
+
 struct error *perf_explain_ring(int code, const struct scope *scope)
 {
     if (code != EINVAL && code != E2BIG && code != ENOENT && code != ENODEV && code != EOPNOTSUPP)
@@ -138,7 +144,7 @@ struct error *ptrace_explain(int code, pid_t tid, bool is_child)
         return error_advise(error, "it belongs to another user, so run with sudo");
     if (yama >= 3)
         return error_advise(error, "kernel.yama.ptrace_scope is 3, which only a reboot undoes");
-    if (yama > is_child)
+    if (yama > is_child && geteuid())
         return error_advise(error,
                             "kernel.yama.ptrace_scope is %ld, so run with sudo, or allow it with "
                             "'sudo sysctl kernel.yama.ptrace_scope=%d'",
@@ -146,5 +152,7 @@ struct error *ptrace_explain(int code, pid_t tid, bool is_child)
     if (is_filtered())
         return error_advise(error, "a seccomp filter is in force, as in a container, so start that "
                                    "with --cap-add SYS_PTRACE");
-    return error_advise(error, "run with sudo");
+    return error_advise(error,
+                        geteuid() ? "run with sudo"
+                                  : "this needs CAP_SYS_PTRACE, and no security module in the way");
 }

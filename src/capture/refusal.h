@@ -7,9 +7,11 @@
 /* Whether an errno of perf_event_open means "not for you", as opposed to "not this event". */
 bool perf_was_refused(int code);
 /* Words any failure of perf_event_open or of mapping a ring. `in_kernel`: kernel events were asked
- * for. The message of a refusal has its cure after the first "; ". */
+ * for. */
 struct error *perf_explain(int code, const struct scope *scope, bool in_kernel);
-/* The same for ring_open(), whose event every kernel that is new enough accepts. */
+/* Only the cure of a refusal; interned. */
+const char *perf_refusal_cure(const struct error *refusal);
+/* As perf_explain(), for ring_open(), whose event every kernel that is new enough accepts. */
 struct error *perf_explain_ring(int code, const struct scope *scope);
 /* Whether we are root, and need not be an ancestor of what we trace. */
 bool ptrace_is_privileged(void);

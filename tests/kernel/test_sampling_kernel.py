@@ -6,16 +6,14 @@ import pytest
 
 from guest import MODULE, MODULE_SOURCE, VMLINUX, background, sysctl
 from support import line_of, parse_folded, run, shares
+from support.cures import advised, cures
+from support.live import problems
 from support.machine import need
 
 KERNEL = "[kernel.kallsyms]"
 QUICK = ("-F", 200, "--call-graph", "fp")
 SPIN = ("sh", "-c", "echo 0 40000000 >/sys/module/hotmod/parameters/run")
 READ_ZEROS = ("dd", "if=/dev/zero", "of=/dev/null", "bs=512", "count=100000")
-
-
-def problems(report):
-    return {note["problem"] for note in report["health"]}
 
 
 def instructions_by_objdump(path, function):
@@ -111,11 +109,67 @@ def test_what_each_paranoid_level_allows(guest, paranoid, note, wide):
     assert wide or re.search("perf_event_paranoid=0.*name a target", everything.stderr)
 
 
-def test_hidden_kernel_addresses_are_explained(guest):
-    with sysctl(guest, "kptr_restrict", 2):
-        report = guest.hotline_json("top", *QUICK, "--", *READ_ZEROS)
-    assert "kernel-hidden" in problems(report)
-    assert "read_zero" not in shares(report)
+def after_sysctl(guest, report, problem):
+    """Applies the setting that the cure of a problem names."""
+    return sysctl(guest, *advised(report, problem, r"sysctl kernel\.(\w+=\d+)").split("="))
+
+
+@cures("perf-refused", "ptrace-sampler", "user-only")
+def test_each_cure_for_a_paranoid_kernel_leads_one_step_on(guest):
+    def sampled():
+        return guest.hotline_json("top", *QUICK, "--", "true", nobody=True)
+
+    with sysctl(guest, "perf_event_paranoid", 3):
+        report = sampled()
+        assert advised(report, "ptrace-sampler", "perf events")
+        with after_sysctl(guest, report, "perf-refused"):
+            report = sampled()
+        assert not problems(report) & {"perf-refused", "ptrace-sampler"}
+        with after_sysctl(guest, report, "user-only"):
+            assert "user-only" not in problems(sampled())
+
+
+@cures("kernel-hidden")
+@pytest.mark.parametrize("restriction, nobody", [(2, False), (1, True)])
+def test_hidden_kernel_addresses_are_explained(guest, restriction, nobody):
+    def sampled():
+        return guest.hotline_json("top", *QUICK, "--", *READ_ZEROS[:-1], "count=5000",
+                                  nobody=nobody)
+
+    with sysctl(guest, "kptr_restrict", restriction), sysctl(guest, "perf_event_paranoid", 1):
+        report = sampled()
+        assert "do_syscall_64" not in shares(report)
+        assert ("run with sudo" in advised(report, "kernel-hidden", ".*")) == (restriction == 1)
+        with after_sysctl(guest, report, "kernel-hidden"):
+            report = sampled()
+    assert "kernel-hidden" not in problems(report) and "do_syscall_64" in shares(report)
+
+
+@cures("rate-limited", "throttled")
+def test_the_kernels_limit_on_the_rate(guest):
+    def sampled(*rate):
+        return guest.hotline_json("top", "-e", "cpu-clock", *rate, "--call-graph", "none", "--",
+                                  "busy", "split", 0.1)
+
+    with sysctl(guest, "perf_event_max_sample_rate", 1000):
+        with after_sysctl(guest, sampled("-F", 2000), "rate-limited"):
+            assert "rate-limited" not in problems(sampled("-F", 2000))
+        name = advised(sampled("-c", 100_000), "throttled", r"less often.*kernel\.(\w+)")
+        assert "throttled" not in problems(sampled("-c", 50_000_000))
+        with sysctl(guest, name, 100_000):
+            assert "throttled" not in problems(sampled("-c", 100_000))
+
+
+@cures("unsampled-time")
+def test_whole_cpus_have_the_time_of_short_tasks(guest):
+    def sampled(*options):
+        return guest.hotline_json("top", "-F", 20, *options, "--call-graph", "none", "--comms",
+                                  "busy", "--", "busy", "swarm", 300)
+
+    report = sampled()
+    everything = sampled(advised(report, "unsampled-time", "with (-a)"))
+    assert "unsampled-time" not in problems(everything)
+    assert everything["events"][0]["period"] > 1.3 * report["events"][0]["period"]
 
 
 def test_yama_is_named_when_it_forbids_attaching(guest):
@@ -131,22 +185,29 @@ def test_ptrace_follows_an_exec_by_a_second_thread(guest):
     assert min(shares(report, column="total")[name] for name in ("in_thread", "after_exec")) > 0.1
 
 
+@cures("small-buffers")
 def test_no_locked_memory(guest):
     with sysctl(guest, "perf_event_paranoid", 2), sysctl(guest, "perf_event_mlock_kb", 0):
         done = guest.run("ulimit -l 0; refuse -- hotline top -- true", status=1)
         assert "ulimit -l" in done.stderr
-        done = guest.run("ulimit -l 200; refuse -- hotline top --format json -F 99 -- shop 1")
-        assert "small-buffers" in problems(json.loads(done.stdout))
+        script = "ulimit -l {}; refuse -- hotline top --format json -F 99 -- true"
+        limit = advised(json.loads(guest.run(script.format(200)).stdout), "small-buffers",
+                        r"ulimit -l (\d+)")
+        assert "small-buffers" not in problems(json.loads(guest.run(script.format(limit)).stdout))
 
 
+@cures("cpu-offline", "cpu-online")
 def test_a_cpu_goes_offline_and_comes_back(guest):
     online = "/sys/devices/system/cpu/cpu1/online"
     try:
         script = f"echo 0 >{online}; busy split 1"
         report = guest.hotline_json("top", *QUICK, "-a", "--", "sh", "-c", script)
-        assert "cpu-offline" in problems(report) and shares(report)["heavy"] > 0.1
+        assert advised(report, "cpu-offline", "start hotline again")
+        assert shares(report)["heavy"] > 0.1
         assert "CPU 1 is offline" in guest.hotline("top", "-C", 1, status=1).stderr
         report = guest.hotline_json("top", *QUICK, "--", "sh", "-c", f"echo 1 >{online}")
-        assert "cpu-online" in problems(report)
+        assert advised(report, "cpu-online", "start hotline again")
+        report = guest.hotline_json("top", *QUICK, "-a", "--", "true")
+        assert not problems(report) & {"cpu-offline", "cpu-online"}
     finally:
         guest.run(f"echo 1 >{online}")

@@ -8,8 +8,10 @@ void overrun(void)
 __asm__(".Lbeyond: mov $300000000, %ecx\n"
         "1: dec %ecx\n"
         "jnz 1b\n"
-        "ret\n"
-        ".size overrun, . - overrun");
+        "ret\n");
+#ifndef HONEST
+__asm__(".size overrun, . - overrun");
+#endif
 
 int main(void)
 {

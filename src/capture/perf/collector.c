@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/resource.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -39,13 +40,18 @@ struct collector {
     uint64_t round_end, last_time;
 };
 
+size_t collector_ring_limit(void)
+{
+    return ALL_RINGS_MAX / (size_t)get_nprocs();
+}
+
 /* A user has perf_event_mlock_kb for each CPU, and then RLIMIT_MEMLOCK. We take half of the latter,
  * which leaves room for a second collector. */
 static size_t ring_allowance(size_t cpus)
 {
     struct rlimit locked = {0};
     getrlimit(RLIMIT_MEMLOCK, &locked);
-    size_t most = ALL_RINGS_MAX / cpus;
+    size_t most = collector_ring_limit();
     if (geteuid() == 0 || locked.rlim_cur == RLIM_INFINITY)
         return most;
     size_t granted = (size_t)file_read_number("/proc/sys/kernel/perf_event_mlock_kb", 516) << 10;

@@ -20,6 +20,8 @@ struct counter;
 MUST_CHECK struct error *collector_open(const struct scope *scope, size_t ring_bytes,
                                         size_t least_bytes, struct collector **out);
 void collector_close(struct collector *collector);
+/* The most that a ring gets, however much memory may be locked. */
+size_t collector_ring_limit(void);
 size_t collector_ring_bytes(const struct collector *collector);
 /* False if every record until this round is sure to have fitted. */
 bool collector_may_have_overflowed(const struct collector *collector);

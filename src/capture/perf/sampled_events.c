@@ -55,8 +55,13 @@ static void set_rate(const struct setup *setup, struct perf_event_attr *attr)
     attr->sample_type |= PERF_SAMPLE_PERIOD;
     uint64_t limit = file_read_number("/proc/sys/kernel/perf_event_max_sample_rate", INT32_MAX);
     if (attr->sample_freq > limit) {
+        const char *advice = attr->sample_freq > NS_PER_SECOND / CLOCK_PERIOD_MIN
+                                 ? ""
+                                 : intern_printf(", or raise the limit with 'sudo sysctl "
+                                                 "kernel.perf_event_max_sample_rate=%llu'",
+                                                 attr->sample_freq);
         notes_add(&setup->source->notes, "rate-limited", NULL,
-                  "raise it with 'sudo sysctl kernel.perf_event_max_sample_rate=N'",
+                  intern_printf("ask for no more than -F %" PRIu64 "%s", limit, advice),
                   "sampling at %" PRIu64 " Hz, the kernel's limit, instead of %llu Hz", limit,
                   attr->sample_freq);
         attr->sample_freq = limit;
@@ -70,9 +75,12 @@ static void limit_clock(const struct setup *setup, struct perf_event_attr *attr)
         (attr->freq ? attr->sample_freq <= fastest : attr->sample_period >= fastest))
         return;
     attr->sample_period = fastest;
-    notes_add(
-        &setup->source->notes, "rate-limited", NULL, "ask for a longer period or a lower rate",
-        "sampling every %" PRIu64 " ns, since the kernel's clocks go no faster", CLOCK_PERIOD_MIN);
+    notes_add(&setup->source->notes, "rate-limited", NULL,
+              intern_printf(attr->freq ? "ask for no more than -F %" PRIu64
+                                       : "ask for no less than -c %" PRIu64,
+                            fastest),
+              "sampling every %" PRIu64 " ns, since the kernel's clocks go no faster",
+              CLOCK_PERIOD_MIN);
 }
 
 static uint64_t expected_rate(const struct perf_event_attr *attr)
@@ -81,6 +89,20 @@ static uint64_t expected_rate(const struct perf_event_attr *attr)
         return attr->sample_freq;
     return event_is_clock(attr) ? NS_PER_SECOND / MAX(attr->sample_period, CLOCK_PERIOD_MIN)
                                 : GUESSED_RATE;
+}
+
+static const char *advise_on_small_rings(const struct setup *setup, size_t got, uint64_t needed)
+{
+    uint64_t kilobytes = 2 * (uint64_t)get_nprocs() * (2 * needed >> 10);
+    bool can_grow = collector_ring_limit() >= needed;
+    const char *less = setup->options->ring_bytes
+                           ? intern_printf("ask for no more than -m %zuK", got >> 10)
+                       : got >= RING_COMFORTABLE ? "sample less often (-F)"
+                                                 : NULL;
+    if (!can_grow || !geteuid())
+        return less ?: "end other profilers, or take some CPUs offline";
+    return intern_printf("raise the limit on locked memory (ulimit -l %" PRIu64 ")%s%s", kilobytes,
+                         less ? ", or " : "", less ?: "");
 }
 
 /* Rings hold a quarter of a second, to ride out a reader that is kept from its CPU. */
@@ -101,11 +123,11 @@ static struct error *open_rings(const struct setup *setup, const parsed_event_ve
     if (error)
         return error;
     size_t got = collector_ring_bytes(setup->sampled->collector);
-    if (got < (asked ? asked : MAX(RING_COMFORTABLE, MIN(wanted, per_second / 50))))
-        notes_add(&setup->source->notes, "small-buffers", NULL,
-                  "raise the limit on locked memory (ulimit -l), or use --call-graph fp",
-                  "sample buffers are only %zu KiB for each CPU, so samples may be lost",
-                  got >> 10);
+    uint64_t needed = asked ? asked : MAX(RING_COMFORTABLE, MIN(wanted, per_second / 50));
+    if (got < needed)
+        notes_add(
+            &setup->source->notes, "small-buffers", NULL, advise_on_small_rings(setup, got, needed),
+            "sample buffers are only %zu KiB for each CPU, so samples may be lost", got >> 10);
     return NULL;
 }
 
@@ -126,19 +148,16 @@ static void plan_gears(const struct setup *setup, const parsed_event_vec *events
     setup->sampled->governor = governor_make(max_rate, per_cpu * setup->cpus.count, clock_now());
 }
 
-static void note_user_only(const struct setup *setup)
-{
-    notes_add(&setup->source->notes, "user-only", NULL,
-              "run with sudo, or 'sudo sysctl kernel.perf_event_paranoid=1'",
-              "time in the kernel is left out: this user may sample only user space");
-}
-
 /* Changes `event` so that another try may succeed, or else returns false. */
-static bool settle_for_less(const struct setup *setup, struct parsed_event *event, int code)
+static bool settle_for_less(const struct setup *setup, struct parsed_event *event,
+                            const struct error *error)
 {
+    int code = error->code;
     struct perf_event_attr *attr = &event->event.attr;
     if (perf_was_refused(code) && !event->chose_modes && !attr->exclude_kernel) {
         attr->exclude_kernel = attr->exclude_hv = attr->exclude_callchain_kernel = 1;
+        notes_add(&setup->source->notes, "user-only", NULL, perf_refusal_cure(error),
+                  "time in the kernel is left out: this user may sample only user space");
         return true;
     }
     bool is_unsupported = code == ENOENT || code == ENODEV || code == EOPNOTSUPP || code == EINVAL;
@@ -246,12 +265,10 @@ static struct error *open_event(const struct setup *setup, struct parsed_event *
     const struct event_variants *variants = &event->variants;
     while ((error =
                 collector_add_variants(sampled->collector, attr, variants, index, opened->gears)) &&
-           settle_for_less(setup, event, error->code))
+           settle_for_less(setup, event, error))
         error_free(error);
     if (error)
         return explain(error, event);
-    if (attr->exclude_kernel && !event->chose_modes)
-        note_user_only(setup);
     sampled->sees_kernel |= !attr->exclude_kernel;
     vec_push(&setup->source->info.events, event->event);
     return NULL;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/intern.h"
 #include "base/thread.h"
 #include "capture/perf/sampled_events.h"
@@ -192,6 +193,16 @@ static void perf_close(struct source *source)
     free(self);
 }
 
+static const char *advise_on_hidden_kernel(void)
+{
+    long restriction = file_read_number("/proc/sys/kernel/kptr_restrict", 0);
+    if (restriction > 1)
+        return "show them with 'sudo sysctl kernel.kptr_restrict=0'";
+    if (!geteuid())
+        return "this needs CAP_SYSLOG, and a /proc/kallsyms that no container masks";
+    return restriction ? "run with sudo, or 'sudo sysctl kernel.kptr_restrict=0'" : "run with sudo";
+}
+
 struct error *perf_source_open(struct target *target, const struct sampling_options *options,
                                struct source **out)
 {
@@ -220,8 +231,7 @@ struct error *perf_source_open(struct target *target, const struct sampling_opti
     if (self->before_exec || scope_is_system_wide(self->scope))
         collector_wake_on_mappings(self->sampled.collector);
     if (self->sampled.sees_kernel && !snapshot_add_kernel(&self->snapshot))
-        notes_add(&self->source.notes, "kernel-hidden", NULL,
-                  "run with sudo, or 'sudo sysctl kernel.kptr_restrict=0'",
+        notes_add(&self->source.notes, "kernel-hidden", NULL, advise_on_hidden_kernel(),
                   "the kernel hides its addresses, so its functions have no names");
     if (!self->before_exec)
         snapshot_add_scope(&self->snapshot, self->scope);

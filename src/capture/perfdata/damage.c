@@ -77,7 +77,9 @@ void damage_note_omissions(note_vec *notes, const struct perfdata_input *input,
                   "turn it into samples with `perf inject --itrace=i100us --strip`",
                   "%s has AUX trace data, such as Intel PT, which was skipped", name);
     if (omissions->is_misordered)
-        notes_add(notes, "unordered-recording", NULL, "record to a file, without -z",
+        notes_add(notes, "unordered-recording", NULL,
+                  omissions->was_short_of_buffers ? "record to a file, without -z"
+                                                  : "record for a shorter time",
                   "%s is too far out of time order to sort in memory, so some samples may have "
                   "met the wrong mappings",
                   name);

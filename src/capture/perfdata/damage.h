@@ -8,6 +8,7 @@
 struct omissions {
     uint64_t damaged_records;
     bool has_aux_trace, is_misordered;
+    bool was_short_of_buffers; /* which only piped or decompressed records need */
 };
 
 /* Once a file's header has been read. */

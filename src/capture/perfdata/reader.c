@@ -129,6 +129,7 @@ static void take_stock(struct reader *reader)
     const struct part *slowest = slowest_part(reader);
     reader->safe_time = slowest ? slowest->safe_time : UINT64_MAX;
     reader->is_crowded = is_crowded(reader);
+    reader->omissions.was_short_of_buffers |= reader->buffered > BUFFERED_MAX;
     uint64_t done = 0;
     vec_each (part, &reader->parts)
         done += part->stream.position;

@@ -61,7 +61,7 @@ split_record(struct stream *stream, struct window *window, struct raw_record *ou
     uint32_t type = cursor_u32(&header);
     cursor_u16(&header);
     size_t size = cursor_u16(&header);
-    if (type > UINT16_MAX && is_text(data, RECORD_HEADER_SIZE))
+    if (type > UINT16_MAX && is_text(data, sizeof type))
         stream->fault = FAULT_TEXT;
     else if (size < RECORD_HEADER_SIZE)
         stream->fault = FAULT_SIZE;

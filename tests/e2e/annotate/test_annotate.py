@@ -10,6 +10,7 @@ import pytest
 from support import (PROGRAMS, build, cached, hotline, hotline_folded, hotline_json, perf_record,
                      recording, run)
 from support.annotation import FLAGS, SOURCE, line, objdump, perf_leaves, program, samples
+from support.cures import cures
 from support.machine import needs
 
 
@@ -281,6 +282,7 @@ def test_utf16_source():
     assert source_of(path)[0][5] == "        return 2 * n;"
 
 
+@cures("source-missing")
 def test_moved_source_is_found_by_the_options():
     shutil.move(compile_tiny("old/src"), ".")
     shutil.move("old", "new")
@@ -301,6 +303,7 @@ def test_a_relative_compile_directory():
     assert "return 2 * n" in lines[5] and problems == []
 
 
+@cures("source-stale")
 def test_stale_source_by_checksum_time_and_length():
     path = compile_tiny(compiler="clang")
     later = path.stat().st_mtime + 60

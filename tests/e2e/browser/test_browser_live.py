@@ -9,6 +9,8 @@ import pytest
 
 from support import (HOTLINE, build, cached, hotline_json, line_of, perf_record, recording, run,
                      started, wait_until)
+from support.cures import advised, cures
+from support.live import problems
 from support.machine import needs
 from support.screens import cell_of, click, in_order, open_loaded, place_of, selected, wait_selected
 
@@ -292,6 +294,7 @@ def test_a_cut_recording_warns_without_blocking(terminal, workers):
 
 
 @needs("x86-64")
+@cures("range-error")
 def test_a_range_error_warns_once_without_blocking(terminal):
     program = build("long_symbol.c", "-O0 -g -fno-toplevel-reorder")
     screen = open_loaded(terminal, "report", recording(program), size=(300, 24))
@@ -299,3 +302,18 @@ def test_a_range_error_warns_once_without_blocking(terminal):
     screen.wait_for(rf"x86_64,\s+kernel\s+{re.escape(os.uname().release)},\s+hotline\s+\d")
     screen.press("o", "i")
     assert "range-error" not in screen.wait_for(in_order("no inlines", "Total +Self")).string
+    assert advised(hotline_json("report", recording(program)), "range-error", "rebuild")
+    rebuilt = build("long_symbol.c", "-O0 -g -fno-toplevel-reorder -DHONEST")
+    assert "range-error" not in problems(hotline_json("report", recording(rebuilt)))
+
+
+@cures("pruned-stacks")
+def test_rare_callers_are_pruned_live_but_not_in_a_recording(terminal):
+    target = ("-e", "cpu-clock:u", "-F", 10000, "--call-graph", "fp", "-m", "32M", "--",
+              build("tangle.c", "-O0 -g"))
+    screen = terminal(*target, size=(120, 40))
+    screen.wait_for("exited")
+    screen.press("6")
+    screen.wait_for(in_order("pruned-stacks", "cause", "cure .*hotline record"))
+    run(HOTLINE, "record", *target)
+    assert "pruned-stacks" not in problems(hotline_json("report"))

@@ -123,11 +123,13 @@ def test_events_of_one_name_can_be_told_apart_live_and_in_a_recording():
             "cpu-clock", "cpu-clock:u", "faults", "faults#2"]
 
 
+@cures("rate-limited")
 def test_a_period_too_short_for_the_kernels_clock_is_raised():
     report = top(*CLOCK, "-c", 1000, "--call-graph", "none", "--", busy(), "split", 0.02)
     [event] = report["events"]
-    assert "rate-limited" in problems(report)
     assert event["period"] == 10000 * event["samples"] > 0
+    cure = advised(report, "rate-limited", r"-c \d+").split()
+    assert "rate-limited" not in problems(top(*CLOCK, *cure, "--", "true"))
 
 
 @needs("root")
@@ -149,6 +151,7 @@ def test_tracepoints_count_every_occurrence():
         ("sched:sched_process_fork", 8)]
 
 
+@cures("lost-samples")
 def test_lost_samples_are_counted():
     # While the reader is stopped, the small rings fill.
     script = f"p={HOTLINE_PID}; kill -STOP $p; {busy()} split 0.2; kill -CONT $p"
@@ -156,18 +159,33 @@ def test_lost_samples_are_counted():
     [event] = report["events"]
     assert event["lost"] > event["samples"]
     assert event["lost"] + event["samples"] == pytest.approx(200, rel=0.35)
+    assert advised(report, "lost-samples", r"larger rings \(-m\)")
+    assert "lost-samples" not in problems(top(*CLOCK, "-m", "8M", "--", "sh", "-c", script))
 
 
+@cures("small-buffers")
+def test_rings_beyond_all_bounds():
+    report = top("-m", "1G", "--", "true")
+    assert "ulimit" not in advised(report, "small-buffers", ".*")
+    cure = advised(report, "small-buffers", r"-m \d+K").split()
+    assert "small-buffers" not in problems(top(*cure, "--", "true"))
+
+
+@cures("rate-lowered")
 def test_the_rate_is_lowered_under_load_and_the_time_stays_right():
     report = top(*CLOCK, "-F", 8000, "--max-rate", 600, "--call-graph", "none", "--", busy(),
                  "split", 1)
-    assert "rate-lowered" in problems(report)
     assert report["events"][0]["samples"] < 6000
     assert report["events"][0]["period"] == pytest.approx(1e9, rel=0.25)
+    cure = advised(report, "rate-lowered", r"raise (--max-rate)"), 10000
+    assert "rate-lowered" not in problems(top(*CLOCK, "-F", 8000, *cure, "--call-graph", "none",
+                                              "--", busy(), "split", 0.6))
 
 
 def test_a_rate_above_the_kernels_limit_is_lowered():
-    assert "rate-limited" in problems(top("-F", 900000000, "--call-graph", "none", "--", "true"))
+    report = top("-F", 900000000, "--call-graph", "none", "--", "true")
+    cure = advised(report, "rate-limited", r"(-F \d+)$").split()
+    assert "rate-limited" not in problems(top(*cure, "--call-graph", "none", "--", "true"))
 
 
 def test_a_storm_of_short_processes_keeps_its_names():

@@ -51,7 +51,7 @@ def test_they_get_it_in_a_running_process():
     assert event["period"] < 300_000 * event["samples"]
 
 
-@cures(PROBLEM)
+@cures("unsampled-time")
 @pytest.mark.parametrize("options, cure", [
     (("-F", 500), r"-F \d+"), (("-e", "cpu-clock:u", "-F", 500), r"-F \d+"),
     (("--sampler", "ptrace"), "--sampler perf")])

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from support import HOTLINE, TIMEOUT, hotline, hotline_json, perf_record, run, started, wait_until
+from support.cures import cures
 from support.stacks import FRAME_POINTERS, command, outline, program, record, spinning
 
 PLAIN = ("lib", "main", "plain", "outer", "work", "step", "spin")
@@ -121,10 +122,13 @@ def test_a_recording_outlives_a_rebuild_in_hotline_and_in_perf():
     assert "of uncached.data has no names" in hotline("diff", "uncached.data", "perf.data").stderr
 
 
+@cures("not-cached")
 def test_a_cache_that_cannot_be_written_is_only_a_warning():
     Path(".debug").write_text("no folder")
     done = hotline("record", "-F", "4000", *command(program(), "plain"))
     assert "cannot keep a copy" in done.stderr and PLAIN in spinning("perf.data")
+    cure = re.search(r"\((-N) does not try", done.stderr)[1]
+    assert "cannot keep" not in hotline("record", cure, *command(program(), "plain")).stderr
 
 
 def test_build_ids_are_recorded():

@@ -8,6 +8,7 @@ import pytest
 
 from support import (PROGRAMS, build, cached, hotline, hotline_folded, hotline_json, line_of, run,
                      shares)
+from support.cures import cures
 from support.screens import in_order, open_loaded, wait_selected, write_config, write_folded
 
 LEDGER = "own_code/ledger.cpp"
@@ -129,6 +130,7 @@ def test_own_overrides_the_guess():
     assert sorting_share() == pytest.approx(1 / 3, abs=0.15)
 
 
+@cures("no-own-code")
 def test_the_cure_for_no_own_code():
     def problems(folder):
         return {note["problem"]: note for note in own_rows("--own", folder)["health"]}

@@ -127,6 +127,29 @@ def test_other_output_in_a_script_is_told():
     assert not problems(hotline_json("report", "-", input=SCRIPT))
 
 
+@cures("bad-folded-lines", "scaled-weights")
+@pytest.mark.parametrize("problem, cure, flawed", [
+    ("bad-folded-lines", "leaf COUNT", "a;b 10\na;c 1,000\n"),
+    ("scaled-weights", "whole numbers", "a;b 0.01\na;c 1\n")])
+def test_flawed_folded_lines(problem, cure, flawed):
+    assert advised(hotline_json("report", "-", input=flawed), problem, cure)
+    assert not problems(hotline_json("report", "-", input="a;b 10\na;c 1000\n"))
+
+
+@needs("perf events")
+@cures("unknown-noise")
+def test_the_noise_of_bare_counts_is_not_known(terminal):
+    def health(*paths):
+        screen = open_loaded(terminal, "diff", *paths)
+        screen.press("6")
+        return screen.wait_for("Problems").string
+
+    data = recording(build("known_split.c"), 100)
+    Path("counts").write_text("main;heavy 5\n")
+    assert re.search(r"unknown-noise[\s\S]*compare the recordings", health("counts", "counts"))
+    assert "unknown-noise" not in health(data, data)
+
+
 @pytest.mark.parametrize("form", ["bztar", "tar"])
 def test_an_archive_is_named(form):
     Path("files").mkdir()

@@ -237,9 +237,10 @@ static void follow(struct watch_command *command)
     }
     print_summary(command);
     if (session_count_lost_hits(session))
-        cli_warn("lost %" PRIu64 " hits, which came faster than they were read; "
-                 "write to a file with -o, or leave out --all-hits",
-                 session_count_lost_hits(session));
+        cli_warn("lost %" PRIu64 " hits, which came faster than they were read; %s%s",
+                 session_count_lost_hits(session),
+                 command->output.draft_path ? "" : "write to a file with -o, or ",
+                 command->settings->all_hits ? "leave out --all-hits" : "add a condition");
 }
 
 static void finish(struct watch_command *command)
