@@ -60,7 +60,7 @@ double coverage_judge(const struct coverage *coverage, bool was_throttled, note_
     const char *reason = NULL, *advice = WHOLE_CPUS;
     if (coverage->period <= 0) {
         reason = "threads ended or went to sleep before the ptrace sampler came round";
-        advice = "sample with perf events: --sampler perf, with sudo if they are refused";
+        advice = "use --sampler perf at its default rate, with sudo if perf events are refused";
     } else if (is_elsewhere && coverage->period < (int64_t)NS_PER_SECOND / RELIABLE_RATE_MAX) {
         reason = "the kernel's timer cannot keep up this rate";
         advice = "sample less often, with -F 10000";

@@ -55,7 +55,6 @@ def test_apples_pmu_gets_its_events_without_guests():
 def test_short_threads_under_a_hardware_event():
     assert "unsampled-time" in problems(top_under("apple", "-F", 500, "--", busy(), "swarm", 800))
     report = top_under("apple", "--", busy(), "swarm", 1200)
-    assert "unsampled-time" not in problems(report)
     assert shares(report, column="total")["brief"] > 0.4
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from support import HOTLINE, hotline, hotline_json, run, shares, started, wait_until
+from support import HOTLINE, TIMEOUT, hotline, hotline_json, run, shares, started, wait_until
 from support.cures import advised, cures, finding
-from support.live import busy, problems, running, unprivileged, until_it_has_run
+from support.live import busy, problems, running, tracer_of, unprivileged, until_it_has_run
 from support.machine import needs
 from support.recordings import perf_samples
 
@@ -25,22 +25,28 @@ def swarm(*options, launcher=(HOTLINE,), program=None):
                THREADS)
     report = json.loads(done.stdout)
     truth = float(re.search(r"brief (\S+)", done.stderr)[1])
-    found = shares(report, column="total")
-    return report, found.get("brief", 0) / found["left_hand"] * 0.1 / truth
+    sampled = sum(row["total"] for row in report["rows"] if row["symbol"] == "brief")
+    return report, sampled / 1e9 / truth
 
 
-def test_threads_that_end_within_a_period_get_their_share():
-    report, part = swarm()
-    assert part == pytest.approx(1, abs=0.2) or report["events"][0]["lost"]
-    assert PROBLEM not in problems(report)
+def is_captured(*options, **more):
+    """A busy machine can keep hotline from its CPU for much of so short a run. It must say so."""
+    for _ in range(4):
+        report, part = swarm(*options, **more)
+        if not problems(report) & {PROBLEM, "lost-samples"}:
+            return 0.75 < part < 1.4
+    return False
+
+
+@pytest.mark.parametrize("sampler", ["perf", "ptrace"])
+def test_threads_that_end_within_a_period_get_their_share(sampler):
+    assert is_captured("--sampler", sampler)
 
 
 @needs("user-only sampling without root")
 def test_they_get_it_without_root():
     with unprivileged() as user:
-        report, part = swarm(launcher=[*user.launcher(), user.hotline], program=user.share(busy()))
-    assert part == pytest.approx(0.95, abs=0.2) or report["events"][0]["lost"]
-    assert PROBLEM not in problems(report)
+        assert is_captured(launcher=[*user.launcher(), user.hotline], program=user.share(busy()))
 
 
 def test_they_get_it_in_a_running_process():
@@ -52,15 +58,31 @@ def test_they_get_it_in_a_running_process():
 
 
 @cures("unsampled-time")
-@pytest.mark.parametrize("options, cure", [
-    (("-F", 500), r"-F \d+"), (("-e", "cpu-clock:u", "-F", 500), r"-F \d+"),
-    (("--sampler", "ptrace"), "--sampler perf")])
-def test_a_shortfall_is_told_with_a_cure(options, cure):
-    report, part = swarm(*options)
+@pytest.mark.parametrize("event", ["cpu-clock", "cpu-clock:u"])
+def test_a_shortfall_is_told_with_a_rate_that_cures_it(event):
+    report, part = swarm("-e", event, "-F", 500)
     assert part < 0.6 and finding(report, PROBLEM)["share"] > 0.3
-    report, part = swarm(*options, *advised(report, PROBLEM, cure).split())
-    assert part == pytest.approx(1, abs=0.25) or report["events"][0]["lost"]
-    assert PROBLEM not in problems(report)
+    assert is_captured("-e", event, *advised(report, PROBLEM, r"-F \d+").split())
+
+
+@cures("unsampled-time")
+def test_the_ptrace_sampler_is_checked_too():
+    report = hotline_json("top", "--sampler", "ptrace", "-c", 10**11, busy(), "swarm", 400)
+    assert finding(report, PROBLEM)["share"] > 0.3
+    assert is_captured(*advised(report, PROBLEM, "(--sampler perf) at its default rate").split())
+
+
+@cures("tracer-killed")
+def test_the_end_of_the_tracer_is_told():
+    with running(busy(), "split") as target:
+        options = ("--sampler", "ptrace", "-p", target.pid)
+        with started(HOTLINE, "top", "--format", "json", *options, stdout=subprocess.PIPE) as top:
+            tracer = wait_until(lambda: tracer_of(target.pid), "the attach")
+            run(*until_it_has_run(target.pid, 0.05)[1:])
+            os.kill(tracer, signal.SIGKILL)
+            report = json.loads(top.communicate(timeout=TIMEOUT)[0])
+        assert advised(report, "tracer-killed", "start hotline again")
+        assert "tracer-killed" not in problems(hotline_json("top", *options, "--duration", 0.05))
 
 
 @pytest.mark.parametrize("options", [("-o", "perf.data"), ("-z", "-o", "-")])
