@@ -73,29 +73,35 @@ static bool address_of(const struct location *place, elf_addr *out)
     return object_offset_to_elf(place->object, (file_off){place->offset.v - place->is_return}, out);
 }
 
+static uint32_t place_location(const struct listing *listing, const struct location *place,
+                               const struct frames *frames)
+{
+    const struct function *function = listing->function;
+    bool is_own = frames && frames_include(frames, function);
+    if (listing->is_outline)
+        return is_own ? 0 : NO_INDEX;
+    /* Twins share their addresses, but not their samples. */
+    if (place->object != function->object || (place->is_twin ? !is_own : listing->is_twin))
+        return NO_INDEX;
+    elf_addr address;
+    uint32_t index = address_of(place, &address) ? listing_find(listing, address) : NO_INDEX;
+    /* One symbol may lie within another. */
+    bool is_inside =
+        index != NO_INDEX &&
+        (place->is_twin || frames_include(listing->instructions.items[index].frames, function));
+    return is_inside ? index : SAME_OBJECT;
+}
+
 static void place_new_locations(struct costs *costs, const struct selection *selection)
 {
     u32_vec *places = &costs->tables->places;
     const struct location *all = selection->profile->locations->places.items;
-    while (places->count < selection->location_count) {
-        const struct location *place = &all[places->count];
-        uint32_t index = NO_INDEX;
-        const struct function *function = costs->listing->function;
-        /* Twins share their addresses, but not their samples. */
-        bool is_twins = place->is_twin ? !frames_include(selection->frames[places->count], function)
-                                       : costs->listing->is_twin;
-        if (place->object == function->object && !is_twins) {
-            elf_addr address;
-            if (address_of(place, &address))
-                index = listing_find(costs->listing, address);
-            /* One symbol may lie within another. */
-            if (index == NO_INDEX ||
-                !(place->is_twin ||
-                  frames_include(costs->listing->instructions.items[index].frames, function)))
-                index = SAME_OBJECT;
-        }
-        vec_push(places, index);
-    }
+    /* What a location in generated code stands for may become known later. */
+    if (costs->listing->function->object->kind == OBJECT_JIT)
+        places->count = 0;
+    while (places->count < selection->location_count)
+        vec_push(places, place_location(costs->listing, &all[places->count],
+                                        selection->frames[places->count]));
 }
 
 /* A node of the selection, as it is added to the costs. */

@@ -3,6 +3,7 @@
 #include "symbols/dwarf/source_file.h"
 
 enum {
+    OUTLINE_LINES = 60,       /* shown of a function whose end is not known */
     CODELESS_LINES_MAX = 200, /* a longer stretch of source without code is left out */
     CLOSING_LINES_MAX = 40,   /* how far past its last code a function's end is looked for */
 };
@@ -155,10 +156,13 @@ static void add_file(const struct listing *listing, const struct placed_origin *
             add_unfolded(listing, at->origin, out);
         next = at->line.number + 1;
     }
-    if (is_own)
-        add_codeless(listing, file, next,
-                     end_of_function(listing->files.items[file].source, function->line, next - 1),
-                     out);
+    if (!is_own)
+        return;
+    const struct source_file *source = listing->files.items[file].source;
+    add_codeless(listing, file, next,
+                 listing->is_outline ? MIN(next + OUTLINE_LINES, (uint32_t)source->lines.count + 1)
+                                     : end_of_function(source, function->line, next - 1),
+                 out);
 }
 
 void layout_source(const struct listing *listing, uint32_t scope, const bool *unfolded,

@@ -5,6 +5,9 @@
 #include "annotate/listing_steps.h"
 #include "base/intern.h"
 #include "base/map.h"
+#include "symbols/jit/generated.h"
+#include "symbols/jit/jit_dump.h"
+#include "symbols/jit/runtime.h"
 #include "symbols/twins.h"
 
 MAP_DEFINE(name_map, uint64_t, const char *);
@@ -47,7 +50,11 @@ static const char *look_up_name(struct listing_builder *builder, elf_addr addres
                    : intern_printf("%s+0x%" PRIx64, symbol.name, address.v - symbol.range.start.v);
     if (!is_code)
         return NULL;
-    const char *name = object_host_at(builder->object, address, DEPTH_SYMBOLS)->name;
+    const struct frames *frames =
+        object_jit_dump(builder->object)
+            ? object_frames_at(builder->object, jit_dump_offset_at_any_time(address), DEPTH_SYMBOLS)
+            : object_frames_at_elf(builder->object, address, DEPTH_SYMBOLS);
+    const char *name = frames_host(frames)->name;
     return name[0] == '[' ? NULL : name;
 }
 
@@ -145,7 +152,9 @@ static struct error *explain_no_code(const struct function *function, bool has_r
 {
     struct object *object = function->object;
     if (object->kind == OBJECT_JIT)
-        return error_new("%s is JIT code, of which only the name is known", function->name);
+        return error_advise(
+            error_new("%s is JIT code, of which only the name is known", function->name), "%s",
+            runtime_advice_on_code(object));
     struct error *error =
         has_ranges
             ? error_new("the code of %s cannot be read from %s", function->name, object->name)
@@ -162,12 +171,38 @@ static struct error *explain_no_code(const struct function *function, bool has_r
     return error;
 }
 
+/* For generated code whose name says where its source is. */
+static void make_outline(struct listing *listing)
+{
+    const struct function *function = listing->function;
+    struct frames *frames = arena_alloc(&listing->arena, sizeof *frames + sizeof *frames->items);
+    frames->count = 1;
+    frames->items[0] = (struct frame){function, function->file, function->line, false};
+    listing->is_outline = true;
+    vec_push(&listing->parts, (struct listing_part){.end = 1, .name = function->name});
+    vec_push(&listing->instructions, (struct listing_instruction){.bytes = (const uint8_t *)"",
+                                                                  .text = "(unknown)",
+                                                                  .frames = frames,
+                                                                  .flow = FLOW_RETURN,
+                                                                  .jump = NO_INDEX,
+                                                                  .loop = NO_INDEX});
+    flow_graph_add(&listing->graph, &(struct instruction){.size = 1, .flow = FLOW_RETURN}, true);
+    flow_graph_link(&listing->graph, function->object);
+    notes_add(&listing->notes, "no-jit-code", function->object->name,
+              runtime_advice_on_code(function->object),
+              "all of the function's time is shown on its first line, since its code is not known");
+}
+
 static struct error *decode(struct listing *listing, enum asm_syntax syntax)
 {
     struct listing_builder builder = {.listing = listing, .object = listing->function->object};
     bool has_code = false;
     vec_each (range, &listing->ranges)
         has_code = has_code || object_code(builder.object, *range).size;
+    if (!has_code && builder.object->kind == OBJECT_JIT && listing->function->file) {
+        make_outline(listing);
+        return NULL;
+    }
     if (!has_code)
         return explain_no_code(listing->function, listing->ranges.count);
     listing->arch = object_arch(builder.object);

@@ -75,7 +75,8 @@ struct listing_run {
 
 struct listing {
     const struct function *function;
-    bool is_twin; /* it has the code and the lines of another function */
+    bool is_twin;    /* it has the code and the lines of another function */
+    bool is_outline; /* only its first line is known, and one instruction stands for all its code */
     enum arch arch;
     elf_range_vec ranges;
     VEC(struct listing_instruction) instructions; /* by address; at least one */

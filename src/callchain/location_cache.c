@@ -3,6 +3,8 @@
 #include "callchain/guess/calls.h"
 #include "callchain/guess/guess.h"
 #include "symbols/cfi/rules.h"
+#include "symbols/jit/generated.h"
+#include "symbols/jit/jit_dump.h"
 
 struct location_cache *location_cache_new(struct object_store *objects, enum arch arch)
 {
@@ -89,10 +91,9 @@ static uint32_t number_of(struct location_cache *cache, struct location place)
     return *cached_map_insert(&cache->numbers, key, NULL) = number;
 }
 
-uint32_t location_cache_add(struct location_cache *cache, uint32_t serial,
-                            const struct mapping *mapping, run_addr address, bool is_return)
+static struct location place_in(const struct mapping *mapping, run_addr address, bool is_return)
 {
-    struct location place = {
+    return (struct location){
         .object = mapping->object,
         .offset = mapping_offset(mapping, address),
         .is_return = is_return,
@@ -100,9 +101,25 @@ uint32_t location_cache_add(struct location_cache *cache, uint32_t serial,
         .mapping_start = mapping->start,
         .mapping_end = mapping->end,
     };
-    uint32_t number = number_of(cache, place), tag = 2 * serial + is_return;
+}
+
+uint32_t location_cache_add(struct location_cache *cache, uint32_t serial,
+                            const struct mapping *mapping, run_addr address, bool is_return)
+{
+    uint32_t number = number_of(cache, place_in(mapping, address, is_return));
+    uint32_t tag = 2 * serial + is_return;
     *location_cache_slot(cache, tag, address) = (struct cached_slot){address.v, tag, number};
     return number;
+}
+
+uint32_t location_cache_add_at(struct location_cache *cache, const struct mapping *mapping,
+                               run_addr address, bool is_return, uint64_t time)
+{
+    struct location place = place_in(mapping, address, is_return);
+    place.offset =
+        jit_dump_offset(object_jit_dump(mapping->object), (run_addr){address.v - is_return}, time);
+    place.offset.v += is_return;
+    return number_of(cache, place);
 }
 
 uint32_t location_cache_add_unmapped(struct location_cache *cache, run_addr address)
@@ -125,13 +142,30 @@ bool location_cache_code(struct location_cache *cache, uint32_t number, elf_addr
                              location->is_return, out);
 }
 
+/* A dump's code shows whether a leaf has set up its frame yet. Its callers are left by their frame
+ * pointers, since generated code often pops its own arguments. */
+static const struct cfi_rule *rule_from_dump(struct location_cache *cache,
+                                             const struct cached_location *location)
+{
+    const struct cfi_arch *arch = cfi_arch_of(cache->arch);
+    elf_addr address;
+    if (!arch || location->is_return ||
+        !object_offset_to_elf(location->object, location->offset, &address))
+        return &cfi_unknown_rule;
+    const struct cfi_rule *rule =
+        guess_rule(&cache->guesses, location->object, arch, address, false);
+    return rule->kind == CFI_STEP && !rule->has_frame_pointer ? rule : &cfi_unknown_rule;
+}
+
 void location_cache_learn_rule(struct location_cache *cache, uint32_t number)
 {
     struct cached_location *location = &cache->all.items[number];
     location->rule = cfi_rule_at(location_cache_table(cache, location->object), location->offset,
                                  location->is_return);
     elf_addr address;
-    if (location->rule == &cfi_unknown_rule && location_cache_code(cache, number, &address))
+    if (object_jit_dump(location->object))
+        location->rule = rule_from_dump(cache, location);
+    else if (location->rule == &cfi_unknown_rule && location_cache_code(cache, number, &address))
         location->rule = guess_rule(&cache->guesses, location->object, cfi_arch_of(cache->arch),
                                     address, location->is_return);
 }

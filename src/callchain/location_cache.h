@@ -86,6 +86,10 @@ static inline uint32_t location_cache_recall(struct location_cache *cache, uint3
  * is CFI_OUTERMOST. */
 uint32_t location_cache_add(struct location_cache *cache, uint32_t serial,
                             const struct mapping *mapping, run_addr address, bool is_return);
+/* The same for generated code that has a dump, where it depends on the time and so is not recalled.
+ */
+uint32_t location_cache_add_at(struct location_cache *cache, const struct mapping *mapping,
+                               run_addr address, bool is_return, uint64_t time);
 /* The location in "[unknown]" for an address outside every mapping. */
 uint32_t location_cache_add_unmapped(struct location_cache *cache, run_addr address);
 

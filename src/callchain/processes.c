@@ -1,9 +1,13 @@
 #include "callchain/processes.h"
 
+#include <time.h>
+
 #include "base/intern.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "callchain/user_mapping.h"
+#include "symbols/jit/generated.h"
+#include "symbols/jit/jit_dump.h"
 #include "symbols/jit/runtime.h"
 
 #define KERNEL_PATH "[kernel.kallsyms]"
@@ -233,11 +237,26 @@ static void remember_object(struct process *process, const struct mapping *mappi
         runtime_link(process->runtime, process->generated);
 }
 
+/* A runtime maps its dump only so that a profiler learns of it. */
+static void use_jit_dump(struct processes *processes, struct object_key key)
+{
+    const struct perf_event_attr *attr = &processes->info->events.items[0].attr;
+    bool shares_clock =
+        processes->info->is_live || (attr->use_clockid && attr->clockid == CLOCK_MONOTONIC &&
+                                     attr->sample_type & PERF_SAMPLE_TIME);
+    const char *path = key.path;
+    key.kind = OBJECT_JIT;
+    key.path = "//anon";
+    generated_use_dump(object_store_get(processes->objects, &key), path, shares_clock);
+}
+
 static const struct mapping *apply_user_mmap(struct processes *processes,
                                              const struct record *record)
 {
     struct object_key key = key_of(processes, record);
     struct process *process = task_get(processes, record->pid, record->tid)->process;
+    if (path_is_jit_dump(key.path))
+        use_jit_dump(processes, key);
     if (key.start.v == key.end.v || (!record->mmap.executable && !process->space))
         return NULL;
     struct mapping mapping = {.start = key.start, .end = key.end}, moved;

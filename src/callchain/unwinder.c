@@ -51,6 +51,7 @@ const struct stack *unwinder_unwind(struct unwinder *unwinder, const struct reco
 {
     struct walk *walk = &unwinder->walk;
     walk->attr = attr;
+    walk->time = record->time;
     walk->process = process;
     walk->user_serial = process->space ? process->space->serial : 0;
     walk->faults.samples++;

@@ -1,6 +1,8 @@
 /* Which location an address stands for, which addresses are garbage, and which way to walk. */
 #include "callchain/walk.h"
 
+#include "symbols/jit/generated.h"
+
 /* A signature fills the bits above the address, whose width a recording does not state. */
 static const struct mapping *find_signed(const struct address_space *space, run_addr *address)
 {
@@ -26,6 +28,8 @@ uint32_t walk_find_user_location(struct walk *walk, run_addr *address, bool is_r
         space = walk->process->before_exec;
         mapping = address_space_find(space, *address);
     }
+    if (mapping && object_jit_dump(mapping->object))
+        return location_cache_add_at(walk->cache, mapping, *address, is_return, walk->time);
     return mapping ? location_cache_add(walk->cache, space->serial, mapping, *address, is_return)
                    : NO_LOCATION;
 }

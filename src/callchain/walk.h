@@ -34,6 +34,7 @@ struct walk {
     const struct sample_record *sample;
     const struct perf_event_attr *attr;
     const struct process *process;
+    uint64_t time;
     uint32_t user_serial;
     struct stack stack;
     struct stepper stepper;

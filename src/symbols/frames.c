@@ -2,7 +2,7 @@
 #include "symbols/dwarf/lines.h"
 #include "symbols/find/download.h"
 #include "symbols/function_table.h"
-#include "symbols/jit/jit_map.h"
+#include "symbols/jit/generated.h"
 
 enum { INLINE_DEPTH_MAX = 256 };
 
@@ -60,10 +60,6 @@ static const struct function *unknown_function(struct object *object)
 
 static const struct function *function_from_symbols(struct object *object, uint64_t address)
 {
-    if (object->kind == OBJECT_JIT) {
-        const char *name = jit_map_name_at(object_jit_map(object), address);
-        return name ? object_named_function(object, name) : unknown_function(object);
-    }
     struct symbol_table *table = object_symbols(object);
     const struct symbol_entry *entry = symbol_table_at(table, address);
     if (entry && (entry->is_code || range_index_find(&table->unwound, address)))
@@ -141,6 +137,11 @@ static const struct frames *frames_from_dwarf(struct object *object, struct dw_d
 const struct frames *object_frames_at_elf(struct object *object, elf_addr address,
                                           enum symbol_depth depth)
 {
+    if (object->kind == OBJECT_JIT) {
+        struct frame frame = generated_frame_at(object, address);
+        frame.function = frame.function ?: unknown_function(object);
+        return single_frame(object, frame, false);
+    }
     struct dw_data *data = depth == DEPTH_DEBUG ? object_dwarf(object) : NULL;
     if (data)
         return frames_from_dwarf(object, data, address.v);

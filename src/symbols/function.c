@@ -50,6 +50,14 @@ const struct function *object_named_function(struct object *object, const char *
     return keep(object, record, NULL);
 }
 
+const struct function *function_of_generated_code(struct object *object, const char *name,
+                                                  const char *file, uint32_t line)
+{
+    name = name_intern(name, strlen(name));
+    struct function_record record = {.public = {.name = name, .file = file, .line = line}};
+    return recall(object, name) ?: keep(object, record, name);
+}
+
 const struct function *function_of_nameless_code(struct object *object, uint64_t start)
 {
     struct function_record record = {.has_address = true, .address = start};

@@ -1,6 +1,8 @@
 /* From a function to all the code that it has become. */
 #include "symbols/dwarf/index.h"
 #include "symbols/function_table.h"
+#include "symbols/jit/generated.h"
+#include "symbols/jit/jit_dump.h"
 
 function_copy_vec function_copies(const struct function *function)
 {
@@ -71,6 +73,13 @@ void function_ranges(const struct function *function, elf_range_vec *out)
 {
     const struct function_record *record = (const struct function_record *)function;
     AUTO_FREE elf_range_vec ranges = {0};
+    struct jit_dump *dump = object_jit_dump(function->object);
+    if (dump) {
+        /* Versions that touch stay apart, since each has its own bytes. */
+        jit_dump_ranges(dump, function->name, out);
+        vec_sort(out, by_start);
+        return;
+    }
     if (record->has_address)
         add_symbol_ranges(record, &ranges);
     AUTO_FREE function_copy_vec copies = function_copies(function);

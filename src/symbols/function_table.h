@@ -41,7 +41,7 @@ struct function_table {
     pthread_mutex_t lock; /* guards what follows, and is never held for long */
     struct arena arena;
     struct function_map functions;
-    struct function_memo by_origin; /* by the address in memory of a DIE or symbol */
+    struct function_memo by_origin; /* by the address in memory of a DIE, a symbol or a name */
     struct frames_map frames;
     struct source_map sources;
 };
@@ -51,6 +51,9 @@ struct function_table *object_functions(struct object *object);
 const struct function *function_of_symbol(struct object *object, struct symbol_table *table,
                                           const struct symbol_entry *entry);
 const struct function *function_of_nameless_code(struct object *object, uint64_t start);
+/* All code with one name is one function, which is declared where that was first said. */
+const struct function *function_of_generated_code(struct object *object, const char *name,
+                                                  const char *file, uint32_t line);
 /* These two give NULL if the debug data has no name for it. */
 const struct function *function_of_origin(struct object *object, struct dw_ref origin);
 const struct function *function_of_scope(struct object *object, struct dw_scope *scope);

@@ -1,7 +1,7 @@
 /* What is missing or wrong with an object, and the cure. */
 #include "base/text.h"
 #include "symbols/find/live_file.h"
-#include "symbols/jit/jit_map.h"
+#include "symbols/jit/generated.h"
 #include "symbols/object_private.h"
 
 void object_set_origin(struct object_private *object, const char **field, const char *text)
@@ -98,9 +98,7 @@ struct object_origins object_health(struct object *object, note_vec *notes)
 {
     struct object_private *inside = object_inside(object);
     if (inside->jit)
-        return (struct object_origins){
-            .symbols =
-                jit_map_health(inside->jit, object->name, runtime_advice_on_names(object), notes)};
+        return generated_health(object, notes);
     pthread_mutex_lock(&inside->lock);
     struct object_origins origins = inside->origins;
     vec_each (note, &inside->notes)

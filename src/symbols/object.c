@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "symbols/elf/symbols.h"
 #include "symbols/find/download.h"
+#include "symbols/jit/jit_dump.h"
 #include "symbols/jit/jit_map.h"
 #include "symbols/kernel/kernel.h"
 #include "symbols/object_private.h"
@@ -68,9 +69,10 @@ struct build_id object_build_id(struct object *object)
 enum arch object_arch(struct object *object)
 {
     const struct elf_file *file = object_layout(object);
-    if (!file)
+    struct jit_dump *dump = object_inside(object)->dump;
+    if (!file && !dump)
         return kernel_is_running(&object_inside(object)->key) ? ARCH_HOST : ARCH_OTHER;
-    switch (file->machine) {
+    switch (file ? file->machine : jit_dump_machine(dump)) {
     case EM_X86_64:
         return ARCH_X86_64;
     case EM_386:
@@ -89,6 +91,8 @@ static bool has_file_offsets(const struct object *object)
 
 bool object_offset_to_elf(struct object *object, file_off offset, elf_addr *out)
 {
+    if (object_inside(object)->dump)
+        return jit_dump_offset_to_elf(object_inside(object)->dump, offset, out);
     const struct elf_file *file = object_layout(object);
     if (!has_file_offsets(object)) {
         *out = (elf_addr){offset.v - object_inside(object)->kernel_shift};
@@ -144,6 +148,8 @@ struct bytes object_code(struct object *object, struct elf_range range)
     /* The kernel patches its code as it starts, so memory is truer than the file. */
     if (object_is_kernel(object))
         code = kernel_running_code(object_inside(object), range);
+    if (object_inside(object)->dump)
+        code = jit_dump_code_at(object_inside(object)->dump, range.start);
     if (!code.size && file && !elf_file_has_changed(file))
         code = elf_file_bytes_at(file, range.start.v);
     code.size = MIN(code.size, range.end.v - range.start.v);
@@ -153,7 +159,10 @@ struct bytes object_code(struct object *object, struct elf_range range)
 uint32_t object_generation(struct object *object)
 {
     struct object_private *inside = object_inside(object);
-    return inside->jit ? jit_map_generation(inside->jit) : inside->generation;
+    if (!inside->jit)
+        return inside->generation;
+    return jit_map_generation(inside->jit) +
+           (inside->dump ? 1 + jit_dump_generation(inside->dump) : 0);
 }
 
 static struct elf_file *unless_changed(struct elf_file *file)

@@ -15,7 +15,8 @@
 enum object_kind {
     OBJECT_FILE,
     OBJECT_VDSO,
-    OBJECT_JIT, /* a process's anonymous code; its offsets are run-time addresses */
+    OBJECT_JIT, /* a process's anonymous code; its offsets are run-time addresses, but see
+                   jit_dump.h */
     OBJECT_KERNEL,
     OBJECT_MODULE,
     OBJECT_UNKNOWN, /* no file, such as "[unknown]" */

@@ -53,6 +53,7 @@ struct object_private {
     struct object_key key; /* with interned strings */
     const char *root;      /* what to put before the paths that its process sees; maybe "" */
     struct jit_map *jit;
+    struct jit_dump *_Atomic dump;
     _Atomic enum runtime runtime;     /* of generated code */
     struct object *_Atomic generated; /* of a runtime's file: the code of its latest process */
     atomic_bool is_interpreter;       /* it holds Python's loop; known once it has symbols */

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "symbols/find/download.h"
 #include "symbols/find/live_file.h"
+#include "symbols/jit/jit_dump.h"
 #include "symbols/jit/jit_map.h"
 #include "symbols/kernel/kallsyms.h"
 #include "symbols/kernel/kernel.h"
@@ -34,6 +35,7 @@ static void free_object(struct object_private *object)
         object->owned.items[i].release(object->owned.items[i].thing);
     vec_free(&object->owned);
     jit_map_free(object->jit);
+    jit_dump_free(object->dump);
     function_map_free(&object->functions.functions);
     function_memo_free(&object->functions.by_origin);
     frames_map_free(&object->functions.frames);

@@ -11,6 +11,7 @@ sys.path.insert(0, str(TESTS / "e2e"))
 
 import support.perfdata as pd  # noqa: E402
 from support import build  # noqa: E402
+from support.jitdump import Dump  # noqa: E402
 
 
 def strings_of_tests(*topics):
@@ -63,6 +64,14 @@ def objects():
             for compiler, flags in ways]
 
 
+def jitdumps():
+    """The length of each chooses how the harness reads it."""
+    for order in "<>":
+        dump = Dump(order=order).load(1, 0x1000, "f /a.js:1:2", b"\x90" * 9, [(0, "a", 1), (4, "\xff", 2)])
+        dump.load(50, 0x1004, "g", b"\xc3" * 8, [(64, "b", 3)]).move(90, 1, 0x1000, 0x1ffc, 9)
+        yield from (b"".join(dump.parts) + bytes(extra) for extra in range(4))
+
+
 def tracefs_formats():
     for count in range(1, 12):
         fields = "".join(f"\tfield:u64 a{n};\toffset:{8 * n};\tsize:8;\tsigned:0;\n"
@@ -92,6 +101,7 @@ SEEDS = {
     "config": lambda: [*(path.read_bytes() for path in (TESTS.parent / "themes").iterdir()),
                        *strings_of_tests("config", "theme")],
     "text": lambda: ["a;b 1\n".encode("utf-16"), *strings_of_tests("export", "text_input")],
+    "jitdump": jitdumps,
     "perf_map": lambda: [b"1000 20 jitted\n0x1010 0x8 LazyCompile:*f a.js:1\n",
                          b"ffffffff81000000 T _text\nffffffffc0001000 t read\t[ext4]\n"],
 }

@@ -12,6 +12,7 @@
 #include "symbols/dwarf/source_file.h"
 #include "symbols/elf/file.h"
 #include "symbols/elf/inflate.h"
+#include "symbols/jit/generated.h"
 #include "symbols/jit/jit_map.h"
 #include "symbols/names/demangle.h"
 #include "symbols/names/range_index.h"
@@ -132,6 +133,30 @@ static void inflating_has_a_limit(void **state)
     free(zeros);
 }
 
+static void a_generated_name_may_hold_its_place(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *name, *file;
+        uint32_t line;
+    } cases[] = {
+        {"JS:*walk /my code/tree.js:12:9", "/my code/tree.js", 12},
+        {"JS:^ file:///src/a.mjs:3:1", "/src/a.mjs", 3},
+        {"LazyCompile:~f lib/a.js:7", "lib/a.js", 7},
+        {"TRACE_3 (game.lua:40)", "game.lua", 40},
+        {"JS:~require node:internal/helpers:1:1", NULL, 0},
+        {"py::f:/src/a.py", NULL, 0},
+        {":5", NULL, 0},
+        {"f a.js:0", NULL, 0},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct frame place = {0};
+        assert_int_equal(generated_name_has_place(cases[i].name, &place), cases[i].file != NULL);
+        assert_string_equal(place.file ?: "", cases[i].file ?: "");
+        assert_int_equal(place.line, cases[i].line);
+    }
+}
+
 static void jit_lines_are_checked(void **state)
 {
     (void)state;
@@ -237,6 +262,7 @@ int main(void)
         cmocka_unit_test(a_name_that_doubles_thirty_times_is_cut),
         cmocka_unit_test(names_that_are_cut_or_explode_stay_mangled),
         cmocka_unit_test(inflating_has_a_limit),
+        cmocka_unit_test(a_generated_name_may_hold_its_place),
         cmocka_unit_test(jit_lines_are_checked),
         cmocka_unit_test(a_jit_map_may_be_stale_grow_and_be_written_anew),
         cmocka_unit_test(live_files_past_the_limit_are_opened_when_needed),

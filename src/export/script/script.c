@@ -101,7 +101,9 @@ static const char *lines_of(struct script *script, struct script_location *place
         return place->lines[only_own];
     const struct location *location = &place->location;
     const struct frames *frames = frames_of(place);
-    uint64_t shown = object_is_kernel(location->object) ? location->address.v : location->offset.v;
+    uint64_t shown = object_is_kernel(location->object) || location->object->kind == OBJECT_JIT
+                         ? location->address.v
+                         : location->offset.v;
     AUTO_FREE struct buf text = {0};
     for (uint32_t i = 0; i < frames->count; i++) {
         if (!shows(script, frames, i, only_own))

@@ -75,7 +75,8 @@ void runtime_add_notes(struct object *file, note_vec *notes)
 {
     struct object_private *inside = object_inside(file);
     struct object *generated = inside->generated;
-    if (!inside->is_interpreter || (generated && jit_map_is_open(object_jit_map(generated))))
+    if (!inside->is_interpreter || (generated && (object_inside(generated)->dump ||
+                                                  jit_map_is_open(object_jit_map(generated)))))
         return;
     char *end;
     long major = strtol(file->name + strcspn(file->name, "23"), &end, 10);
@@ -85,4 +86,13 @@ void runtime_add_notes(struct object *file, note_vec *notes)
         major == 3 && minor >= 12 ? "start it with python -X perf, or set PYTHONPERFSUPPORT=1"
                                   : "run it on Python 3.12 or later, with -X perf",
         "stacks show the interpreter's C functions, but not the Python functions that it runs");
+}
+
+const char *runtime_advice_on_code(struct object *generated)
+{
+    if (object_inside(generated)->dump)
+        return intern("let the runtime finish writing its jitdump file");
+    return intern(object_runtime(generated) == RUNTIME_NODE
+                      ? "start it with node --perf-prof"
+                      : "have the runtime write a jitdump file");
 }

@@ -13,8 +13,10 @@ void runtime_link(struct object *file, struct object *generated);
 /* What made this generated code; RUNTIME_NONE if that is not known, and for any other object. */
 enum runtime object_runtime(struct object *object);
 
-/* For generated code: how to get names for it, and whole stacks through it. */
+/* For generated code: how to get names for it, whole stacks through it, and its lines and
+ * instructions. */
 const char *runtime_advice_on_names(struct object *generated);
 const char *runtime_advice_on_frames(struct object *generated);
+const char *runtime_advice_on_code(struct object *generated);
 /* Notes that an interpreter shows none of the functions that it runs, if that is so. */
 void runtime_add_notes(struct object *file, note_vec *notes);

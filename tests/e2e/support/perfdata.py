@@ -37,6 +37,7 @@ class Event:
     regs_user: int = 0
     stack_user: int = 0
     ids: tuple = ()
+    clock: int = 0
 
 
 def padded(data, unit=8):
@@ -88,9 +89,9 @@ class Recording:
 
     def attr(self, event):
         flags = event.flags if self.order == "<" else int(f"{event.flags:064b}"[::-1], 2)
-        data = self.pack("IIQQQQQIIQQQQI", event.type, self.attr_size, event.config, event.period,
+        data = self.pack("IIQQQQQIIQQQQIi", event.type, self.attr_size, event.config, event.period,
                          event.sample_type, event.read_format, flags, 0, 0, 0, 0,
-                         event.branch_sample_type, event.regs_user, event.stack_user)
+                         event.branch_sample_type, event.regs_user, event.stack_user, event.clock)
         size = self.attr_size or 64
         return data.ljust(size, b"\0")[:size]
 

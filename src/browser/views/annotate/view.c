@@ -127,7 +127,7 @@ enum annotate_mode annotate_usual_mode(const struct annotate_view *self)
     const struct source_file *source = listing_source(listing, listing_origin_line(listing, 0));
     bool has_text = source && source->state != SOURCE_MISSING;
     bool is_cramped = has_text && !self->is_wide && !self->style->has_chosen_mode;
-    return options->hide_assembly || is_cramped ? MODE_SOURCE : MODE_BOTH;
+    return options->hide_assembly || is_cramped || listing->is_outline ? MODE_SOURCE : MODE_BOTH;
 }
 
 static void adopt_listing(struct annotate_view *self, struct listing *listing)
