@@ -67,7 +67,8 @@ def objects():
 def jitdumps():
     """The length of each chooses how the harness reads it."""
     for order in "<>":
-        dump = Dump(order=order).load(1, 0x1000, "f /a.js:1:2", b"\x90" * 9, [(0, "a", 1), (4, "\xff", 2)])
+        dump = Dump(order=order).load(1, 0x1000, "f /a.js:1:2", b"\x90" * 9,
+                                      [(0, "a", 1), (4, "\xff", 2)])
         dump.load(50, 0x1004, "g", b"\xc3" * 8, [(64, "b", 3)]).move(90, 1, 0x1000, 0x1ffc, 9)
         yield from (b"".join(dump.parts) + bytes(extra) for extra in range(4))
 

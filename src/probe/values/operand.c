@@ -30,10 +30,10 @@ static void require(struct evaluation *run, const struct term *condition, const 
 static struct operand number_operand(const struct term *number, enum number_form form)
 {
     static const struct value_type types[] = {
-        [FORM_SIGNED] = {VALUE_INTEGER, "s64", 8, .is_signed = true},
-        [FORM_UNSIGNED] = {VALUE_INTEGER, "u64", 8},
-        [FORM_FLOAT] = {VALUE_FLOAT, "float", 4},
-        [FORM_DOUBLE] = {VALUE_FLOAT, "double", 8},
+        [FORM_SIGNED] = {VALUE_INTEGER, "s64", .size = 8, .is_signed = true},
+        [FORM_UNSIGNED] = {VALUE_INTEGER, "u64", .size = 8},
+        [FORM_FLOAT] = {VALUE_FLOAT, "float", .size = 4},
+        [FORM_DOUBLE] = {VALUE_FLOAT, "double", .size = 8},
     };
     return (struct operand){OPERAND_NUMBER, .number = number, .type = types[form]};
 }

@@ -157,8 +157,8 @@ void clients_hold(struct tracer *tracer, enum tracer_client client, pid_t tid,
 
 /* threads.c: following the tracees. */
 
-/* Seizes every thread in scope, without stopping any. Returns 0, or an errno for thread `*tid`. */
-int threads_attach(struct tracer *tracer, pid_t *tid);
+/* Seizes every thread in scope, without stopping any. Returns 0, or an errno for `*failed`. */
+int threads_attach(struct tracer *tracer, pid_t *failed);
 /* Deals with a stop or an exit. False if there was none. */
 bool threads_serve(struct tracer *tracer);
 void threads_interrupt(pid_t tid, struct traced_thread *thread);
