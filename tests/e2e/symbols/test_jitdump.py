@@ -57,7 +57,8 @@ def test_code_is_found_by_address_and_time(order):
     for name, hot in (("old", {"dec %rdi": 1}), ("new", {"dec %rdi": 4}),
                       ("stays", {"dec %rdi": 2, "jne": 8})):
         listed = hotline_json("annotate", name)["instructions"]
-        assert {re.sub(" 0x.*", "", each["text"]): each["self"] for each in listed if each["self"]} == hot
+        assert hot == {re.sub(" 0x.*", "", each["text"]): each["self"]
+                       for each in listed if each["self"]}
 
 
 def test_a_return_address_belongs_to_the_code_before_it():
@@ -109,7 +110,8 @@ def test_a_dump_that_is_cut_anywhere_gives_what_is_whole():
         Path("jit-1.dump").write_bytes(whole[:size])
         report = hotline_json("report")
         names = {row["symbol"] for row in report["rows"]} - {"[unknown]"}
-        assert names == {name for name, end in (("first", ends[1]), ("second", ends[3])) if size >= end}
+        assert names == {name for name, end in (("first", ends[1]), ("second", ends[3]))
+                         if size >= end}
         assert bool(report["health"]) == (size not in ends)
         assert size in ends or advised(report, "damaged-jit-dump", "let the runtime exit normally")
 
@@ -165,10 +167,12 @@ def test_node_is_annotated_from_a_recording():
     Path("busy.js").write_text(SCRIPT)
     hotline("record", "--", "node", "--perf-prof", "busy.js")
     row = hotline_json("report")["rows"][0]
-    assert "churn" in row["symbol"] and (row["file"], row["line"]) == (os.path.abspath("busy.js"), 2)
+    assert "churn" in row["symbol"]
+    assert (row["file"], row["line"]) == (os.path.abspath("busy.js"), 2)
     listed = hotline_json("annotate", row["symbol"])
     assert listed["self"] == row["self"]
-    assert sum(each["self"] for each in listed["instructions"] if each["line"] in (4, 5)) > 0.9 * row["self"]
+    in_loop = [each["self"] for each in listed["instructions"] if each["line"] in (4, 5)]
+    assert sum(in_loop) > 0.9 * row["self"]
     assert any("mul" in each["text"] and each["line"] == 5 for each in listed["instructions"])
 
 
