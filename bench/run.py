@@ -3,6 +3,7 @@ import argparse
 import os
 from pathlib import Path
 
+from accesses import accesses
 from growth import growth, soak
 from live import live
 from measure import Setting
@@ -13,7 +14,7 @@ USUAL = [live, reports, browser, probes, growth]
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in [*USUAL, soak]}
+    parts = {part.__name__: part for part in [*USUAL, soak, accesses]}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--runs", type=int, default=5)

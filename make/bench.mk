@@ -3,6 +3,8 @@
 
 RUNS ?= 5
 BENCH_PACKAGES := linux-perf g++ nlohmann-json3-dev python3.11-dbg libc6-dbg time
+# PARTS=accesses, which is no default, counts and checks the names of what instructions touch.
+BENCH_PACKAGES += gdb clang dpkg-dev tcl
 BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard bench/programs/*.c))
 
 .PHONY: bench

@@ -230,11 +230,12 @@ void locations_resolve(struct locations *locations)
             symboliser->unfinished.items[kept++] = work;
     }
     symboliser->unfinished.count = kept;
+    touches_resolve(locations);
 }
 
 bool locations_are_pending(const struct locations *locations)
 {
-    return locations->symboliser->unfinished.count > 0;
+    return locations->symboliser->unfinished.count > 0 || touches_are_pending(locations);
 }
 
 bool locations_is_final(const struct locations *locations, location_id id)
@@ -288,7 +289,7 @@ struct locations *locations_new(struct object_store *objects, struct jobs *jobs,
                                                       [LOCATION_OUTSIDE] = "[outside own code]"};
     struct locations *locations = xcalloc(1, sizeof *locations);
     locations->symboliser = xcalloc(1, sizeof *locations->symboliser);
-    locations->symboliser->jobs = jobs;
+    locations->touches.jobs = locations->symboliser->jobs = jobs;
     locations->symboliser->progressive = progressive;
     struct object *nowhere = object_store_get(
         objects, &(struct object_key){.kind = OBJECT_UNKNOWN, .path = "[unknown]"});
@@ -314,6 +315,7 @@ void locations_free(struct locations *locations)
     vec_free(&symboliser->unfinished);
     arena_free(&symboliser->arena);
     free(symboliser);
+    touches_free(&locations->touches);
     vec_free(&locations->places);
     vec_free(&locations->frames);
     vec_free(&locations->range_errors);

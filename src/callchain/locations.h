@@ -4,6 +4,7 @@
 
 #include "base/jobs.h"
 #include "callchain/batch.h"
+#include "callchain/touches.h"
 #include "callchain/twin_locations.h"
 #include "symbols/function.h"
 
@@ -29,6 +30,7 @@ struct locations {
     VEC(struct location) places;       /* by id */
     VEC(const struct frames *) frames; /* by id; NULL until it is symbolised */
     struct twin_locations twins;
+    struct touches touches;
     uint64_t version; /* rises when any frames change */
     /* May be set before the first location is added. Only the user-space objects that define this
      * symbol then get names, which is all that its annotation needs. */

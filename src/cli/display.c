@@ -83,6 +83,7 @@ struct session_options display_session_options(const struct display_settings *di
                                     .interactive = display->browses,
                                     .unused_keys = display->browses ? 0 : ~used,
                                     .spool = display->choice.format == FORMAT_SCRIPT,
+                                    .wants_touches = report_keys(&display->report) & KEYS_OF_DATA,
                                     .own = display->own,
                                     .elapsed_events = elapsed_events_named(display->event),
                                     .only_symbol =

@@ -45,7 +45,8 @@ struct fields report_fields(const struct report_options *options)
     struct fields fields = {0};
     if (!options->fields.items[0] || options->extends_fields) {
         fields_add(&fields, FIELD_SELF);
-        if (options->children != CHILDREN_OFF)
+        if (options->children != CHILDREN_OFF &&
+            !((fields_union(&options->sort) | fields_union(&options->fields)) & KEYS_OF_DATA))
             fields_add(&fields, FIELD_TOTAL);
         if (options->show_samples)
             fields_add(&fields, FIELD_SAMPLES);

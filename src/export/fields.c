@@ -35,6 +35,8 @@ static const struct {
     {"dso", "Object"},
     {"srcline", "Line"},
     {"srcfile", "File"},
+    {"type", "Type"},
+    {"typeoff", "Member"},
     [SORT_KEYS_MAX] = {"overhead", "Self"},
     {"overhead_children", "Total"},
     {"sample", "Samples"},
@@ -63,6 +65,8 @@ void field_add_key(struct buf *out, const struct row_key *key, enum key field)
         buf_printf(out, "%s:%" PRIu32, file, key->line);
     else if (field == KEY_SRCFILE)
         buf_puts(out, file);
+    else if (field & KEYS_OF_DATA)
+        touched_add(out, key->touched, field == KEY_TYPEOFF, 0, NULL);
     else
         label_add(out, label_of_key(field), key->labels.of[label_of_key(field)]);
 }
@@ -86,7 +90,8 @@ static int compare_field(const struct row *a, const struct row *b, unsigned fiel
     field_add_key(&left, &a->key, field);
     field_add_key(&right, &b->key, field);
     /* As numbers, so that line 9 comes before line 10. */
-    return (field == KEY_SRCLINE ? strverscmp : strcmp)(buf_text(&left), buf_text(&right));
+    return (field & (KEY_SRCLINE | KEY_TYPEOFF) ? strverscmp : strcmp)(buf_text(&left),
+                                                                       buf_text(&right));
 }
 
 static int compare_rows(const void *left, const void *right, void *fields)

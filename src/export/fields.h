@@ -14,7 +14,7 @@ enum {
     FIELDS_OF_FIGURES = FIELD_SELF | FIELD_TOTAL | FIELD_SAMPLES | FIELD_PERIOD,
 };
 
-enum { SORT_KEYS_MAX = 4 + LABEL_COUNT, FIELDS_MAX = SORT_KEYS_MAX + 5 };
+enum { SORT_KEYS_MAX = 6 + LABEL_COUNT, FIELDS_MAX = SORT_KEYS_MAX + 5 };
 
 /* Each field at most once, and then a 0. Zero is the empty list. */
 struct fields {
@@ -28,7 +28,7 @@ void fields_add_those(struct fields *fields, const struct fields *more, unsigned
 unsigned fields_union(const struct fields *fields);
 
 #define LABEL_AFTER_COMMA(id, kind, name, ...) ", " name
-#define SORT_KEY_NAMES "sym, dso, srcline, srcfile" LABELS(LABEL_AFTER_COMMA)
+#define SORT_KEY_NAMES "sym, dso, srcline, srcfile, type, typeoff" LABELS(LABEL_AFTER_COMMA)
 
 /* As --sort and --fields spell it. */
 const char *field_name(unsigned field);

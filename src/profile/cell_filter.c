@@ -115,6 +115,23 @@ static void leave_out_idle(struct cell_filter *cell_filter)
     }
 }
 
+/* Clears those of `passes` whose samples touch something else. */
+static void test_data(const struct profile *profile, const struct filter *filter, bool *passes)
+{
+    const struct stacks *stacks = &profile->store->cells.stacks;
+    AUTO_FREE location_id *own_leaves =
+        filter->own_code ? stacks_find_own_leaves(profile, filter->no_inline) : NULL;
+    bool is_exact =
+        filter->event < profile->events.count && profile->events.items[filter->event].is_exact;
+    for (size_t id = STACK_ROOT + 1; id < stacks->nodes.count; id++) {
+        location_id leaf =
+            own_leaves && own_leaves[id] ? own_leaves[id] : stacks->nodes.items[id].location;
+        struct touched touched = touched_at(profile->locations, leaf, is_exact);
+        passes[id] &= (!filter->type.type || touched.type == filter->type.type) &&
+                      (!filter->member.type || touched_is_same(touched, filter->member));
+    }
+}
+
 struct cell_filter cell_filter_make(const struct profile *profile, const struct filter *filter)
 {
     struct cell_filter cell_filter = {
@@ -125,10 +142,13 @@ struct cell_filter cell_filter_make(const struct profile *profile, const struct 
     }
     if (filter->no_idle)
         leave_out_idle(&cell_filter);
-    if (filter->kernel_only || filter->dsos.count || filter->symbols.count) {
+    if (filter->kernel_only || filter->dsos.count || filter->symbols.count ||
+        filter_is_of_data(filter)) {
         cell_filter.allows_all = false;
         cell_filter.stacks = test_stacks(profile, filter);
     }
+    if (filter_is_of_data(filter))
+        test_data(profile, filter, cell_filter.stacks);
     return cell_filter;
 }
 

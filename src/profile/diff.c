@@ -43,8 +43,10 @@ static const char *base_name(const char *path)
 struct named_key diff_name_key(const struct diff *diff, const struct row_key *key)
 {
     const struct diff_names *names = diff->names;
-    struct named_key named = {
-        .file = base_name(key->file), .line = key->line, .labels = key->labels};
+    struct named_key named = {.file = base_name(key->file),
+                              .touched = touched_by_name(key->touched),
+                              .line = key->line,
+                              .labels = key->labels};
     if (key->object) {
         const uint32_t *sides = index_map_find(&names->object_sides, (uintptr_t)key->object->name);
         /* Folded input does not say which object a function is in. */

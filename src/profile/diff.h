@@ -50,6 +50,7 @@ void diff_free(struct diff *diff);
 struct named_key {
     const char *function, *object, *file;
     const char *signature, *declared_in; /* only for functions that have a namesake */
+    struct touched touched;
     uint32_t line;
     struct labels labels;
     uint32_t padding[(LABEL_COUNT + 1) % 2];

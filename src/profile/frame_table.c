@@ -8,17 +8,19 @@ struct numbering {
 
 /* Where the function is the whole key, its address is far cheaper to look up. */
 static uint32_t code_of(struct frame_table *table, struct numbering *numbering,
-                        const struct frame *frame)
+                        const struct frame *frame, struct touched touched)
 {
     unsigned keys = numbering->keys;
     bool is_new;
+    struct row_key key = row_key_of_frame(frame, keys);
+    key.touched = touched;
     uint32_t *code =
-        (keys & (KEY_SYMBOL | KEY_SRCLINE | KEY_SRCFILE)) == KEY_SYMBOL
+        (keys & (KEY_SYMBOL | KEY_SRCLINE | KEY_SRCFILE | KEYS_OF_DATA)) == KEY_SYMBOL
             ? index_map_insert(&numbering->by_function, (uintptr_t)frame->function, &is_new)
-            : row_key_map_insert(&numbering->by_key, row_key_of_frame(frame, keys), &is_new);
+            : row_key_map_insert(&numbering->by_key, key, &is_new);
     if (is_new) {
         *code = (uint32_t)table->codes.count;
-        vec_push(&table->codes, (struct frame_code){row_key_of_frame(frame, keys), NO_SLOT});
+        vec_push(&table->codes, (struct frame_code){key, NO_SLOT});
     }
     return *code;
 }
@@ -27,10 +29,13 @@ static void add_location(struct frame_table *table, struct numbering *numbering,
                          const struct selection *selection, location_id location)
 {
     struct frame_list frames = selection_frames(selection, location);
+    struct touched touched =
+        row_key_touched(selection->profile, selection->event, location, numbering->keys);
+    frames.count = touched.type ? 1 : frames.count;
     uint32_t first = (uint32_t)table->slots.count;
     table->of_location[location] = (struct slot_range){first, first + frames.count};
     for (uint32_t i = 0; i < frames.count; i++) {
-        uint32_t code = code_of(table, numbering, &frames.items[i]);
+        uint32_t code = code_of(table, numbering, &frames.items[i], touched);
         uint32_t *head = &table->codes.items[code].first_slot;
         vec_push(&table->slots, (struct frame_slot){&frames.items[i], location, code, *head, i == 0,
                                                     i + 1 == frames.count});

@@ -104,7 +104,9 @@ void matches_of_row(struct node_index *index, const struct rows *rows, const str
     mark_nodes(index, rows, row, options->direction);
 
     size_t kept = out->count;
-    struct match_finder finder = {selection, options, out, {0}};
+    struct calltree_options of_self = {.direction = CALLERS, .self_only = true};
+    struct match_finder finder = {
+        selection, rows->keys & KEYS_OF_DATA ? &of_self : options, out, {0}};
     const struct selection_group *group = &selection->groups.items[row->group];
     for (uint32_t word = group->first / 64; word <= group->end / 64; word++) {
         for (uint64_t *bits = &index->marks[word]; *bits; *bits &= *bits - 1) {

@@ -212,7 +212,8 @@ static struct selection *select_tails(const struct selection *whole)
 
 struct library_parts *library_parts_new(const struct rows *rows)
 {
-    if (!rows->selection->with_libraries || !(rows->keys & (KEY_SYMBOL | KEY_SRCLINE)))
+    if (!rows->selection->with_libraries || !(rows->keys & (KEY_SYMBOL | KEY_SRCLINE)) ||
+        rows->keys & KEYS_OF_DATA)
         return NULL;
     struct library_parts *parts = xcalloc(1, sizeof *parts);
     parts->tails = select_tails(rows->selection->with_libraries);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/intern.h"
+#include "base/text.h"
 #include "capture/events/generic_events.h"
 #include "capture/events/hybrid.h"
 #include "capture/perfdata/off_cpu.h"
@@ -93,6 +94,16 @@ static enum unit unit_of(const struct source_event *event)
                                                                         : UNIT_COUNT;
 }
 
+/* Software events other than clocks, such as page faults, come from the instruction itself. */
+static bool is_exact(const struct source_event *event)
+{
+    return (event->attr.precise_ip >= 2 && !event_is_clock(&event->attr)) ||
+           text_starts_with(event->name, "ibs_op") ||
+           (event->attr.type == PERF_TYPE_SOFTWARE &&
+            event->attr.config >= PERF_COUNT_SW_PAGE_FAULTS &&
+            event->attr.config <= PERF_COUNT_SW_EMULATION_FAULTS);
+}
+
 static uint32_t join_event(struct profile *profile, const struct source_event *event,
                            uint32_t start, bool is_sum)
 {
@@ -101,11 +112,13 @@ static uint32_t join_event(struct profile *profile, const struct source_event *e
     if (index == profile->events.count)
         vec_push(&profile->events, {.name = event->name,
                                     .is_user_only = event->attr.exclude_kernel,
+                                    .is_exact = true,
                                     .unit = unit_of(event),
                                     .is_sum = true,
                                     .is_elapsed = is_elapsed,
                                     .has_idle_threads = is_elapsed && !event->attr.exclude_idle});
     profile->events.items[index].is_sum &= is_sum;
+    profile->events.items[index].is_exact &= is_exact(event);
     return index;
 }
 

@@ -27,6 +27,7 @@ struct profile_event {
     bool is_user_only;     /* time in the kernel was not sampled */
     bool is_elapsed;       /* its samples have states */
     bool has_idle_threads; /* and show whether a thread ran */
+    bool is_exact;         /* a sample is at the very instruction that caused it */
     /* Some input gave bare counts. They are taken as samples, which they are at most. */
     bool samples_are_assumed;
     /* A hybrid CPU's recording has an event for each kind of core, and the profile adds one for

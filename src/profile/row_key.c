@@ -1,3 +1,4 @@
+#include "base/intern.h"
 #include "profile/rows.h"
 
 struct row_key row_key_of_frame(const struct frame *frame, unsigned keys)
@@ -8,6 +9,16 @@ struct row_key row_key_of_frame(const struct frame *frame, unsigned keys)
         .file = keys & (KEY_SRCLINE | KEY_SRCFILE) ? frame->file : NULL,
         .line = keys & KEY_SRCLINE && frame->file ? frame->line : 0,
     };
+}
+
+struct touched row_key_touched(const struct profile *profile, uint32_t event, location_id location,
+                               unsigned keys)
+{
+    if (!(keys & KEYS_OF_DATA))
+        return (struct touched){0};
+    struct touched touched =
+        touched_at(profile->locations, location, profile->events.items[event].is_exact);
+    return keys & KEY_TYPEOFF ? touched : touched_without_member(touched);
 }
 
 bool row_key_matches(const struct row_key *wanted, const struct row_key *key)
@@ -43,6 +54,9 @@ int row_key_compare(const struct row_key *a, const struct row_key *b)
         compare_text(a->object ? a->object->path : NULL, b->object ? b->object->path : NULL),
         compare_text(a->file, b->file),
         COMPARE(a->line, b->line),
+        compare_text(interned_text(a->touched.type), interned_text(b->touched.type)),
+        COMPARE(a->touched.offset, b->touched.offset),
+        compare_text(interned_text(a->touched.field), interned_text(b->touched.field)),
     };
     for (size_t i = 0; i < COUNT_OF(orders); i++)
         if (orders[i])

@@ -36,8 +36,10 @@ static void tally_nodes(struct row_builder *builder, const struct selection_grou
     for (uint32_t i = group->first; i < group->end; i++) {
         const struct selection_node *node = &selection->nodes.items[i];
         struct weight self = selection_self(selection, i), total = selection_total(selection, i);
-        if (!has_rows(builder->rows, node->location) && self.samples == 0)
+        bool is_self_only = builder->rows->keys & KEYS_OF_DATA;
+        if ((is_self_only || !has_rows(builder->rows, node->location)) && self.samples == 0)
             continue;
+        total = is_self_only ? self : total;
         struct location_heat *heat = &builder->heats[node->location];
         if (!heat->is_seen)
             vec_push(&builder->seen, node->location);
@@ -48,7 +50,7 @@ static void tally_nodes(struct row_builder *builder, const struct selection_grou
         for (uint32_t slot = slots.first; slot < slots.end; slot++) {
             struct row_tally *tally = &builder->tallies[table->slots.items[slot].code];
             if (tally->covered_until <= i) {
-                tally->covered_until = node->end;
+                tally->covered_until = is_self_only ? i : node->end;
                 weight_add(&tally->total, total);
             }
         }

@@ -10,6 +10,7 @@ struct row_key {
     const struct function *function; /* KEY_SYMBOL */
     struct object *object;           /* KEY_SYMBOL or KEY_DSO */
     const char *file;                /* KEY_SRCLINE or KEY_SRCFILE; NULL if not known */
+    struct touched touched;          /* KEYS_OF_DATA */
     uint32_t line;
     struct labels labels;
     uint32_t padding[(LABEL_COUNT + 1) % 2];
@@ -47,6 +48,9 @@ void rows_free(struct rows *rows);
 
 /* The key of a frame under `keys`, with no labels. */
 struct row_key row_key_of_frame(const struct frame *frame, unsigned keys);
+/* What a location has of the KEYS_OF_DATA among `keys`. */
+struct touched row_key_touched(const struct profile *profile, uint32_t event, location_id location,
+                               unsigned keys);
 /* Whether `key` is `wanted`, or is what `wanted` became when debug data arrived. */
 bool row_key_matches(const struct row_key *wanted, const struct row_key *key);
 /* An order by names, which is the same in every run. */

@@ -157,6 +157,7 @@ struct selection *profile_select(struct profile *profile, const struct filter *f
                                            .event = filter->event,
                                            .no_inline = filter->no_inline,
                                            .is_decayed = filter->decay_from != 0,
+                                           .is_of_data = filter_is_of_data(filter),
                                            .frames = profile->locations->frames.items,
                                            .location_count = profile->locations->frames.count});
     struct cells *cells = &profile->store->cells;

@@ -8,14 +8,17 @@
 #define KEY_OF(label) (KEY_FIRST_LABEL << (label))
 #define LABEL_KEY(id, ...) KEY_##id = KEY_OF(LABEL_##id),
 
-/* What rows and trees can be grouped by: the parts of a frame, and each label, such as KEY_TID.
- * Sets of these are held in an unsigned. */
+/* What rows and trees can be grouped by: the parts of a frame, the data that is touched, and each
+ * label, such as KEY_TID. Sets of these are held in an unsigned. */
 enum key {
     KEY_SYMBOL = 1 << 0,
     KEY_DSO = 1 << 1,
     KEY_SRCLINE = 1 << 2,
     KEY_SRCFILE = 1 << 3,
-    KEY_FIRST_LABEL = 1 << 4,
+    KEY_TYPE = 1 << 4, /* these two are of a location, and share out self time alone */
+    KEY_TYPEOFF = 1 << 5,
+    KEYS_OF_DATA = KEY_TYPE | KEY_TYPEOFF,
+    KEY_FIRST_LABEL = 1 << 6,
     KEYS_END = KEY_OF(LABEL_COUNT),
     KEYS_OF_LABELS = KEYS_END - KEY_FIRST_LABEL,
     LABELS(LABEL_KEY)
@@ -41,6 +44,8 @@ struct filter {
      * that its innermost own frame passes. */
     string_vec dsos, symbols;
     bool kernel_only;
+    /* Unless 0, only what touches this type, or this member too. See touches_want(). */
+    struct touched type, member;
     bool no_idle;        /* see profile_find_idle() */
     bool no_inline;      /* credit inlined code to its host */
     bool own_code;       /* credit library code to the own line that called it */
@@ -68,6 +73,7 @@ struct selection {
     const struct profile *profile;
     uint32_t event;
     bool no_inline, is_decayed;
+    bool is_of_data; /* its filter chose a type or a member */
     struct weight total;
     struct weight pending; /* left out of everything, because it has no names yet */
     size_t idle_threads;   /* that have been left out */
@@ -88,6 +94,11 @@ void selection_free(struct selection *selection);
 
 /* Only the total of what `filter` chooses, which is cheaper. */
 struct weight profile_sum(struct profile *profile, const struct filter *filter);
+
+static inline bool filter_is_of_data(const struct filter *filter)
+{
+    return filter->type.type || filter->member.type;
+}
 
 /* The keys of the labels that it restricts. */
 unsigned filter_keys(const struct filter *filter);
@@ -122,6 +133,14 @@ static inline const struct profile_event *selection_event(const struct selection
     return selection->event < profile->events.count ? &profile->events.items[selection->event]
                                                     : &blank;
 }
+
+/* Whether these keys, or the filter, rest on a guess of which instruction a sample is due to. */
+static inline bool selection_is_estimate(const struct selection *selection, unsigned keys)
+{
+    return (keys & KEYS_OF_DATA || selection->is_of_data) && !selection_event(selection)->is_exact;
+}
+
+#define ESTIMATE_CAUSE "each sample is charged to the instruction before it"
 
 struct frame_list {
     const struct frame *items; /* innermost first */

@@ -14,6 +14,7 @@ struct row_link {
 struct row_finder {
     const struct profile *profile;
     unsigned keys;
+    uint32_t event;
     bool no_inline, counts_callers;
     location_id *own_leaves; /* among own code */
     struct row_key_map rows;
@@ -39,27 +40,24 @@ static uint32_t with_row(struct row_finder *finder, uint32_t list, uint32_t row)
     return *longer;
 }
 
-static uint32_t with_frames(struct row_finder *finder, uint32_t list, const struct frames *frames,
-                            uint32_t context)
+static uint32_t with_frames(struct row_finder *finder, uint32_t list, location_id location,
+                            bool only_own, uint32_t context)
 {
+    const struct frames *frames =
+        only_own
+            ? own_frames(authorship_of(finder->profile->authorship, location), finder->no_inline)
+            : finder->profile->locations->frames.items[location];
     if (!frames)
         return list;
     uint32_t first = finder->no_inline ? frames->count - 1 : 0;
     for (uint32_t i = first; i < (finder->counts_callers ? frames->count : first + 1); i++) {
         struct row_key key = row_key_of_frame(&frames->items[i], finder->keys);
+        key.touched = row_key_touched(finder->profile, finder->event, location, finder->keys);
         key.labels = labels_among(&finder->profile->contexts.items[context].labels, finder->keys);
         const uint32_t *row = row_key_map_find(&finder->rows, key);
         list = row ? with_row(finder, list, *row) : list;
     }
     return list;
-}
-
-static const struct frames *frames_at(const struct row_finder *finder, location_id location,
-                                      bool only_own)
-{
-    return only_own
-               ? own_frames(authorship_of(finder->profile->authorship, location), finder->no_inline)
-               : finder->profile->locations->frames.items[location];
 }
 
 static uint32_t *answer_at(struct row_finder *finder, uint32_t place, uint32_t context)
@@ -82,7 +80,7 @@ static uint32_t rows_of_leaf(struct row_finder *finder, const struct cell *cell)
     location_id leaf = own ?: leaf_of(finder, stack);
     uint32_t *answer = answer_at(finder, leaf, cell->context);
     if (*answer == NOT_ASKED)
-        *answer = with_frames(finder, NO_ROW, frames_at(finder, leaf, own), cell->context);
+        *answer = with_frames(finder, NO_ROW, leaf, own, cell->context);
     return *answer;
 }
 
@@ -100,8 +98,7 @@ static uint32_t rows_of_stack(struct row_finder *finder, const struct cell *cell
         /* Library frames count only in a stack without own ones. */
         if (has_own && !finder->own_leaves[nodes[stack].parent])
             list = NO_ROW;
-        list = with_frames(finder, list, frames_at(finder, leaf_of(finder, stack), has_own),
-                           cell->context);
+        list = with_frames(finder, list, leaf_of(finder, stack), has_own, cell->context);
         *answer_at(finder, stack, cell->context) = list;
     }
     return list;
@@ -153,9 +150,10 @@ void timeline_of_rows(struct profile *profile, const struct filter *filter, unsi
     struct cell_filter cell_filter = cell_filter_make(profile, filter);
     struct row_finder finder = {.profile = profile,
                                 .keys = keys,
+                                .event = filter->event,
                                 .no_inline = filter->no_inline,
-                                .counts_callers =
-                                    weight == ORDER_BY_TOTAL && keys & ~KEYS_OF_LABELS};
+                                .counts_callers = weight == ORDER_BY_TOTAL &&
+                                                  keys & ~KEYS_OF_LABELS && !(keys & KEYS_OF_DATA)};
     vec_resize(&finder.links, FIRST_LINK);
     if (filter->own_code && keys & ~KEYS_OF_LABELS)
         finder.own_leaves = stacks_find_own_leaves(profile, filter->no_inline);

@@ -42,6 +42,8 @@ static struct session *new_session(const struct session_options *options, bool i
         profile_new(session->objects,
                     locations_new(session->objects, session->jobs, options->interactive), &store);
     session->profile->locations->only_symbol = options->only_symbol;
+    if (options->wants_touches)
+        touches_want(session->profile->locations);
     return session;
 }
 

@@ -21,6 +21,7 @@ struct session_options {
     enum prober_choice prober;
     bool all_hits;           /* no watch will have a budget */
     bool wants_first_hits;   /* of a hot line, rather than true shares */
+    bool wants_touches;      /* see callchain/touches.h */
     string_vec own;          /* see authorship_new() */
     const char *only_symbol; /* see struct locations */
     /* Only samples inside one of these are taken; all of them if it is empty. */

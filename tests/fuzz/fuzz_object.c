@@ -1,4 +1,5 @@
-/* An ELF file: its symbols, DWARF and CFI, and the location expressions of its variables. */
+/* An ELF file: its symbols, DWARF and CFI, its variables, and what its instructions touch. */
+#include "code/accesses/accesses.h"
 #include "harness.h"
 #include "symbols/cfi/cfi.h"
 
@@ -19,10 +20,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct object *object;
     if (succeeded(object_store_open(store, input_as_file(data, size), &object))) {
         struct cfi *cfi = cfi_open(object, ARCH_HOST);
+        struct access_finder *accesses = access_finder_new(object);
         for (file_off offset = {0}; offset.v < CODE_END; offset.v += STRIDE) {
             require(object_frames_at(object, offset, DEPTH_DEBUG)->count, "all code has a frame");
             cfi_rule_at(cfi, offset, false);
+            access_finder_look_up(accesses, &(struct access_lookup){.address = {offset.v}}, 1);
         }
+        access_finder_free(accesses);
         cfi_close(cfi);
         probe_variables(object, "main $vars");
         probe_variables(object, "spend:3 $vars");

@@ -12,7 +12,14 @@
 #define LABEL_ZOOM(id, ...) ZOOM_##id,
 
 /* A label's zoom, such as ZOOM_TID, has the label's own number. */
-enum zoom_kind { LABELS(LABEL_ZOOM) ZOOM_OBJECT, ZOOM_SYMBOL, ZOOM_KERNEL, ZOOM_TIME };
+enum zoom_kind {
+    LABELS(LABEL_ZOOM) ZOOM_OBJECT,
+    ZOOM_SYMBOL,
+    ZOOM_KERNEL,
+    ZOOM_TYPE,
+    ZOOM_MEMBER,
+    ZOOM_TIME
+};
 
 /* One part of the filter, which Esc can take away. */
 struct zoom {
@@ -21,6 +28,7 @@ struct zoom {
     string_vec names;  /* these two are in the query's arena */
     u32_vec values;
     struct time_range range;
+    struct touched touched;
 };
 
 struct query {
@@ -74,6 +82,7 @@ const struct zoom *zoom_just_added(const struct browser *browser);
 void zoom_to_label(struct browser *browser, enum label label, label_value value);
 void zoom_to_object(struct browser *browser, const struct object *object);
 void zoom_to_time(struct browser *browser, struct time_range range);
+void zoom_to_data(struct browser *browser, enum zoom_kind kind, struct touched touched);
 void zoom_toggle_kernel(struct browser *browser);
 void zoom_remove(struct browser *browser, enum zoom_kind kind);
 /* Returns whether there was one. */

@@ -36,13 +36,22 @@ bool zoom_remove_last(struct browser *browser)
     return true;
 }
 
-static const char *title_of(const struct profile *profile, const struct zoom *zoom)
+static const char *title_of(const struct browser *browser, const struct zoom *zoom)
 {
+    enum { TYPE_WIDTH = 28 };
+    const struct profile *profile = browser->session->profile;
     static const char *const nouns[] = {[ZOOM_OBJECT] = "object",
                                         [ZOOM_SYMBOL] = "function",
                                         [ZOOM_KERNEL] = "kernel",
                                         [ZOOM_TIME] = "time"};
     AUTO_FREE struct buf text = {0};
+    if (zoom->touched.field && zoom_find(browser, ZOOM_TYPE))
+        return intern_printf("member %s", interned_text(zoom->touched.field));
+    if (zoom->touched.type) {
+        buf_puts(&text, selection_is_estimate(browser->selection, KEY_TYPE) ? "estimated: " : "");
+        touched_add(&text, zoom->touched, true, TYPE_WIDTH, "…");
+        return intern(buf_text(&text));
+    }
     buf_puts(&text, nouns[zoom->kind] ?: label_infos[zoom->kind].noun);
     vec_each (name, &zoom->names)
         buf_printf(&text, "%c%s", name == zoom->names.items ? ' ' : ',', *name);
@@ -71,7 +80,7 @@ static void add_zoom(struct browser *browser, struct zoom zoom)
     if (zoom.values.count)
         zoom.values.items = arena_copy(&query->lists, zoom.values.items,
                                        zoom.values.count * sizeof *zoom.values.items);
-    zoom.title = title_of(browser->session->profile, &zoom);
+    zoom.title = title_of(browser, &zoom);
     zoom_remove(browser, zoom.kind);
     vec_push(&query->zooms, zoom);
     query_changed(browser);
@@ -86,6 +95,11 @@ void zoom_to_object(struct browser *browser, const struct object *object)
 {
     const char *name = object->name;
     add_zoom(browser, (struct zoom){.kind = ZOOM_OBJECT, .names = {&name, 1, 1}});
+}
+
+void zoom_to_data(struct browser *browser, enum zoom_kind kind, struct touched touched)
+{
+    add_zoom(browser, (struct zoom){.kind = kind, .touched = touched});
 }
 
 void zoom_toggle_kernel(struct browser *browser)
@@ -126,6 +140,10 @@ void zooms_to_filter(const struct browser *browser, struct filter *filter)
             filter->symbols = zoom->names;
         else if (zoom->kind == ZOOM_KERNEL)
             filter->kernel_only = true;
+        else if (zoom->kind == ZOOM_TYPE)
+            filter->type = zoom->touched;
+        else if (zoom->kind == ZOOM_MEMBER)
+            filter->member = zoom->touched;
         else if (zoom->kind == ZOOM_TIME)
             filter->range = time_range_snap(browser->session->profile, zoom->range);
         else

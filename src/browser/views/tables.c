@@ -16,11 +16,19 @@ static const struct grouping groupings[] = {
     {"line", {KEY_SRCLINE, KEY_SYMBOL}},
     {"file", {KEY_SRCFILE}},
     {"object", {KEY_DSO}},
+    {"type", {KEY_TYPE}},
+    {"member", {KEY_TYPEOFF}},
     {"thread", {KEY_COMM, KEY_PID, KEY_TID}},
     {"process", {KEY_COMM, KEY_PID}},
 };
 
-enum { BY_FUNCTION, BY_LINE };
+enum { BY_FUNCTION, BY_LINE, BY_MEMBER = 5 };
+
+/* What the rows were before Enter zoomed into one, for as long as that zoom lasts. */
+struct entered_row {
+    const enum key *columns;
+    enum zoom_kind zoom;
+};
 
 struct table {
     struct view view;
@@ -28,11 +36,9 @@ struct table {
     char *title;             /* or NULL */
     const enum key *columns; /* NULL if it cannot be grouped */
     struct selection *split; /* its own, while it groups by context */
-    /* What the rows were before Enter zoomed into one, while that zoom is the last. */
-    const enum key *columns_before;
+    VEC(struct entered_row) entered;
     enum key first_columns[SORT_KEYS_MAX + 1];
     struct grouping offered[COUNT_OF(groupings) + LABEL_COUNT];
-    enum zoom_kind zoom_entered;
     bool is_plain; /* it shows functions for now, because threads cannot be compared */
 };
 
@@ -47,7 +53,6 @@ static unsigned keys_of(const enum key *columns)
 static void set_columns(struct table *table, const enum key *columns)
 {
     table->columns = columns;
-    table->columns_before = NULL;
     table->is_plain = false;
     outline_set_columns(table->outline, columns);
     view_invalidate(&table->view);
@@ -57,8 +62,13 @@ static void refresh(struct view *view)
 {
     struct table *table = (struct table *)view;
     struct browser *browser = view->browser;
-    if (table->columns_before && !zoom_find(browser, table->zoom_entered))
-        set_columns(table, table->columns_before);
+    while (table->entered.count && !zoom_find(browser, vec_last(&table->entered).zoom))
+        set_columns(table, table->entered.items[--table->entered.count].columns);
+    if (keys_of(table->columns) & KEYS_OF_DATA) {
+        touches_want(browser->session->profile->locations);
+        if (browser->baseline)
+            touches_want(browser->baseline->profile->locations);
+    }
     struct filter filter = browser->filter;
     filter.split = keys_of(table->columns) & KEYS_OF_LABELS;
     if (table->is_plain != (filter.split && browser->baseline)) {
@@ -82,6 +92,11 @@ static void draw(struct view *view, struct canvas canvas)
         pen.x = 1;
         pen_fitted(&pen, SET_ROOT, pen_room(&pen), table->title, NULL);
     }
+    if (keys_of(table->columns) & KEYS_OF_DATA &&
+        selection_is_estimate(browser->selection, KEYS_OF_DATA)) {
+        struct pen pen = canvas_pen(canvas_take_top(&canvas, 1), 0);
+        pen_fitted(&pen, SET_WARNING, pen_room(&pen), " Estimated: " ESTIMATE_CAUSE, NULL);
+    }
     if (selection_is_blank(browser))
         draw_emptiness(browser, canvas);
     else
@@ -91,10 +106,12 @@ static void draw(struct view *view, struct canvas canvas)
 static void choose_grouping(struct view *view, size_t index)
 {
     struct table *table = (struct table *)view;
-    if (keys_of(table->offered[index].columns) & KEYS_OF_LABELS && view->browser->baseline)
+    if (keys_of(table->offered[index].columns) & KEYS_OF_LABELS && view->browser->baseline) {
         browser_say(view->browser, "A comparison can be grouped only by code");
-    else
+    } else {
+        table->entered.count = 0;
         set_columns(table, table->offered[index].columns);
+    }
 }
 
 static void offer_groupings(struct table *table)
@@ -113,6 +130,16 @@ static void offer_groupings(struct table *table)
     menu_open(&table->view, "Group by", items, count, current, choose_grouping);
 }
 
+/* Unless the event is exact, a sample's line may be the one after that which touched the data. */
+static size_t grouping_within(const struct browser *browser, const struct zoom *zoom)
+{
+    if (!zoom->touched.is_type)
+        return BY_FUNCTION;
+    if (zoom->kind == ZOOM_TYPE)
+        return BY_MEMBER;
+    return selection_event(browser->selection)->is_exact ? BY_LINE : BY_FUNCTION;
+}
+
 static bool act(struct view *view, enum action action)
 {
     struct table *table = (struct table *)view;
@@ -124,10 +151,8 @@ static bool act(struct view *view, enum action action)
         return false;
     const struct zoom *zoom = zoom_just_added(view->browser);
     if (action == ACT_SELECT && zoom && table->columns) {
-        const enum key *before = table->columns;
-        set_columns(table, groupings[BY_FUNCTION].columns);
-        table->columns_before = before;
-        table->zoom_entered = zoom->kind;
+        vec_push(&table->entered, (struct entered_row){table->columns, zoom->kind});
+        set_columns(table, groupings[grouping_within(view->browser, zoom)].columns);
     }
     return true;
 }
@@ -158,6 +183,7 @@ static void destroy(struct view *view)
     outline_free(table->outline);
     selection_free(table->split);
     free(table->title);
+    vec_free(&table->entered);
     free(table);
 }
 

@@ -36,7 +36,7 @@ static bool is_line(const struct forest *forest, const struct branch *branch)
 {
     const struct forest_options *options = forest_options(forest);
     if (branch->is_row)
-        return options->keys & KEY_SRCLINE;
+        return options->keys & (KEY_SRCLINE | KEYS_OF_DATA);
     return branch->direction == CALLERS && branch->depth > 1;
 }
 
@@ -187,6 +187,8 @@ static void show_details(struct browser *browser, const struct forest *forest,
             add_fact(&text, "Symbol", function->linkage_name, 0);
     }
     add_fact(&text, "Object", branch->key.object ? branch->key.object->path : NULL, 0);
+    add_fact(&text, "Type", interned_text(branch->key.touched.type), 0);
+    add_fact(&text, "Member", interned_text(branch->key.touched.field), 0);
     add_fact(&text, "Mostly", branch->library ? branch->library->mostly : NULL, 0);
     add_fact(&text, "Command", interned_text(branch->key.labels.of[LABEL_COMM]), 0);
     if (is_line(forest, branch) && branch->frame->file)
@@ -202,12 +204,18 @@ static void show_details(struct browser *browser, const struct forest *forest,
         /* A caller's weight is that of one path, not its function's total. */
         add_figures(&text, branch->depth == 1 ? "Self" : "This path", &branch->total, forest);
     }
+    if (selection_is_estimate(forest_selection(forest), forest_options(forest)->keys))
+        add_fact(&text, "Estimated", ESTIMATE_CAUSE, 0);
     message_open(browser, "Details", text.data);
 }
 
 /* A row that is no code leads to the code in it. */
-static bool zoom_into_row(struct browser *browser, const struct row_key *key)
+static bool zoom_into_row(struct browser *browser, const struct row_key *key, unsigned keys)
 {
+    if (keys & KEYS_OF_DATA && !key->function && !key->file) {
+        zoom_to_data(browser, keys & KEY_TYPEOFF ? ZOOM_MEMBER : ZOOM_TYPE, key->touched);
+        return true;
+    }
     if (key->function || key->file || (browser->options->baseline && !key->object))
         return false;
     if (key->object) {
@@ -232,7 +240,8 @@ bool branch_act(struct view *view, const struct forest *forest, const struct bra
     switch (action) {
     case ACT_SELECT:
     case ACT_ANNOTATE:
-        if (action == ACT_SELECT && branch->is_row && zoom_into_row(browser, &branch->key))
+        if (action == ACT_SELECT && branch->is_row &&
+            zoom_into_row(browser, &branch->key, forest_options(forest)->keys))
             return true;
         if (is_code(browser, branch))
             annotate(view, forest, branch);

@@ -107,6 +107,7 @@ static struct branch_id id_under(struct branch_id parent, const struct row_key *
         (uintptr_t)key->object,
         (uintptr_t)key->file,
         key->line,
+        hash_bytes(&key->touched, sizeof key->touched),
         hash_bytes(&key->labels, sizeof key->labels),
     };
     uint64_t names = hash_bytes(words, sizeof words);
@@ -285,7 +286,7 @@ bool forest_may_have_children(const struct forest *forest, const struct branch *
                (branch->nodes[BASELINE] && branch->nodes[BASELINE]->has_children);
     if (!(forest->options.keys & ~KEYS_OF_LABELS))
         return false;
-    if (forest->selections[CURRENT]->with_libraries)
+    if (forest->selections[CURRENT]->with_libraries || forest->options.keys & KEYS_OF_DATA)
         return true;
     if (forest->options.tree.direction == CALLERS)
         return selection_event(forest->selections[CURRENT])->has_stacks || branch->frame->inlined;

@@ -70,8 +70,12 @@ static struct error *print_bare(const struct display_settings *display,
         return error;
     error = output_open(&output, display->output_path);
     if (!error) {
-        annotation_write(&output, display->choice.format, &(struct annotation){.listing = listing},
-                         &display->annotate, &display->report);
+        struct annotation annotation = {.listing = listing};
+        listing_accesses_ask(&annotation.accesses, listing, NULL);
+        listing_accesses_find(&annotation.accesses);
+        annotation_write(&output, display->choice.format, &annotation, &display->annotate,
+                         &display->report);
+        listing_accesses_free(&annotation.accesses);
         error = output_close(&output);
     }
     listing_free(listing);

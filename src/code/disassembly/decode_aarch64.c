@@ -163,8 +163,7 @@ void aarch64_decode(struct disassembler *disassembler, struct bytes code, struct
     uint32_t word = aarch64_describe(code, out);
     find_data(disassembler, word, out);
     if (word_newer(word, out) || decode_with_capstone(disassembler, code, out)) {
-        out->is_packed =
-            strstr(out->text, ".4s") || strstr(out->text, ".2d") || strstr(out->text, ".8h");
+        out->vector = aarch64_vector_use(out->text);
         return;
     }
     snprintf(out->text, sizeof out->text, ".inst 0x%08x", word);

@@ -61,18 +61,6 @@ static enum flow flow_of(const ZydisDecodedInstruction *instruction)
     }
 }
 
-static bool is_packed(const ZydisDecodedInstruction *instruction)
-{
-    static const char stems[][5] = {"padd", "psub", "pmul", "pmad", "pmin",
-                                    "pmax", "addp", "subp", "mulp", "divp"};
-    const char *name = ZydisMnemonicGetString(instruction->mnemonic);
-    name += *name == 'v';
-    for (size_t i = 0; i < COUNT_OF(stems); i++)
-        if (*name == *stems[i] && !strncmp(name, stems[i], 4))
-            return true;
-    return false;
-}
-
 static void find_addresses(const struct x86_instruction *decoded, struct instruction *out)
 {
     for (size_t i = 0; i < decoded->instruction.operand_count_visible; i++) {
@@ -208,7 +196,7 @@ static void decode_one(struct disassembler *disassembler, struct bytes code,
         return;
     }
     x86_describe(&decoded, out);
-    out->is_packed = is_packed(instruction);
+    out->vector = x86_vector_use(&decoded);
     if (disassembler->syntax == SYNTAX_NONE)
         return;
     if (capstone_misreads(instruction) ||

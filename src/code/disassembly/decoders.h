@@ -37,3 +37,6 @@ void x86_decoder_init(struct disassembler *disassembler);
 /* `code` is not empty, and `out` is zero but for its address. */
 void x86_decode(struct disassembler *disassembler, struct bytes code, struct instruction *out);
 void aarch64_decode(struct disassembler *disassembler, struct bytes code, struct instruction *out);
+
+struct vector_use x86_vector_use(const struct x86_instruction *decoded);
+struct vector_use aarch64_vector_use(const char *text);

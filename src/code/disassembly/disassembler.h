@@ -25,6 +25,20 @@ static inline bool flow_jumps(enum flow flow)
     return flow == FLOW_JUMP || flow == FLOW_BRANCH;
 }
 
+enum __attribute__((packed)) vector_work {
+    VECTOR_NONE,
+    VECTOR_SCALAR,     /* floating-point arithmetic on one number */
+    VECTOR_LOGIC,      /* on the bits of a whole register, of which only one number may matter */
+    VECTOR_ARITHMETIC, /* on several numbers at once */
+};
+
+/* What an instruction does with vector registers. */
+struct vector_use {
+    enum vector_work work;
+    uint8_t bytes, lane_bytes;
+    bool moves_data; /* 16 bytes or more, which are neither a constant nor a spill */
+};
+
 enum { INSTRUCTION_TEXT_MAX = 192 };
 
 struct instruction {
@@ -34,7 +48,7 @@ struct instruction {
     bool has_target; /* a direct call, jump or branch, whose text ends in the target as 0xHEX */
     bool has_data;   /* an operand is the address `data`, such as a RIP-relative one */
     bool is_padding; /* of a kind that assemblers and linkers fill gaps with */
-    bool is_packed;  /* arithmetic on several values at once */
+    struct vector_use vector;
     elf_addr target, data;
     char text[INSTRUCTION_TEXT_MAX]; /* ASCII; one space parts the mnemonic from the operands */
 };

@@ -20,7 +20,7 @@ void flow_graph_add(struct flow_graph *graph, const struct instruction *instruct
                  .has_target = instruction->has_target,
                  .has_data = instruction->has_data,
                  .is_padding = instruction->is_padding,
-                 .is_packed = instruction->is_packed,
+                 .vector = instruction->vector,
                  .is_entry = is_entry,
              });
 }
@@ -83,14 +83,15 @@ void flow_graph_link(struct flow_graph *graph, struct object *object)
     link_neighbours(graph);
     list_sources(graph);
     flow_graph_find_loops(graph);
+    flow_graph_describe_loops(graph);
 }
 
-struct flow_graph flow_graph_read(struct object *object, const elf_range_vec *ranges,
-                                  uint64_t entry)
+static struct flow_graph read_nodes(struct object *object, const elf_range_vec *ranges,
+                                    uint64_t entry, enum asm_syntax syntax)
 {
     struct flow_graph graph = {0};
     struct disassembler *disassembler = NULL;
-    error_free(disassembler_new(object_arch(object), SYNTAX_ATT, &disassembler));
+    error_free(disassembler_new(object_arch(object), syntax, &disassembler));
     AUTO_FREE elf_range_vec merged = {0};
     ranges_merge(ranges, &merged);
     vec_each (range, &merged) {
@@ -103,6 +104,26 @@ struct flow_graph flow_graph_read(struct object *object, const elf_range_vec *ra
         graph.is_cut |= code.size > 0;
     }
     disassembler_free(disassembler);
+    return graph;
+}
+
+struct flow_graph flow_graph_read(struct object *object, const elf_range_vec *ranges,
+                                  uint64_t entry)
+{
+    struct flow_graph graph = read_nodes(object, ranges, entry, SYNTAX_ATT);
+    flow_graph_link(&graph, object);
+    return graph;
+}
+
+struct flow_graph flow_graph_read_bare(struct object *object, const elf_range_vec *ranges,
+                                       uint64_t entry, const u64_vec *dead_ends)
+{
+    struct flow_graph graph = read_nodes(object, ranges, entry, SYNTAX_NONE);
+    vec_each (end, dead_ends) {
+        const struct flow_node *call = flow_graph_at(&graph, *end - 1);
+        if (call && call->flow == FLOW_CALL)
+            graph.nodes.items[call - graph.nodes.items].never_returns = true;
+    }
     flow_graph_link(&graph, object);
     return graph;
 }

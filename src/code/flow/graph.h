@@ -17,20 +17,37 @@ struct flow_node {
     uint32_t loop;     /* innermost, or NO_INDEX */
     uint8_t size;
     enum flow flow;
-    bool has_target, has_data, is_padding, is_packed; /* as in struct instruction */
-    bool never_returns;                               /* it is a call of which that is known */
-    bool is_entry;     /* control comes here from outside the graph */
-    bool goes_on;      /* the next node can run after it */
-    bool is_orphan;    /* nothing leads here, unless an indirect jump or an exception does */
-    bool is_jumped_to; /* directly */
-    bool closes_loop;  /* it jumps back, within its part and within a loop */
-    bool is_loop_head; /* such a jump leads here */
+    bool has_target, has_data, is_padding; /* as in struct instruction, and so is the next */
+    struct vector_use vector;
+    bool never_returns; /* it is a call of which that is known */
+    bool is_entry;      /* control comes here from outside the graph */
+    bool goes_on;       /* the next node can run after it */
+    bool is_orphan;     /* nothing leads here, unless an indirect jump or an exception does */
+    bool is_jumped_to;  /* directly */
+    bool closes_loop;   /* it jumps back, within its part and within a loop */
+    bool is_loop_head;  /* such a jump leads here */
     u32_vec sources; /* what can run just before it: its neighbour, then jumps in order; borrowed */
 };
+
+enum loop_style {
+    LOOP_SCALAR,
+    LOOP_PARTLY_VECTORISED, /* it has a vectorised loop in it, or scalar arithmetic or calls too */
+    LOOP_VECTORISED,
+};
+
+static inline const char *loop_style_name(enum loop_style style)
+{
+    return style == LOOP_SCALAR       ? "scalar"
+           : style == LOOP_VECTORISED ? "vectorised"
+                                      : "partly vectorised";
+}
 
 struct flow_loop {
     uint32_t outer; /* or NO_INDEX; always a lower index */
     uint32_t first; /* its lowest node in the part where it is entered */
+    enum loop_style style;
+    uint8_t vector_bytes; /* of its widest arithmetic; in a scalar loop, of its widest move, or 0 */
+    uint8_t lanes;        /* how many numbers that is; 0 if they differ in size */
 };
 
 /* Zero is the empty graph. */
@@ -45,6 +62,9 @@ struct flow_graph {
 /* It has no nodes if the code cannot be read. Blocks. */
 struct flow_graph flow_graph_read(struct object *object, const elf_range_vec *ranges,
                                   uint64_t entry);
+/* The same without mnemonics, which is faster. The calls that end at `dead_ends` never return. */
+struct flow_graph flow_graph_read_bare(struct object *object, const elf_range_vec *ranges,
+                                       uint64_t entry, const u64_vec *dead_ends);
 /* For those who decode the code themselves: add each instruction, by address, and then link. */
 void flow_graph_add(struct flow_graph *graph, const struct instruction *instruction, bool is_entry);
 void flow_graph_link(struct flow_graph *graph, struct object *object);

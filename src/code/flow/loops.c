@@ -51,7 +51,7 @@ static void close_component(struct loop_search *search, uint32_t root)
     bool is_loop = vec_last(&search->stack) != root ||
                    (root != search->hub && !search->vertices[root].is_entry &&
                     graph->nodes.items[root].jump == root);
-    struct flow_loop loop = {search->vertices[root].loop, root};
+    struct flow_loop loop = {.outer = search->vertices[root].loop, .first = root};
     uint32_t member;
     do {
         member = search->stack.items[--search->stack.count];

@@ -53,7 +53,7 @@ void flow_graph_mark_calls(struct flow_graph *graph, struct object *object)
         if (is_new && object_symbol_at(object, (elf_addr){node->target}, &callee) &&
             callee.range.start.v == node->target)
             *known = is_named_so(callee.name) || has_no_way_out(disassembler, object, callee.range);
-        node->never_returns = *known;
+        node->never_returns |= *known;
     }
     disassembler_free(disassembler);
 }

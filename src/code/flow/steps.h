@@ -5,5 +5,8 @@
 
 /* Sets `never_returns` on the direct calls of which that is known. */
 void flow_graph_mark_calls(struct flow_graph *graph, struct object *object);
-/* Fills in all that is said of loops, from the edges. */
+/* Finds the loops, from the edges. */
 void flow_graph_find_loops(struct flow_graph *graph);
+
+/* Fills in how each was compiled. */
+void flow_graph_describe_loops(struct flow_graph *graph);

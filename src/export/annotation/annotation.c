@@ -89,26 +89,40 @@ static void write_next(struct annotation_job *job, const struct annotation *anno
     job->written++;
 }
 
-static struct error *write_function(struct annotation_job *job, const struct function *function)
+static void weigh_events(const struct annotation_job *job, struct annotation *annotation)
 {
-    struct listing *listing;
-    struct error *error = listing_build(function, job->options, &listing);
-    if (error)
-        return error;
-    struct annotation annotation = {listing, .event_count = job->event_count, .scope = job->scope};
     for (size_t i = 0; i < job->event_count; i++) {
         const struct selection *selection = job->selections[i];
-        struct costs *costs = costs_new(listing);
+        struct costs *costs = costs_new(annotation->listing);
         costs->without_calls = job->format != FORMAT_JSON && job->report->children == CHILDREN_OFF;
         costs_weigh(costs, selection);
-        annotation.events[i].name = selection->profile->events.items[selection->event].name;
-        annotation.events[i].costs = costs;
+        annotation->events[i].name = selection->profile->events.items[selection->event].name;
+        annotation->events[i].costs = costs;
     }
-    write_next(job, &annotation);
+}
+
+static struct error *write_function(struct annotation_job *job, const struct function *function)
+{
+    struct annotation annotation = {.event_count = job->event_count, .scope = job->scope};
+    struct listing *listing = NULL;
+    bool shows_code = job->format == FORMAT_JSON || !job->options->hide_assembly;
+    if (shows_code)
+        listing_accesses_begin(&annotation.accesses, function);
+    struct error *error = listing_build(function, job->options, &listing);
+    annotation.listing = listing;
+    if (!error)
+        weigh_events(job, &annotation);
+    if (!error && shows_code) {
+        listing_accesses_ask(&annotation.accesses, listing, annotation.events[0].costs);
+        listing_accesses_find(&annotation.accesses);
+    }
+    if (!error)
+        write_next(job, &annotation);
     for (size_t i = 0; i < job->event_count; i++)
         costs_free(annotation.events[i].costs);
+    listing_accesses_free(&annotation.accesses);
     listing_free(listing);
-    return NULL;
+    return error;
 }
 
 static void skip(struct annotation_job *job, const struct error *error)

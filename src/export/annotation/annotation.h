@@ -2,6 +2,7 @@
 #pragma once
 
 #include "annotate/costs.h"
+#include "annotate/listing_accesses.h"
 #include "export/export.h"
 
 enum { ANNOTATED_EVENTS_MAX = 8 };
@@ -9,6 +10,7 @@ enum { ANNOTATED_EVENTS_MAX = 8 };
 /* A listing and its costs, all borrowed. */
 struct annotation {
     const struct listing *listing;
+    struct listing_accesses accesses;
     /* The chosen event first; none without a profile. */
     struct annotated_event {
         const char *name;

@@ -6,7 +6,7 @@
 #include "base/shorten.h"
 #include "base/text.h"
 
-enum { MNEMONIC_WIDTH = 6, SHORT_TEXT = 64 };
+enum { MNEMONIC_WIDTH = 6, SHORT_TEXT = 64, ACCESS_COLUMN = 32 };
 
 static void put(const struct entry_painter *painter, enum colour_set set, const char *text)
 {
@@ -178,6 +178,35 @@ static void paint_bytes(const struct entry_painter *painter,
     put_format(painter, SET_DIM, "%-*s", painter->bytes_width, text);
 }
 
+/* The expression, or else the type and the member; nothing for a value of which no more is known.
+ */
+static void add_access(const struct entry_painter *painter, struct buf *out,
+                       const struct memory_access *access)
+{
+    if (access && access->expression)
+        buf_puts(out, access->expression);
+    else if (access && (access->field || access->offset))
+        touched_add(out, touched_of(access), true, painter->name_width, glyph(painter, "…", "..."));
+}
+
+/* Where there is too little room, its end says the most. `used` is the width of the instruction. */
+static void paint_access(const struct entry_painter *painter, const char *text, bool is_expression,
+                         int used)
+{
+    int width = (int)text_width(text), gap = MAX(ACCESS_COLUMN - used, 2);
+    int left = painter->room - painter->address_width - 2 - painter->label_width - used -
+               (painter->options->show_bytes ? painter->bytes_width : 0);
+    const char *shown = text;
+    if (painter->room) {
+        gap = MAX(MIN(gap, left - width), 1);
+        while (left - gap > 1 && (int)text_width(shown) + (shown != text) > left - gap)
+            text_decode(&shown);
+    }
+    put_format(painter, SET_NORMAL, "%*s", gap, "");
+    put(painter, SET_DIM, shown == text ? "" : glyph(painter, "…", "<"));
+    put(painter, is_expression ? SET_PROBE_VALUE : SET_DIM, shown);
+}
+
 static void paint_instruction(const struct entry_painter *painter, uint32_t index)
 {
     const struct listing_instruction *instruction = &painter->listing->instructions.items[index];
@@ -199,7 +228,13 @@ static void paint_instruction(const struct entry_painter *painter, uint32_t inde
     put(painter, instruction->flow == FLOW_INVALID ? SET_WARNING : SET_CODE, space ? text : whole);
     if (instruction->has_target)
         paint_target(painter, instruction);
-    if (instruction->data_name) {
+    const struct memory_access *access = listing_access(painter->accesses, index);
+    AUTO_FREE struct buf touched = {0};
+    add_access(painter, &touched, access);
+    if (touched.length) {
+        paint_access(painter, buf_text(&touched), access->expression,
+                     (int)strlen(space ? text : whole));
+    } else if (instruction->data_name) {
         put(painter, SET_DIM, painter->listing->arch == ARCH_AARCH64 ? "  // " : "  # ");
         put_name(painter, SET_LABEL, instruction->data_name);
     }
@@ -268,12 +303,20 @@ static void paint_line(const struct entry_painter *painter, const struct listing
 static void paint_loop(const struct entry_painter *painter, const struct listing_entry *entry)
 {
     const struct listing *listing = painter->listing;
-    bool is_inner = listing->graph.loops.items[entry->cost.index].outer != NO_INDEX;
-    put(painter, SET_LABEL, is_inner ? "inner loop" : "loop");
+    const struct flow_loop *loop = &listing->graph.loops.items[entry->cost.index];
+    put(painter, SET_LABEL, loop->outer != NO_INDEX ? "inner loop" : "loop");
     const struct costs *costs = painter->costs;
     double share = costs ? costs_share(costs, costs_at(costs, entry->cost).total) : 0;
     if (share >= 0.0005)
         put_format(painter, theme_set_for_share(share), " %.1f%%", 100 * share);
+    enum colour_set set = loop->style == LOOP_SCALAR ? SET_DIM : SET_LABEL;
+    put_format(painter, set, "  %s", loop_style_name(loop->style));
+    if (loop->lanes)
+        put_format(painter, set, ", %u bits (%u %s %u)", 8 * loop->vector_bytes, loop->lanes,
+                   glyph(painter, "×", "x"), 8 * loop->vector_bytes / loop->lanes);
+    else if (loop->vector_bytes)
+        put_format(painter, set, loop->style == LOOP_SCALAR ? ", with %u-bit moves" : ", %u bits",
+                   8 * loop->vector_bytes);
 }
 
 void entry_paint_body(const struct entry_painter *painter, const struct listing_entry *entry)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "annotate/layout.h"
+#include "annotate/listing_accesses.h"
 #include "theme/theme.h"
 
 /* Set the first fields, then call entry_painter_measure(). */
@@ -20,6 +21,8 @@ struct entry_painter {
     /* A jump too long for the lanes, to be drawn in a lane of its own; or NO_INDEX. */
     uint32_t long_jump;
     bool has_long_lane;
+    const struct listing_accesses *accesses;
+    int room; /* columns for the body of a row, into which what it touches is fitted; 0 for any */
 
     int number_width, address_width, label_width, bytes_width;
 };

@@ -48,6 +48,29 @@ static void add_frames(struct json *json, const struct frames *frames)
     json_end_array(json);
 }
 
+static void add_if_known(struct json *json, const char *key, bool is_known, uint64_t number)
+{
+    if (is_known)
+        json_uint(json, key, number);
+    else
+        json_null(json, key);
+}
+
+static void add_access(struct json *json, const struct memory_access *access)
+{
+    static const char *const kinds[] = {[ACCESS_DATA] = "data",
+                                        [ACCESS_STACK] = "stack",
+                                        [ACCESS_CANARY] = "canary",
+                                        [ACCESS_CONSTANT] = "constant"};
+    json_begin_object(json, "memory");
+    json_string(json, "expression", access->expression);
+    json_string(json, "type", access->type);
+    json_string(json, "field", access->field);
+    add_if_known(json, "offset", access->type, access->offset);
+    json_string(json, "kind", kinds[access->kind]);
+    json_end_object(json);
+}
+
 static void add_instruction(struct json *json, const struct annotation *annotation, uint32_t index)
 {
     const struct listing_instruction *instruction = &annotation->listing->instructions.items[index];
@@ -70,6 +93,8 @@ static void add_instruction(struct json *json, const struct annotation *annotati
         json_null(json, "target");
     if (instruction->target_name)
         json_string(json, "target_symbol", instruction->target_name);
+    if (listing_access(&annotation->accesses, index))
+        add_access(json, listing_access(&annotation->accesses, index));
     add_cost(json, annotation, (struct cost_key){COST_INSTRUCTION, index});
     json_end_object(json);
 }
@@ -115,6 +140,11 @@ static void add_loops(struct json *json, const struct annotation *annotation)
         json_begin_object(json, NULL);
         json_address(json, "address", listing->instructions.items[loop->first].address.v);
         json_uint(json, "depth", depth);
+        json_string(json, "compiled", loop_style_name(loop->style));
+        add_if_known(json, "vector_bits", loop->style != LOOP_SCALAR, 8 * loop->vector_bytes);
+        add_if_known(json, "lanes", loop->lanes, loop->lanes);
+        add_if_known(json, "move_bits", loop->style == LOOP_SCALAR && loop->vector_bytes,
+                     8 * loop->vector_bytes);
         add_cost(json, annotation, (struct cost_key){COST_LOOP, i});
         json_end_object(json);
     }

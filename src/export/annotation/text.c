@@ -286,10 +286,16 @@ void annotation_write_text(struct output *output, const struct annotation *annot
     struct annotation_writer writer = {
         output, &output->text, annotation, listing,
         costs,  options,       report,     .has_totals = report->children != CHILDREN_OFF};
-    writer.painter =
-        (struct entry_painter){listing,       options,          costs,
-                               !source_alone, .is_ascii = true, .name_width = NAME_WIDTH,
-                               .put = put,    .sink = &writer,  .long_jump = NO_INDEX};
+    writer.painter = (struct entry_painter){listing,
+                                            options,
+                                            costs,
+                                            !source_alone,
+                                            .is_ascii = true,
+                                            .name_width = NAME_WIDTH,
+                                            .put = put,
+                                            .sink = &writer,
+                                            .long_jump = NO_INDEX,
+                                            .accesses = &annotation->accesses};
     entry_painter_measure(&writer.painter);
 
     write_title(&writer);

@@ -99,6 +99,12 @@ static void add_change(struct buf *out, const struct diff *diff, const struct ch
         theme_printf(out, colours, set, "%c %+*.2f", mark, POINTS_WIDTH, 100 * change->rise);
 }
 
+/* The side whose figures are estimates, if only one's are. */
+static const struct rows *estimated_side(const struct diff *diff)
+{
+    return selection_is_estimate(diff->old->selection, diff->old->keys) ? diff->old : diff->new;
+}
+
 void diff_report_text(struct output *output, const struct diff *diff, const char *old_title,
                       const char *new_title, const struct report_options *options)
 {
@@ -114,6 +120,7 @@ void diff_report_text(struct output *output, const struct diff *diff, const char
         add_overall(out, diff);
         add_title(out, "old", old_title, diff->old);
         add_title(out, "new", new_title, diff->new);
+        column_add_caveat(out, estimated_side(diff), options->colours);
         add_headings(out, diff, &columns, options->show_samples);
     }
     vec_each (row, &diff->list) {
@@ -165,6 +172,7 @@ void diff_report_json(struct output *output, const struct diff *diff,
     json_int(&json, "schema", 1);
     json_bool(&json, "absolute", diff->measure.is_absolute);
     json_overall(&json, diff);
+    json_estimated(&json, estimated_side(diff));
     json_begin_array(&json, "rows");
     vec_each (row, &diff->list) {
         if (!is_shown(row, options))
@@ -176,6 +184,7 @@ void diff_report_json(struct output *output, const struct diff *diff,
         json_amount(&json, "old_self", row->self.old.period);
         json_amount(&json, "new_self", row->self.new.period);
         json_verdict(&json, diff, &row->self);
+        json_estimated(&json, estimated_side(diff));
         json_end_object(&json);
         output_flush(output);
     }

@@ -14,6 +14,27 @@ static void add_place(struct json *json, const char *file, uint32_t line)
         json_null(json, "line");
 }
 
+static void add_touched(struct json *json, const struct row_key *key, unsigned keys)
+{
+    json_string(json, "type", interned_text(key->touched.type));
+    if (!(keys & KEY_TYPEOFF))
+        return;
+    AUTO_FREE struct buf text = {0};
+    field_add_key(&text, key, KEY_TYPEOFF);
+    json_string(json, "typeoff", buf_text(&text));
+    json_string(json, "field", interned_text(key->touched.field));
+    if (key->touched.is_type)
+        json_uint(json, "offset", key->touched.offset);
+    else
+        json_null(json, "offset");
+}
+
+void json_estimated(struct json *json, const struct rows *rows)
+{
+    if (rows->keys & KEYS_OF_DATA || rows->selection->is_of_data)
+        json_bool(json, "estimated", selection_is_estimate(rows->selection, rows->keys));
+}
+
 void json_row_key(struct json *json, const struct row_key *key, unsigned keys)
 {
     AUTO_FREE struct buf text = {0};
@@ -30,6 +51,8 @@ void json_row_key(struct json *json, const struct row_key *key, unsigned keys)
         field_add_key(&text, key, KEY_SRCFILE);
         json_string(json, "srcfile", buf_text(&text));
     }
+    if (keys & KEYS_OF_DATA)
+        add_touched(json, key, keys);
     for (enum label label = 0; label < LABEL_COUNT; label++) {
         const struct label_info *info = &label_infos[label];
         if (keys & KEY_OF(label) && info->kind == LABEL_IS_TEXT)
@@ -117,6 +140,7 @@ void json_report(struct output *output, struct profile *profile, const struct fi
     json_begin_object(&json, NULL);
     json_int(&json, "schema", 1);
     add_events(&json, profile, *filter);
+    json_estimated(&json, rows);
     json_begin_array(&json, "rows");
     vec_each (row, &rows->list) {
         json_begin_object(&json, NULL);
@@ -126,6 +150,7 @@ void json_report(struct output *output, struct profile *profile, const struct fi
         json_amount(&json, "samples", row->self.samples);
         json_amount(&json, "self", row->self.period);
         json_amount(&json, "total", row->total.period);
+        json_estimated(&json, rows);
         if (rows->selection->with_libraries)
             json_string(&json, "mostly", row->mostly);
         json_end_object(&json);

@@ -33,6 +33,16 @@ void column_add_total(struct buf *out, const struct selection *selection)
         buf_printf(out, " %s", unit_infos[event->unit].quantity);
 }
 
+void column_add_caveat(struct buf *out, const struct rows *rows, const struct theme *colours)
+{
+    if (!selection_is_estimate(rows->selection, rows->keys))
+        return;
+    buf_puts(out, "# ");
+    theme_add(out, colours, SET_WARNING,
+              "Estimated: the event is not precise, so " ESTIMATE_CAUSE ".");
+    buf_putc(out, '\n');
+}
+
 static const char *key_text(struct columns *columns, const struct row *row, enum key field)
 {
     buf_truncate(&columns->cell, 0);
@@ -41,6 +51,9 @@ static const char *key_text(struct columns *columns, const struct row *row, enum
         column_add_function(&columns->cell, row->key.function, row->inlined);
     } else if ((unsigned)field == FIELD_MOSTLY) {
         shorten_name(&columns->cell, row->mostly ?: "", WIDEST_COLUMN, "...");
+    } else if (field & KEYS_OF_DATA && !columns->separator) {
+        touched_add(&columns->raw, row->key.touched, field == KEY_TYPEOFF, WIDEST_COLUMN, "...");
+        text_add_safe(&columns->cell, buf_text(&columns->raw));
     } else {
         field_add_key(&columns->raw, &row->key, field);
         buf_puts(&columns->raw, field == KEY_SYMBOL && row->inlined ? " (inlined)" : "");

@@ -24,3 +24,6 @@ void columns_free(struct columns *columns);
 void column_add_function(struct buf *out, const struct function *function, bool inlined);
 /* Appends "1,998 samples of cpu-clock, 2.00 s". */
 void column_add_total(struct buf *out, const struct selection *selection);
+
+/* A line, if the figures of the rows are estimates. */
+void column_add_caveat(struct buf *out, const struct rows *rows, const struct theme *colours);

@@ -57,6 +57,7 @@ static void add_rows(struct output *output, const struct rows *rows,
     vec_each (row, &rows->list)
         columns_fit(&columns, row);
     if (!options->quiet) {
+        column_add_caveat(out, rows, options->colours);
         buf_puts(out, "# ");
         columns_add_headings(out, &columns);
         buf_putc(out, '\n');

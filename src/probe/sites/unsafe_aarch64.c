@@ -7,11 +7,11 @@
 
 enum { WIDTH = 4, LONGEST_EXCLUSIVE = 32 /* instructions */ };
 
-enum effect { WRITES_NOTHING, WRITES_RT, IMPASSABLE };
+enum skipped_effect { WRITES_NOTHING, WRITES_RT, IMPASSABLE };
 
 static const struct refused_form {
     uint32_t mask, bits;
-    enum effect effect;
+    enum skipped_effect effect;
 } refused[] = {
     {0xff000000, 0xd8000000, WRITES_NOTHING}, /* PRFM (literal) */
     {0x3f000000, 0x18000000, WRITES_RT},      /* LDR and LDRSW (literal) */

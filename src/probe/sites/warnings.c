@@ -92,7 +92,7 @@ static bool has_packed_loop(const struct code_place *place, const struct line_ro
          node && node <= &vec_last(&graph->nodes) &&
          unit_row_at(place->host->unit, node->address) == row;
          node++)
-        if (node->is_packed)
+        if (node->vector.work == VECTOR_ARITHMETIC)
             return flow_node_loop_end(node);
     return false;
 }

@@ -55,3 +55,9 @@ bool dynamic_find_slot(struct object *object, const char *name, uint64_t *addres
         }
     return false;
 }
+
+bool dynamic_is_fixed(struct object *object)
+{
+    const struct elf_file *file = object_file(object);
+    return file && file->type == ET_EXEC && !object_is_kernel(object);
+}

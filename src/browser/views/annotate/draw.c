@@ -155,6 +155,7 @@ static void draw_row(void *owner, size_t row, struct pen *pen)
 
     struct pen body = pen_column(pen, pen_room(pen));
     body.x = -pane->scroll;
+    pane->painter.room = body.row.width + pane->scroll;
     painting->pen = &body;
     pane->painter.put = put;
     entry_paint_body(&pane->painter, entry);

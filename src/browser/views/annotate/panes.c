@@ -188,10 +188,17 @@ static void measure(struct annotate_view *self, struct annotate_pane *pane)
         .indentation =
             pane == &self->source ? common_indentation(self->listing, &pane->entries) : 0,
         .long_jump = NO_INDEX,
+        .accesses = &self->annotation.accesses,
         .has_long_lane = self->listing->label_count > 0,
     };
     entry_painter_measure(&pane->painter);
     pane->wanted_width = is_side_by_side(self) ? wanted_width(pane) : 0;
+}
+
+void panes_measure(struct annotate_view *self)
+{
+    measure(self, &self->source);
+    measure(self, &self->code);
 }
 
 static size_t distance(size_t a, size_t b)

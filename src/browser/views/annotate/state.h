@@ -121,6 +121,8 @@ struct pane_position origin_position(const struct annotate_view *self, uint32_t 
 uint32_t origin_in_scope(const struct annotate_view *self, uint32_t origin);
 /* Lays the panes out for the mode, scope and folds, and puts the cursor at `position`. */
 void panes_show(struct annotate_view *self, struct pane_position position);
+/* Finds again how wide they would like to be. */
+void panes_measure(struct annotate_view *self);
 /* Moves the cursor, leaving an inlined scope if `position` is outside it. */
 void panes_go(struct annotate_view *self, struct pane_position position);
 /* The same to an instruction, whose line is unfolded if only source shows. */

@@ -57,6 +57,9 @@ static void describe_scope(struct annotate_view *self)
         buf_puts(next_clause(note), "the chosen threads");
     if (filter->dsos.count || filter->symbols.count || filter->kernel_only)
         buf_puts(next_clause(note), "stacks that end in the zoomed code");
+    if (filter_is_of_data(filter))
+        buf_printf(next_clause(note), "what touches the zoomed data%s",
+                   selection_is_estimate(self->view.browser->selection, 0) ? " (estimated)" : "");
     /* Freezing ends the range too, but leaves nothing out. */
     if (zoom_find(self->view.browser, ZOOM_TIME))
         buf_puts(next_clause(note), "the chosen time");
@@ -130,6 +133,37 @@ enum annotate_mode annotate_usual_mode(const struct annotate_view *self)
     return options->hide_assembly || is_cramped || listing->is_outline ? MODE_SOURCE : MODE_BOTH;
 }
 
+struct access_job {
+    struct listing_accesses accesses;
+    unsigned number; /* of the listing */
+};
+
+static void find_accesses(void *argument)
+{
+    listing_accesses_find(&((struct access_job *)argument)->accesses);
+}
+
+static void adopt_accesses(struct view *view, void *argument)
+{
+    struct annotate_view *self = (struct annotate_view *)view;
+    struct access_job *job = argument;
+    if (self && job->number == self->builds) {
+        listing_accesses_free(&self->annotation.accesses);
+        self->annotation.accesses = job->accesses;
+        panes_measure(self);
+    } else {
+        listing_accesses_free(&job->accesses);
+    }
+    free(job);
+}
+
+static void ask_for_accesses(struct annotate_view *self)
+{
+    struct access_job *job = NEW(struct access_job, .number = self->builds);
+    listing_accesses_ask(&job->accesses, self->listing, main_costs(self));
+    view_submit(&self->view, find_accesses, adopt_accesses, job);
+}
+
 static void adopt_listing(struct annotate_view *self, struct listing *listing)
 {
     bool keeps_place = self->listing && have_same_shape(self->listing, listing);
@@ -140,6 +174,7 @@ static void adopt_listing(struct annotate_view *self, struct listing *listing)
     self->annotation.events[0].costs = costs_new(listing);
     weigh(self);
     if (!keeps_place) {
+        listing_accesses_free(&self->annotation.accesses);
         free(self->unfolded);
         self->unfolded = xcalloc(listing->origins.count, sizeof *self->unfolded);
         self->scope = 0;
@@ -150,6 +185,7 @@ static void adopt_listing(struct annotate_view *self, struct listing *listing)
         position = origin_position(self, 0);
     }
     panes_show(self, position);
+    ask_for_accesses(self);
 }
 
 static void finish_build(struct view *view, void *argument)
@@ -279,6 +315,7 @@ static void free_view(struct view *view)
     struct annotate_view *self = (struct annotate_view *)view;
     drop_costs(self);
     listing_free(self->listing);
+    listing_accesses_free(&self->annotation.accesses);
     free((void *)self->path.keys);
     free(self->failure);
     free(self->unfolded);

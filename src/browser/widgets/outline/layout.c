@@ -9,6 +9,7 @@ enum {
     SOURCE_WIDTH = 80,
     NARROW_COLUMN_MAX = 20,
     MOSTLY_MAX = 48,
+    TYPE_BEFORE_MEMBER = 28,
     ROOMY_WIDTH = 110
 };
 
@@ -28,6 +29,11 @@ const char *outline_cell(const struct branch *row, enum key column, struct buf *
         buf_puts(scratch, path_base_name(key->file));
         if (column == KEY_SRCLINE)
             buf_printf(scratch, ":%u", key->line);
+        return buf_text(scratch);
+    case KEY_TYPE:
+    case KEY_TYPEOFF:
+        touched_add(scratch, key->touched, column == KEY_TYPEOFF,
+                    column == KEY_TYPE ? NAME_MAX_WIDTH : TYPE_BEFORE_MEMBER, "…");
         return buf_text(scratch);
     default:
         label_add(scratch, label_of_key(column), key->labels.of[label_of_key(column)]);
@@ -215,6 +221,7 @@ struct layout outline_lay_out(struct outline *outline, int width)
     layout.has_times = has_both || is_absolute;
     layout.change = WEIGHT_WIDTH + is_absolute;
     layout.has_second_figure = width >= 44 && !outline->shape.tree.self_only &&
+                               !(outline->shape.keys & KEYS_OF_DATA) &&
                                (layout.is_tree ? outline->shape.tree.direction == CALLEES
                                                : (outline->shape.keys & ~KEYS_OF_LABELS) != 0);
     layout.bar = bar_width(outline, width);

@@ -264,7 +264,10 @@ void outline_hints(const struct outline *outline, struct hints *out)
     if (line && line->is_open)
         hints_add(out, ACT_FOLD, "fold");
     else if (!shape->keys || shape->keys & ~KEYS_OF_LABELS)
-        hints_add(out, ACT_UNFOLD, shows_callers ? "callers" : "callees");
+        hints_add(out, ACT_UNFOLD,
+                  shape->keys & KEYS_OF_DATA && !has_code ? "functions"
+                  : shows_callers                         ? "callers"
+                                                          : "callees");
     if (has_code)
         hints_add(out, ACT_PROBE, "probe");
     hints_add(out, ACT_SEARCH, outline_search_filters(outline) ? "filter" : "search");
@@ -272,7 +275,7 @@ void outline_hints(const struct outline *outline, struct hints *out)
         hints_add(out, ACT_REVERSE, shows_callers ? "top-down" : "bottom-up");
         hints_add(out, ACT_HOTTEST, "hottest path");
         hints_add(out, ACT_UNFOLD_ALL, "unfold all");
-    } else if (!outline->options.only_row) {
+    } else if (!outline->options.only_row && !(shape->keys & KEYS_OF_DATA)) {
         hints_add(out, ACT_ORDER, shape->order == ORDER_BY_SELF ? "by total" : "by self");
     }
 }
