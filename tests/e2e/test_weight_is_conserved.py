@@ -41,10 +41,12 @@ def record_at_random(program, own):
 
 def flame_stacks():
     """What the SVG's boxes add up to, in the form of folded stacks."""
-    boxes = re.findall(r'data-depth="(\d+)" data-start="(\d+)" data-end="(\d+)"><title>(.*) \([\d.]+%',
-                       hotline("report", "--format", "svg").stdout)
+    boxes = re.findall(
+        r'data-depth="(\d+)" data-start="(\d+)" data-end="(\d+)"><title>(.*) \([\d.]+%',
+        hotline("report", "--format", "svg").stdout)
     stacks, path = Counter(), []
-    for start, depth, end, name in sorted((int(b), int(a), int(c), unescape(d)) for a, b, c, d in boxes):
+    for start, depth, end, name in sorted((int(b), int(a), int(c), unescape(d))
+                                          for a, b, c, d in boxes):
         path[depth:] = [name]
         stacks[tuple(path)] += end - start
         stacks[tuple(path[:-1])] -= end - start
@@ -61,11 +63,13 @@ def weights_by_name(stacks):
 
 
 @pytest.mark.parametrize("make, own", [
-    *[pytest.param(lambda flags=flags, compiler=compiler, source=source: build(source, flags, compiler),
+    *[pytest.param(lambda flags=flags, compiler=compiler, source=source:
+                   build(source, flags, compiler),
                    own, id=f"{compiler} {flags}") for source, own, compiler, flags in [
         ("names/parts.c", "", "gcc", "-O0 -g"), ("names/parts.c", "", "gcc", "-O3 -g -flto"),
         ("names/parts.c", "", "gcc", "-O2"), ("stacks.c", "", "clang", "-O2 -g -pthread"),
-        ("names/containers.cpp", "", "g++", "-O0 -g"), ("names/containers.cpp", "", "g++", "-O2 -g"),
+        ("names/containers.cpp", "", "g++", "-O0 -g"),
+        ("names/containers.cpp", "", "g++", "-O2 -g"),
         ("names/containers.cpp", "", "clang++", "-O2 -g"),
         ("names/pipeline.rs", "pipeline", "rustc", "-g"),
         ("names/pipeline.rs", "pipeline", "rustc", "-O -g")]],

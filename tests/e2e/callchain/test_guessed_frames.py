@@ -68,7 +68,8 @@ def test_a_new_thread_begins_in_clone_and_its_parent_goes_on_there():
                "--args", build("odd_stacks.c", "-O2 -g -pthread "), "thread").stdout
     registers = [int(value) for value in re.findall(r"^=\w+ (\d+)", text, re.MULTILINE)]
     made = Recording(Event(**WITH_COPY))
-    for start, size, offset, name in re.findall(r"(0x\w+) +0x\w+ +(0x\w+) +(0x\w+) +r-xp +(/.*)", text):
+    for start, size, offset, name in re.findall(
+            r"(0x\w+) +0x\w+ +(0x\w+) +(0x\w+) +r-xp +(/.*)", text):
         made.mmap(name, int(start, 16), int(size, 16), int(offset, 16))
     stack = Path("stack").read_bytes()
     made.sample(registers[IP], regs=registers, stack=stack)

@@ -27,7 +27,8 @@ def test_every_skid_of_up_to_eight_instructions_gives_the_true_stack_or_a_cut_on
     for exact, late in pairs:
         registers, stack = trace.samples[exact if "exact" in taken else late]
         made.sample(chains[exact][0], chain=[USER, *chains[late]] if "chain" in taken else [],
-                    regs=[*registers[:IP], chains[exact][0], *registers[IP + 1:]], stack=stack[:4096])
+                    regs=[*registers[:IP], chains[exact][0], *registers[IP + 1:]],
+                    stack=stack[:4096])
     found = verdicts(names_by_sample(made), [names[exact] for exact, _ in pairs])
     assert set(found) <= {"right", "cut"}, Counter(found)
     assert found.count("cut") < len(found) / 10

@@ -1,4 +1,4 @@
-"""Each problem with stacks goes when its printed cure is applied, and no cure is already in force."""
+"""Each problem with stacks goes with its printed cure, and no cure is already in force."""
 import shutil
 from pathlib import Path
 
@@ -70,7 +70,8 @@ def test_a_chain_through_code_without_frame_pointers(problem):
 
 @cures("truncated-stacks")
 def test_a_stack_with_pages_that_were_never_touched():
-    flags = advised(scene("untouched", flags="-fno-stack-clash-protection"), "truncated-stacks", FRAMES)
+    flags = advised(scene("untouched", flags="-fno-stack-clash-protection"),
+                    "truncated-stacks", FRAMES)
     assert "truncated-stacks" not in problems(scene("untouched", flags=flags))
 
 

@@ -82,7 +82,8 @@ def test_a_rebuilt_library_is_told_of(prober, deed):
     # Its code is the same, so a trap at the old offset would do no harm, and would be seen.
     own_copy("watched_plugin.c", "-O2 -g -shared -fPIC -Wl,--build-id=md5").rename("other")
     with prompted(own_copy("traced.c"), "reload", Path("plugin").resolve()) as target, watching(
-            "--prober", prober, "-x", "plugin", "--watch", "plugged n", "-p", target.pid) as process:
+            "--prober", prober, "-x", "plugin", "--watch", "plugged n",
+            "-p", target.pid) as process:
         assert "watching" in process.stderr.readline()
         assert answer(target) == "done\n"
         run("sh", "-c", deed)
@@ -135,7 +136,8 @@ def test_more_sites_than_registers_take_turns(user):
 @needs("breakpoints without root")
 def test_auto_takes_the_cheapest_back_end_that_gives_every_value(user):
     def chosen(definition, launcher):
-        hits, messages = watch("--watch", definition, "--", user.traced, "reborn", launcher=launcher)
+        hits, messages = watch("--watch", definition, "--", user.traced, "reborn",
+                               launcher=launcher)
         assert len(hits) == 10 and not any(hit["missing"] for hit in hits)
         return messages.splitlines()[0].split(", with ")[1]
 

@@ -61,7 +61,8 @@ class Trace:
 
 def names_by_sample(made, *options):
     """Each sample's functions, leaf first, without the inlined ones."""
-    text = hotline("report", "-i", made.write(), "--format", "script", "--no-inline", *options).stdout
+    text = hotline("report", "-i", made.write(), "--format", "script", "--no-inline",
+                   *options).stdout
     return [re.findall(r"\t *\w+ ([^+ ]+)", sample) for sample in text.split("\n\n")[:-1]]
 
 

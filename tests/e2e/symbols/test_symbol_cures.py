@@ -1,4 +1,4 @@
-"""Each problem with names goes when its printed cure is applied, and no cure is already in force."""
+"""Each problem with names goes with its printed cure, and no cure is already in force."""
 import json
 import os
 import re
@@ -91,7 +91,8 @@ def test_a_packaged_program_and_a_server_that_fails():
 @cures("missing-file", "file-changed", "damaged-file", "rebuilt-file")
 @pytest.mark.parametrize("problem, deed", [
     ("missing-file", "rm prog"), ("file-changed", "gcc -O1 -g $C -o prog"),
-    ("damaged-file", "echo nothing but text, and enough of it for the header of an ELF file > prog")])
+    ("damaged-file",
+     "echo nothing but text, and enough of it for the header of an ELF file > prog")])
 def test_the_file_that_ran_is_not_there(problem, deed):
     shell("gcc -O2 -g $C -o prog; mkdir kept empty; cp prog kept")
     record()
@@ -122,7 +123,8 @@ def test_a_recording_without_build_ids():
 @cures("damaged-file", "damaged-debug-info")
 @pytest.mark.parametrize("problem, deed", [
     ("damaged-file", "truncate -s 9000 prog"),
-    ("damaged-debug-info", "printf '\\1\\21\\1\\0\\0\\0' > cut; objcopy --update-section .debug_abbrev=cut prog")])
+    ("damaged-debug-info",
+     "printf '\\1\\21\\1\\0\\0\\0' > cut; objcopy --update-section .debug_abbrev=cut prog")])
 def test_a_damaged_file(problem, deed):
     shell("gcc -O2 -g $C -o prog")
     record()
@@ -215,7 +217,8 @@ def test_functions_that_rustc_has_merged(monkeypatch):
 
     found = sampled()
     monkeypatch.setenv(*advised(found, "folded-code", r"\w+=1").split("="))
-    assert "folded-code" not in problems(sampled(*advised(found, "folded-code", r"-Z [\w=-]+").split()))
+    assert "folded-code" not in problems(
+        sampled(*advised(found, "folded-code", r"-Z [\w=-]+").split()))
 
 
 @contextmanager
@@ -309,5 +312,6 @@ def test_a_new_python_shows_its_functions_in_whole_stacks():
         assert "no-python-frames" not in problems(report())
         stacks = hotline_folded("report")
     heaviest = max(stacks, key=stacks.get)
-    assert heaviest[1] == "_start" and [name.split(":")[2] for name in heaviest if "py::" in name][:4] == [
+    assert heaviest[1] == "_start"
+    assert [name.split(":")[2] for name in heaviest if "py::" in name][:4] == [
         "<module>", "outer", "outer.<locals>.<lambda>", "count"]

@@ -107,6 +107,7 @@ def test_go_whose_table_does_not_say_where_the_code_starts():
         assert {(stack[1], *stack[-3:]) for stack in stacks if stack[-1] == "main.leaf"} == {
             ("runtime.goexit", "main.worker", "main.middle", "main.leaf")}
 
+
 def twins(compiler="gcc", flags=""):
     return build("names/twins.c", f"-O2 -g -ffunction-sections -fuse-ld=lld -Wl,--icf=all {flags}",
                  compiler)
