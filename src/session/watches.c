@@ -153,7 +153,8 @@ uint64_t watches_deadline(const struct session *session)
 /* Marks the hit, or frees it and returns false. */
 static bool review_hit(struct session *session, struct hit *hit)
 {
-    struct watch *watch = session->watches.items[hit->event - session->profile->listed_events];
+    struct watch *watch =
+        session->watches.items[vec_bisect(each, &session->watches, (*each)->event < hit->event)];
     hit->is_sampled |= hit->time <= watch->status.burst_end;
     if (session->options.wants_first_hits || hit->time <= watch->status.run_start ||
         hit->time > watch->status.run_end)
