@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "probe/sites/places.h"
+#include "symbols/elf/markers.h"
 
 enum { MAX_CLOSING_LINES = 20 };
 
@@ -121,6 +122,10 @@ void probe_list_functions(struct object *object, const char *glob, string_vec *o
     object_match_functions(object, NULL, NULL, &functions);
     vec_each (function, &functions)
         add_if_matching((*function)->name, glob, out);
+    AUTO_FREE marker_vec markers = {0};
+    markers_list(object, &markers);
+    vec_each (marker, &markers)
+        add_if_matching(marker->name, glob, out);
     sort_unique(out);
 }
 

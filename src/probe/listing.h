@@ -68,8 +68,8 @@ MUST_CHECK struct error *probe_list_variables(struct object *object,
                                               struct variable_listing *out);
 void variable_listing_free(struct variable_listing *listing);
 
-/* Appends the interned names of the functions that match `glob`, sorted and without repeats. A
- * glob that starts with '!' stands for all the others. */
+/* Appends the interned names of the functions and markers that match `glob`, sorted and without
+ * repeats. A glob that starts with '!' stands for all the others. */
 void probe_list_functions(struct object *object, const char *glob, string_vec *out);
 /* The same for the source files that define functions. */
 void probe_list_files(struct object *object, string_vec *out);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "probe/grammar/words.h"
 #include "probe/tracefs_syntax.h"
+#include "symbols/elf/markers.h"
 
 enum { MAX_VALUE_NAME = 32, NUMBER_ROOM = 4 };
 
@@ -43,11 +44,11 @@ static const char *claim(struct name_counts *used, const char *base, size_t limi
     return name;
 }
 
-static const char *group_name(const struct probe *probe)
+static const char *group_name(const struct probe *probe, const struct marker *marker)
 {
     if (probe->is_kernel)
         return "probe";
-    const char *prefixed = intern_printf("probe_%s", probe->object->name);
+    const char *prefixed = marker ? marker->name : intern_printf("probe_%s", probe->object->name);
     return intern_n(prefixed, MIN(identifier_length(prefixed), (size_t)PROBE_MAX_NAME));
 }
 
@@ -60,9 +61,9 @@ static const char *event_name(const struct probe_point *point, const struct code
         buf_puts(&suffix, "__return");
     else if (point->kind == POINT_OFFSET)
         buf_printf(&suffix, "_%" PRIx64, point->offset);
-    else if (point->kind != POINT_ENTRY)
+    else if (point->kind == POINT_LINE || point->kind == POINT_PATTERN)
         buf_printf(&suffix, "_L%" PRIu32, place->line - base);
-    name_add_stem(&stem, place->name);
+    name_add_stem(&stem, place->marker ? strchr(place->marker->name, ':') + 1 : place->name);
     const char *own = buf_text(&stem);
     if (text_starts_with(own, "(anonymous namespace)::"))
         own += strlen("(anonymous namespace)::");
@@ -107,7 +108,8 @@ void probe_give_names(struct probe *probe, const struct probe_definition *defini
                       const struct probe_options *options, const place_vec *places, bool is_glob)
 {
     name_values(probe);
-    probe->group = definition->group ? intern(definition->group) : group_name(probe);
+    probe->group =
+        definition->group ? intern(definition->group) : group_name(probe, places->items->marker);
     AUTO_FREE struct name_counts used = {0};
     AUTO_FREE struct pointer_map firsts = {0}, split = {0};
     if (options->taken && !definition->event)

@@ -10,6 +10,7 @@
 #include "probe/sites/places.h"
 #include "probe/sites/traps.h"
 #include "probe/values/access.h"
+#include "probe/values/numbered.h"
 
 /* One probe in the making. */
 struct resolver {
@@ -55,15 +56,17 @@ static void add_value(struct resolver *resolver, const struct probe_argument *ar
     vec_each (value, &probe->values)
         if (value->key == key && is_implied)
             return;
+    /* tracefs knows these only in the kernel. */
+    bool is_numbered = !probe->is_kernel && strstr(argument->expression, "$arg");
     vec_push(&resolver->arguments, *argument);
-    vec_push(
-        &probe->values,
-        (struct probe_value){.key = key,
-                             .name = argument->name ? argument->name : default_name(argument),
-                             .is_implied = is_implied,
-                             .is_bare = !argument->name && argument->kind != ARGUMENT_EXPRESSION,
-                             .raw = raw_text(argument),
-                             .span = argument->span});
+    vec_push(&probe->values,
+             (struct probe_value){.key = key,
+                                  .name = argument->name ? argument->name : default_name(argument),
+                                  .is_implied = is_implied,
+                                  .is_bare = !argument->name && !is_numbered &&
+                                             argument->kind != ARGUMENT_EXPRESSION,
+                                  .raw = is_numbered ? NULL : raw_text(argument),
+                                  .span = argument->span});
 }
 
 /* A lasting event takes only the variables that are one value, and can be read at some site. */
@@ -76,9 +79,25 @@ static bool is_wanted(struct finder *finder, const struct code_place *place,
     return !fetch.not_single && (variable->is_parameter || (!fetch.missing && !fetch.unfixed));
 }
 
+static void add_marker_arguments(struct resolver *resolver, struct text_span span)
+{
+    vec_each (place, &resolver->places)
+        for (size_t i = 1, count = numbered_count(place); i <= count; i++)
+            add_value(resolver,
+                      &(struct probe_argument){ARGUMENT_RAW,
+                                               .expression = intern_printf("$arg%zu", i),
+                                               .span = span, .expression_span = span},
+                      true);
+}
+
 static struct error *expand(struct resolver *resolver, const struct probe_argument *wanted)
 {
     struct finder *finder = &resolver->finder;
+    if (resolver->definition->point.marker) {
+        add_marker_arguments(resolver, wanted->span);
+        if (wanted->kind == ARGUMENT_PARAMS || !finder->code.info)
+            return NULL;
+    }
     struct error *error = reader_need_info(&finder->code, wanted->expression);
     if (error)
         return probe_error_at(error, resolver->definition->text, wanted->span);
@@ -100,7 +119,10 @@ static struct error *expand(struct resolver *resolver, const struct probe_argume
 
 static struct error *list_values(struct resolver *resolver)
 {
-    vec_each (argument, &resolver->definition->arguments) {
+    const struct probe_definition *definition = resolver->definition;
+    if (definition->point.marker && !definition->arguments.count)
+        add_marker_arguments(resolver, definition->point.function_span);
+    vec_each (argument, &definition->arguments) {
         struct error *error = NULL;
         if (argument->kind == ARGUMENT_VARS || argument->kind == ARGUMENT_PARAMS)
             error = expand(resolver, argument);
@@ -212,7 +234,8 @@ static struct error *resolve(struct resolver *resolver, const struct probe_optio
         error = make_sites(resolver);
     if (!error)
         probe_give_names(resolver->probe, definition, options, &resolver->places,
-                         definition->point.function && name_is_glob(definition->point.function));
+                         definition->point.marker || (definition->point.function &&
+                                                      name_is_glob(definition->point.function)));
     return error ?: traps_make_safe(&resolver->finder, resolver->probe);
 }
 

@@ -28,6 +28,9 @@ struct probe_site {
     bool is_inlined;
     const char *file; /* NULL if not known */
     uint32_t line, column;
+    /* A count that the program must find raised, or it skips this marker; 0 if there is none. */
+    elf_addr semaphore;
+    file_off semaphore_offset;
     const struct fetch *fetches; /* one for each of the probe's values */
     /* In a watch, the copy of it that a uprobe must use, past instructions that only a debug
      * register can stop on; else NULL. */
@@ -78,6 +81,11 @@ void probe_free(struct probe *probe);
 void probes_free(probe_vec *probes);
 /* Appends the interned "GROUP/EVENT" of each site, as probe_options.taken wants them. */
 void probe_add_events(const struct probe *probe, string_vec *out);
+
+static inline bool probe_has_semaphores(const struct probe *probe)
+{
+    return vec_any(site, &probe->sites, site->semaphore.v);
+}
 
 /* Appends a name without its template arguments and ABI tags, as a point may spell it. */
 void name_add_stem(struct buf *out, const char *name);

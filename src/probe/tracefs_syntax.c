@@ -28,6 +28,8 @@ struct error *tracefs_add_place(const struct probe_site *site, const char *path,
     buf_puts(out, place);
     if (!site->place)
         buf_printf(out, ":0x%" PRIx64, site->offset.v);
+    if (site->semaphore.v)
+        buf_printf(out, "(0x%" PRIx64 ")", site->semaphore_offset.v);
     return NULL;
 }
 

@@ -3,8 +3,8 @@
 
 #include "probe/probe.h"
 
-/* Appends "PATH:0xOFFSET", or the place in the kernel. `path` is how the kernel can reach a user
- * object's file; one with white space in it is refused. */
+/* Appends "PATH:0xOFFSET" with any "(0xSEMAPHORE)", or the place in the kernel. `path` is how the
+ * kernel can reach a user object's file; one with white space in it is refused. */
 MUST_CHECK struct error *tracefs_add_place(const struct probe_site *site, const char *path,
                                            struct buf *out);
 

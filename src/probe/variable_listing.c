@@ -11,6 +11,7 @@
 #include "probe/sites/places.h"
 #include "probe/tracefs_syntax.h"
 #include "probe/values/access.h"
+#include "probe/values/numbered.h"
 #include "probe/values/operand.h"
 
 enum { MAX_LISTED_ELEMENTS = 16, MAX_ADVISED_SITES = 20, MOST_SMALL_MEMBERS = 16 };
@@ -257,6 +258,41 @@ static void add_line_mentions(const struct lister *lister)
     add_mentions(lister, buf_text(&code));
 }
 
+/* `text` is an argument in raw syntax. */
+static struct listed_variable *add_raw(const struct lister *lister, const char *name,
+                                       const char *text)
+{
+    struct probe_argument argument;
+    struct fetch fetch = {.missing = "not known here", .type.name = ""};
+    error_free(probe_argument_parse(text, &lister->place->reader->arena, &argument)
+                   ?: access_fetch(lister->finder, lister->place, text, &argument, &fetch));
+    const char *expression = intern_n(text, strcspn(text, ":"));
+    struct listed_variable *variable =
+        vec_push(lister->out,
+                 (struct listed_variable){intern(name), expression, intern(fetch.type.name ?: ""),
+                                          .missing = fetch.missing});
+    variable->needs_watch = !fetch.missing && !tracefs_can_express(&fetch);
+    variable->shown = expression;
+    variable->is_c_string = fetch.type.kind == VALUE_STRING;
+    variable->has_parts = fetch.type.kind == VALUE_INTEGER && fetch.type.size == 8;
+    if (lister->is_for_picker && !fetch.missing)
+        variable->missing = out_of_reach(lister, &fetch);
+    return variable;
+}
+
+/* A marker's arguments; and for the picker, those of a function that has no debug data. */
+static void add_numbered(const struct lister *lister)
+{
+    const struct code_place *place = lister->place;
+    size_t count =
+        place->marker || (lister->is_for_picker && !place->host) ? numbered_count(place) : 0;
+    for (size_t i = 1; i <= count; i++) {
+        const char *name = intern_printf("$arg%zu", i);
+        struct listed_variable *variable = add_raw(lister, name, name);
+        variable->is_parameter = variable->is_mentioned = true;
+    }
+}
+
 static struct error *list_at(const struct lister *lister, const struct probe_definition *definition,
                              struct variable_query query, bool advises)
 {
@@ -268,7 +304,14 @@ static struct error *list_at(const struct lister *lister, const struct probe_def
         vec_each (result, &results)
             add_part(lister, result->value, "", "",
                      result == results.items ? "$retval" : result->name + (*result->name == '~'));
+        add_numbered(lister);
         add_variables(lister, query.with_globals, advises);
+        return NULL;
+    }
+    /* Nothing tells whether one of those points to text. */
+    if (definition->arguments.count == 1 && argument->kind == ARGUMENT_RAW &&
+        text_starts_with(argument->expression, "$arg")) {
+        add_raw(lister, "as a string", intern_printf("+0(%s):string", argument->expression));
         return NULL;
     }
     if (definition->arguments.count > 1 || argument->kind > ARGUMENT_RETVAL)
@@ -308,10 +351,10 @@ struct error *probe_list_variables(struct object *object, const struct probe_def
         error_free(complaint);
         complaint = list_at(&lister, definition, query, i < MAX_ADVISED_SITES);
         is_anywhere |= !complaint;
-        if (query.with_mentions)
+        if (query.with_mentions && !definition->point.marker)
             add_line_mentions(&lister);
     }
-    if (!error && !finder.code.info)
+    if (!error && !finder.code.info && !definition->point.marker)
         finder_warn(&finder, "there are no variables without debug data: %s",
                     finder.code.no_info->message);
     vec_each (warning, &finder.warnings)

@@ -36,7 +36,8 @@ struct tracer_site {
     uint32_t trap, part;    /* the client's own numbers */
     uint64_t device, inode; /* as mapping records give them */
     uint64_t offset;
-    bool has_budget; /* it is disarmed while its hits cannot be delivered */
+    uint64_t semaphore; /* how far it is from the instruction to its marker's; 0 for none */
+    bool has_budget;    /* it is disarmed while its hits cannot be delivered */
 };
 
 enum request_kind {

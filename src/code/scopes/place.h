@@ -24,6 +24,8 @@ struct code_place {
     const char *file;
     uint32_t line, column;
     bool is_entry, starts_line;
+    bool is_called;              /* its function's arguments are where the caller put them */
+    const struct marker *marker; /* the USDT marker that was asked for here; or NULL */
     bool is_unrolled;       /* without markers, and its instructions repeat within its instance */
     uint64_t previous_copy; /* if so, the address of the place before it; else 0 */
 };

@@ -121,6 +121,9 @@ static const char *explain(int code)
 
 static struct error *arm(struct trap *trap)
 {
+    if (probe_has_semaphores(trap->probe))
+        return error_new("the program skips this marker until its semaphore is raised, which "
+                         "breakpoints cannot do; use --prober ptrace, or run with sudo");
     return perf_trap_arm(trap, request, explain);
 }
 

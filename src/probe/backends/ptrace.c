@@ -72,12 +72,16 @@ static bool send_sites(const struct tracing *tracing, const struct trap *trap,
     const struct probe *probe = trap->probe;
     if (!probed_object_is(file->object, probe->object))
         return false;
-    for (uint32_t i = 0; i < probe->sites.count; i++)
+    for (uint32_t i = 0; i < probe->sites.count; i++) {
+        const struct probe_site *site = &probe->sites.items[i];
         send_site(tracing, file,
-                  (struct tracer_site){.trap = tag_of(trap),
-                                       .part = i,
-                                       .offset = probe->sites.items[i].offset.v,
-                                       .has_budget = trap->has_budget});
+                  (struct tracer_site){
+                      .trap = tag_of(trap),
+                      .part = i,
+                      .offset = site->offset.v,
+                      .semaphore = site->semaphore.v ? site->semaphore.v - site->address.v : 0,
+                      .has_budget = trap->has_budget});
+    }
     return true;
 }
 

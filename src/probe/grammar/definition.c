@@ -163,11 +163,48 @@ static struct error *check_point(const struct definition_parser *parser,
     return NULL;
 }
 
+static size_t marker_word_length(const char *text)
+{
+    size_t length = 0;
+    while (isalnum((unsigned char)text[length]) || (text[length] && strchr("_*?", text[length])))
+        length++;
+    return isdigit((unsigned char)*text) ? 0 : length;
+}
+
+/* perf also takes %PROVIDER:NAME and %sdt_PROVIDER:NAME. With a number after it, sdt_f:2 is a
+ * function's line. Returns false, having read nothing, if the word is no marker. */
+static bool parse_marker(struct definition_parser *parser, struct probe_point *point)
+{
+    const char *start = parser->at, *provider = start + (*start == '%');
+    size_t length = marker_word_length(provider);
+    bool has_provider = length && provider[length] == ':';
+    bool has_prefix = has_provider && text_starts_with(provider, "sdt_");
+    const char *name = has_provider ? provider + length + 1 : provider;
+    const char *end = name + marker_word_length(name);
+    if (end == name || !is_word_end(*end) || (*start != '%' && !has_prefix))
+        return false;
+    AUTO_FREE char *glob = xasprintf("%s%.*s",
+                                     has_prefix     ? ""
+                                     : has_provider ? "sdt_"
+                                                    : "sdt_*:",
+                                     (int)(end - provider), provider);
+    if (!strcmp(glob, "sdt_*:return") && !has_provider)
+        return false;
+    *point = (struct probe_point){POINT_MARKER, .marker = arena_strdup(parser->arena, glob),
+                                  .function_span = parser_span(parser, start, end)};
+    parser->at = end;
+    return true;
+}
+
 /* `last` is set for a line range, and NULL for a point. */
 static struct error *parse_point(struct definition_parser *parser, struct probe_point *point,
                                  uint32_t *last)
 {
     const char *start = parser->at;
+    if (parse_marker(parser, point))
+        return last ? parser_refuse(parser, start, parser->at,
+                                    "a marker has no lines; -V lists its arguments")
+                    : NULL;
     struct error *error = parse_name(parser, &point->function, &point->function_span);
     if (!error && point->function && looks_like_file(point->function) &&
         !memmem(start, parser->at - start, "\\.", 2)) {

@@ -21,6 +21,7 @@ enum point_kind {
     POINT_RETURN,  /* FUNC%return */
     POINT_LINE,    /* FUNC:RLN, or SRC:LN */
     POINT_PATTERN, /* FUNC;PATTERN, or SRC;PATTERN */
+    POINT_MARKER,  /* sdt_PROVIDER:NAME, or %NAME */
 };
 
 struct probe_point {
@@ -28,8 +29,9 @@ struct probe_point {
     const char *function; /* a name, a glob or a signature; NULL for SRC:LN and SRC;PATTERN */
     const char *file;     /* or NULL */
     const char *pattern;
-    uint32_t line;   /* with a function, it counts from the declaration, which is 0 */
-    uint32_t column; /* LN:COLUMN picks one statement of the line; 0 for the first */
+    const char *marker; /* a glob for "sdt_PROVIDER:NAME" */
+    uint32_t line;      /* with a function, it counts from the declaration, which is 0 */
+    uint32_t column;    /* LN:COLUMN picks one statement of the line; 0 for the first */
     uint64_t offset;
     struct text_span function_span, file_span, detail_span; /* the detail is what `kind` adds */
 };

@@ -41,6 +41,8 @@ static void print_pattern(const char *pattern, struct buf *out)
 
 void probe_point_print(const struct probe_point *point, struct buf *out)
 {
+    if (point->marker)
+        buf_puts(out, point->marker);
     if (point->function)
         print_name(point->function, looks_like_file(point->function), out);
     if (point->file) {

@@ -10,6 +10,7 @@
 #include "probe/sites/kernel_names.h"
 #include "probe/sites/stack_check.h"
 #include "probe/sites/warnings.h"
+#include "symbols/elf/markers.h"
 
 static void offer_unit_files(Dwarf_Die *unit, struct nearest *nearest)
 {
@@ -221,6 +222,7 @@ static void skip_prologue(struct code_place *place)
     struct host_function *host = place->host;
     if (host && !host->is_optimized && die_language(&host->root->die) != DIE_GO &&
         place->kind == PLACE_PLAIN && place->address == host->root->entry) {
+        place->is_called &= place->address == host->body;
         place->address = host->body;
         place->view = LAST_VIEW;
     }
@@ -255,8 +257,18 @@ static int compare_places(const void *a, const void *b)
                    ((const struct code_place *)b)->address);
 }
 
-struct error *places_find(struct finder *finder, const struct probe_definition *definition,
-                          const struct probe_options *options, bool reads_variables, place_vec *out)
+static bool is_called(const struct code_place *place)
+{
+    struct symbol symbol;
+    return place->kind == PLACE_PLAIN && !place->lost_instance &&
+           !(place->instance && place->instance->parent) &&
+           object_symbol_at(place->reader->object, (elf_addr){place->address}, &symbol) &&
+           symbol.range.start.v == place->address;
+}
+
+static struct error *code_places(struct finder *finder, const struct probe_definition *definition,
+                                 const struct probe_options *options, bool reads_variables,
+                                 place_vec *out)
 {
     enum point_kind kind = definition->point.kind;
     struct error *error = kind == POINT_LINE || kind == POINT_PATTERN
@@ -264,12 +276,27 @@ struct error *places_find(struct finder *finder, const struct probe_definition *
                               : function_places(finder, definition, options, out);
     if (error)
         return error;
+    vec_each (place, out)
+        place->is_called = is_called(place);
     if (kind != POINT_OFFSET)
         places_skip_stack_checks(out);
     places_warn(finder, out, kind);
     if (reads_variables && kind != POINT_OFFSET)
         vec_each (place, out)
             skip_prologue(place);
+    return NULL;
+}
+
+struct error *places_find(struct finder *finder, const struct probe_definition *definition,
+                          const struct probe_options *options, bool reads_variables, place_vec *out)
+{
+    const struct probe_point *point = &definition->point;
+    struct error *error = point->marker
+                              ? marker_places(finder, point->marker, out)
+                              : code_places(finder, definition, options, reads_variables, out);
+    if (error)
+        return point->marker ? probe_error_at(error, definition->text, point->function_span)
+                             : error;
     vec_keep_if(place, out, !is_freed_after_boot(finder, place->address));
     drop_repeats(finder, out);
     vec_sort(out, compare_places);
@@ -298,6 +325,11 @@ struct error *site_of_place(const struct code_place *place, struct probe_site *o
                                .column = place->column};
     if (!object_symbol_at(object, out->address, &symbol))
         symbol = (struct symbol){.name = object->name};
+    const struct marker *marker = place->marker;
+    out->semaphore = marker ? marker->semaphore : (elf_addr){0};
+    if (out->semaphore.v && !object_elf_to_offset(object, out->semaphore, &out->semaphore_offset))
+        return error_new("the semaphore of %s is not in %s, so the marker cannot be enabled",
+                         marker->name, object->name);
     out->symbol = symbol.name;
     out->symbol_offset = place->address - symbol.range.start.v;
     if (object_is_kernel(object) ? (out->place = kernel_place(object, place->address)) != NULL

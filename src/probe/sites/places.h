@@ -26,3 +26,6 @@ MUST_CHECK struct error *offset_places(struct finder *finder, const struct probe
                                        const struct matches *matches, place_vec *places);
 MUST_CHECK struct error *return_places(struct finder *finder, const struct probe_point *point,
                                        bool at_instructions, place_vec *places);
+
+/* For the markers that match a glob. An error has no caret. */
+MUST_CHECK struct error *marker_places(struct finder *finder, const char *glob, place_vec *out);

@@ -178,6 +178,10 @@ static struct error *fetch_raw(const struct access *access, const char *expressi
         finish_string(access, string, NULL);
     } else {
         struct value_type type = {.size = cast_size(access, 8), .is_hex = true};
+        if (operand.type.size) {
+            type = operand.type;
+            access->fetch->type.name = access->cast ? access->fetch->type.name : type.name;
+        }
         const struct term *value = raw_value(access->place, operand, type.size);
         finish_number(access, shape_of_number(type, value), value);
     }

@@ -38,7 +38,7 @@ static bool kernel_fetches_all(const struct probe *probe, size_t index)
 
 enum value_needs probe_needs(const struct probe *probe)
 {
-    enum value_needs needs = NEEDS_STACK;
+    enum value_needs needs = probe_has_semaphores(probe) ? NEEDS_FETCHES : NEEDS_STACK;
     vec_each (site, &probe->sites)
         for (size_t i = 0; i < probe->values.count; i++)
             needs = MAX(needs, fetch_needs(&site->fetches[i], probe->arch));

@@ -367,7 +367,8 @@ static struct error *apply(struct evaluation *run, const struct expression_node 
         return NULL;
     case NODE_RAW:
         if (!(error = raw_parse(run->place, node->text, &raw)))
-            *out = number_operand(raw_value(run->place, raw, 8), FORM_SIGNED);
+            *out = number_operand(raw_value(run->place, raw, 8),
+                                  raw.type.size ? form_of(&raw.type) : FORM_SIGNED);
         return error;
     case NODE_DOT:
     case NODE_ARROW:

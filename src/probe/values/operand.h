@@ -37,6 +37,7 @@ MUST_CHECK struct error *lookup_member(const struct code_place *place, const cha
 struct raw_operand {
     const struct term *term;
     bool is_address, is_user;
+    struct value_type type; /* a marker's argument has one; else its size is 0 */
 };
 
 MUST_CHECK struct error *raw_parse(const struct code_place *place, const char *text,

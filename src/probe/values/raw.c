@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "code/values/results.h"
 #include "probe/values/fetch.h"
+#include "probe/values/numbered.h"
 #include "probe/values/operand.h"
 
 static bool parse_signed(const char *text, const char **end, uint64_t *out)
@@ -56,23 +57,25 @@ static struct error *parse_address(const struct code_place *place, const char *t
 }
 
 static struct error *parse_word(const struct code_place *place, const char *word,
-                                const struct term **out, bool *is_address)
+                                struct raw_operand *out)
 {
     const struct term *stack =
         term_leaf(&place->reader->arena, TERM_REGISTER, place->reader->registers->stack_pointer);
     bool is_kernel = object_is_kernel(place->reader->object);
     uint64_t number;
     if (!strcmp(word, "$stack")) {
-        *out = stack;
+        out->term = stack;
     } else if (text_starts_with(word, "$stack") && text_to_u64(word + strlen("$stack"), &number)) {
-        *out = term_with(&place->reader->arena, TERM_ADD, stack, 8 * number);
-        *is_address = true;
+        out->term = term_with(&place->reader->arena, TERM_ADD, stack, 8 * number);
+        out->is_address = true;
     } else if (!strcmp(word, "$retval") && place->kind != PLACE_PLAIN) {
-        *out = place->kind == PLACE_TAIL_CALL
-                   ? term_missing(&place->reader->arena, "not known at a tail call")
-                   : result_register(place);
-    } else if (is_kernel && text_starts_with(word, "$arg") &&
-               text_to_u64(word + strlen("$arg"), &number) && number) {
+        out->term = place->kind == PLACE_TAIL_CALL
+                        ? term_missing(&place->reader->arena, "not known at a tail call")
+                        : result_register(place);
+    } else if (text_starts_with(word, "$arg") && text_to_u64(word + strlen("$arg"), &number) &&
+               number) {
+        if (!is_kernel)
+            return numbered_argument(place, number, out);
         struct symbol symbol;
         elf_addr address = {place->address};
         if (object_symbol_at(place->reader->object, address, &symbol) &&
@@ -80,7 +83,7 @@ static struct error *parse_word(const struct code_place *place, const char *word
             return error_new("%s is known only at the entry of a function that is not inlined; "
                              "name the variable instead",
                              word);
-        *out = term_special(&place->reader->arena, word);
+        out->term = term_special(&place->reader->arena, word);
     } else {
         struct nearest nearest = {.wanted = word};
         static const char *const words[] = {"$vars", "$params", "$retval", "$stack", "$comm"};
@@ -89,7 +92,7 @@ static struct error *parse_word(const struct code_place *place, const char *word
                 nearest_offer(&nearest, words[i]);
         return nearest_advise(
             &nearest, error_usage("%s cannot be used here", word),
-            "there are $vars, $params, $retval, $stack, $stackN, $comm and, in the kernel, $argN");
+            "there are $vars, $params, $retval, $stack, $stackN, $comm, and $argN from $arg1 on");
     }
     return NULL;
 }
@@ -113,7 +116,7 @@ static struct error *parse_operand(const struct code_place *place, const char *t
     if (*text == '@')
         return parse_address(place, text + 1, &out->term);
     if (*text == '$')
-        return parse_word(place, text, &out->term, &out->is_address);
+        return parse_word(place, text, out);
     if (*text == '\\' && parse_signed(text + 1, &end, &number) && !*end) {
         out->term = term_leaf(&place->reader->arena, TERM_CONSTANT, number);
         return NULL;
@@ -130,10 +133,10 @@ static struct error *parse_operand(const struct code_place *place, const char *t
     struct error *error = parse_operand(
         place, arena_strndup(&place->reader->arena, end + 1, strlen(end) - 2), depth + 1, &inner);
     if (!error)
-        *out = (struct raw_operand){term_with(&place->reader->arena, TERM_ADD,
-                                              raw_value(place, inner, 8),
-                                              *text == '-' ? -number : number),
-                                    true, is_user && object_is_kernel(place->reader->object)};
+        *out = (struct raw_operand){
+            term_with(&place->reader->arena, TERM_ADD, raw_value(place, inner, 8),
+                      *text == '-' ? -number : number),
+            .is_address = true, .is_user = is_user && object_is_kernel(place->reader->object)};
     return error;
 }
 

@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/intern.h"
 #include "symbols/dwarf/encoding.h"
+#include "symbols/elf/notes.h"
 
 struct build_id build_id_from_bytes(const uint8_t *bytes, size_t size)
 {
@@ -33,16 +34,10 @@ char *build_id_path(const char *root, const char *folder, const struct build_id 
 const uint8_t *build_id_from_notes(struct bytes notes, bool swap, struct build_id *out)
 {
     struct cursor cursor = cursor_into(notes, 0, swap);
-    while (!cursor.failed) {
-        uint64_t name_size = cursor_u32(&cursor), size = cursor_u32(&cursor);
-        uint32_t type = cursor_u32(&cursor);
-        const uint8_t *name = cursor_take(&cursor, roundup(name_size, 4), 1);
-        const uint8_t *id = cursor_take(&cursor, size, 1);
-        if (name && id && type == NT_GNU_BUILD_ID && name_size == 4 && !memcmp(name, "GNU", 4)) {
-            *out = build_id_from_bytes(id, size);
-            return id;
+    for (struct elf_note note; elf_note_next(&cursor, &note);)
+        if (elf_note_is(&note, "GNU", NT_GNU_BUILD_ID)) {
+            *out = build_id_from_bytes(note.contents.data, note.contents.size);
+            return note.contents.data;
         }
-        cursor_take(&cursor, -size % 4, 1);
-    }
     return NULL;
 }

@@ -83,12 +83,22 @@ static void filter(struct search_view *self)
     list_set_count(&self->list, self->found.count);
 }
 
+static bool is_marker(const struct found *found)
+{
+    return !found->is_file && text_starts_with(found->name, "sdt_") && !strstr(found->name, "::") &&
+           strchr(found->name, ':');
+}
+
 static void open_current(struct search_view *self)
 {
     self->opens_when_loaded = !self->catalogue;
     if (!self->found.count)
         return;
     const struct found *found = &self->found.items[self->list.cursor];
+    if (is_marker(found))
+        return picker_open_for_search(self->view.browser, self->search,
+                                      &(struct code_position){.object = found->object},
+                                      found->name);
     AUTO_FREE struct buf range = {0};
     probe_point_print(&(struct probe_point){.function = found->is_file ? NULL : found->name,
                                             .file = found->is_file ? found->name : NULL},
@@ -141,7 +151,10 @@ static void draw_found(void *owner, size_t row, struct pen *pen)
 {
     const struct search_view *self = owner;
     const struct found *found = &self->found.items[row];
-    pen_text(pen, SET_DIM, found->is_file ? " file      " : " function  ");
+    pen_text(pen, SET_DIM,
+             found->is_file     ? " file      "
+             : is_marker(found) ? " marker    "
+                                : " function  ");
     pen_matched(pen, SET_NORMAL, found->is_file ? path_base_name(found->name) : found->name,
                 buf_text(&self->field.text));
     if (found->is_file)

@@ -209,19 +209,20 @@ static void place_site(const struct tracer *tracer, struct traced_process *proce
     }
 }
 
-static void place_all(const struct tracer *tracer, struct traced_process *process)
+static void place_all(struct tracer *tracer, pid_t pid, struct traced_process *process)
 {
     process->placed.count = 0;
     process->has_sites = process->is_blind = false;
     for (size_t i = 0; i < tracer->sites.count; i++)
         place_site(tracer, process, i);
+    semaphores_update(tracer, pid, process);
 }
 
 void breakpoints_follow(struct tracer *tracer, pid_t pid)
 {
     if (!tracer->sites.count)
         return;
-    place_all(tracer, tracer_process(tracer, pid));
+    place_all(tracer, pid, tracer_process(tracer, pid));
     settle(tracer, pid, vec_any(site, &tracer->sites, site->mode == TRAP_ARMED));
     tracer->arming.due = 0;
 }
@@ -229,15 +230,18 @@ void breakpoints_follow(struct tracer *tracer, pid_t pid)
 void breakpoints_add(struct tracer *tracer, struct tracer_site site)
 {
     vec_push(&tracer->sites, {.site = site});
-    map_each (slot, &tracer->processes)
+    map_each (slot, &tracer->processes) {
         place_site(tracer, &slot->value, tracer->sites.count - 1);
+        if (site.semaphore)
+            semaphores_update(tracer, slot->key, &slot->value);
+    }
 }
 
 static void remove_gone(struct tracer *tracer)
 {
     vec_keep_if(site, &tracer->sites, site->mode != TRAP_GONE);
     map_each (slot, &tracer->processes)
-        place_all(tracer, &slot->value);
+        place_all(tracer, slot->key, &slot->value);
     settle(tracer, 0, vec_any(site, &tracer->sites, site->mode == TRAP_ARMED));
 }
 
@@ -278,6 +282,8 @@ static bool ask_to_arm(pid_t tid, struct traced_thread *thread)
 /* Looks for what no stop tells of. */
 static void review(struct tracer *tracer)
 {
+    map_each (slot, &tracer->processes)
+        semaphores_update(tracer, slot->key, &slot->value);
     map_each (slot, &tracer->threads) {
         struct traced_thread *thread = &slot->value;
         const struct traced_process *process = tracer_process(tracer, thread->pid);

@@ -192,6 +192,7 @@ static void forget_process(struct tracer *tracer, pid_t pid)
         return;
     mappings_forget(&process->mappings);
     vec_free(&process->placed);
+    vec_free(&process->raised);
     traced_processes_remove(&tracer->processes, pid);
 }
 
@@ -209,8 +210,10 @@ static struct traced_thread *on_birth(struct tracer *tracer, pid_t tid)
                                          .tid = tid,
                                          .task = {.parent_pid = parent, .parent_tid = parent}});
     tell_name(tracer, tid, thread, false);
-    if (thread->pid == tid && tracer->clients[CLIENT_PROBER].has_joined)
+    if (thread->pid == tid && tracer->clients[CLIENT_PROBER].has_joined) {
+        semaphores_inherit(tracer, tid, parent);
         threads_read_mappings(tracer, tid, tid);
+    }
     return thread;
 }
 

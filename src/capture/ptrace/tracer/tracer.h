@@ -70,13 +70,20 @@ struct placed_site {
     size_t index; /* among the tracer's sites */
 };
 
+struct semaphore {
+    uint64_t address, inode;
+};
+
+typedef VEC(struct semaphore) semaphore_vec;
+
 enum trap_action { SIGTRAP_DEFAULT, SIGTRAP_CAUGHT, SIGTRAP_IGNORED };
 
 struct traced_process {
     struct known_mappings mappings;
     VEC(struct placed_site) placed;
-    bool has_sites; /* other than the loader's */
-    bool is_blind;  /* the loader's found no register */
+    semaphore_vec raised; /* by us */
+    bool has_sites;       /* other than the loader's */
+    bool is_blind;        /* the loader's found no register */
     enum trap_action action;
     uint64_t action_read_at; /* 0 if it may have changed since */
     bool was_hit;            /* since then */
@@ -199,6 +206,13 @@ void breakpoints_take_hit(struct tracer *tracer, pid_t tid, struct traced_thread
                           const struct tracee_state *state);
 void breakpoints_report_losses(struct tracer *tracer);
 
+/* semaphores.c: the counts that tell a program that its USDT markers are watched. */
+
+/* Raises those of the process's placed sites, and lowers the others that we have raised. */
+void semaphores_update(struct tracer *tracer, pid_t pid, struct traced_process *process);
+/* For a new process, which has a copy of its parent's memory. */
+void semaphores_inherit(struct tracer *tracer, pid_t pid, pid_t parent);
+
 /* trap_signal.c: keeping our SIGTRAPs from changing what the program has set for that signal. */
 
 /* Whether a stopped thread can be armed. If not, `barred_at` is set. */
@@ -208,7 +222,7 @@ bool trap_signal_allows_again(struct tracer *tracer, pid_t tid, struct traced_th
 /* Undoes what a hit has done to the thread's signal mask. */
 void trap_signal_mend(struct tracer *tracer, pid_t tid, struct traced_thread *thread);
 
-enum trap_warning { WARNING_BARRED, WARNING_HANDLER, WARNING_REGISTERS };
+enum trap_warning { WARNING_BARRED, WARNING_HANDLER, WARNING_REGISTERS, WARNING_SEMAPHORE };
 
 /* Whether the process has yet to have this warning, which it then must get. */
 static inline bool tracer_is_new_warning(struct traced_process *process, enum trap_warning warning)
