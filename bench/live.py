@@ -118,8 +118,30 @@ def idle_target(setting: Setting) -> None:
         report("idle target: terminal output", [screen.drain(4) / 4], "bytes/s", 100, 0)
 
 
+def process_list(setting: Setting) -> None:
+    sleepers = [subprocess.Popen(["sleep", "120"]) for _ in range(2000)]
+    try:
+        with Screen([setting.hotline, "--", "sleep", "120"]) as screen:
+            opened = []
+            for _ in range(setting.runs):
+                screen.drain(0.5)
+                start = screen.send("P")
+                opened.append(1000 * (screen.wait_for(r"iB +(yes|no)? ") - start))
+                screen.press("q")
+            screen.send("P")
+            screen.drain(2)
+            cpu = [cpu_percent(screen, 4) for _ in range(3)]
+    finally:
+        for sleeper in sleepers:
+            sleeper.kill()
+            sleeper.wait()
+    report("the list of 2,000 processes appears", opened, "ms", 100, 0)
+    report("hotline's CPU with that list open", cpu, "%", 2)
+
+
 def live(setting: Setting) -> None:
     table("Live", "work", "measured", "target")
     busy_target(setting)
     python_target(setting)
     idle_target(setting)
+    process_list(setting)

@@ -14,7 +14,8 @@
 
 static struct error *make(struct buf *text, int code, bool is_usage)
 {
-    struct error *error = NEW(struct error, buf_take(text), code, is_usage);
+    struct error *error =
+        NEW(struct error, .message = buf_take(text), .code = code, .is_usage = is_usage);
     return error;
 }
 
@@ -51,7 +52,9 @@ struct error *error_wrap(struct error *error, const char *format, ...)
 {
     struct buf text = {0};
     ADD_FORMATTED(&text, format);
-    buf_printf(&text, ": %s", error->message);
+    buf_puts(&text, ": ");
+    error->lead += error->lead ? text.length : 0;
+    buf_puts(&text, error->message);
     return reword(error, &text);
 }
 
@@ -61,6 +64,29 @@ struct error *error_advise(struct error *error, const char *format, ...)
     buf_printf(&text, "%s; ", error->message);
     ADD_FORMATTED(&text, format);
     return reword(error, &text);
+}
+
+struct error *error_lead(struct error *error, const char *format, ...)
+{
+    struct buf text = {0};
+    const char *others = error->lead ? error->message + error->lead : NULL;
+    if (others)
+        buf_add(&text, error->message, error->lead);
+    else
+        buf_printf(&text, "%s; ", error->message);
+    error->lead = text.length;
+    ADD_FORMATTED(&text, format);
+    if (others)
+        buf_printf(&text, "; or %s", others);
+    return reword(error, &text);
+}
+
+char *error_text(const struct error *error)
+{
+    if (!error->lead)
+        return xstrdup(error->message);
+    return xasprintf("%s\n  (%.*s)", error->message + error->lead,
+                     (int)(error->lead - strlen("; ")), error->message);
 }
 
 void error_free(struct error *error)

@@ -11,6 +11,7 @@
 struct error {
     char *message; /* may quote outside text, so it is made safe where it is shown */
     int code;      /* the errno behind it, or 0 */
+    size_t lead;   /* where the steps of error_lead() start in it, or 0 */
     bool is_usage; /* the user asked wrongly, as opposed to the work failing */
 };
 
@@ -22,5 +23,11 @@ struct error *error_errno(int code, const char *format, ...) ERROR_MAKER(2, 3);
 /* These two change and return `error`: "CONTEXT: MESSAGE" and "MESSAGE; ADVICE". */
 struct error *error_wrap(struct error *error, const char *format, ...) ERROR_MAKER(2, 3);
 struct error *error_advise(struct error *error, const char *format, ...) ERROR_MAKER(2, 3);
+
+/* As error_advise(), for a step that the user must take to get any further, ahead of any such that
+ * it has. */
+struct error *error_lead(struct error *error, const char *format, ...) ERROR_MAKER(2, 3);
+/* The message for a user, with those steps first, on a line of their own. The caller frees it. */
+char *error_text(const struct error *error);
 
 void error_free(struct error *error);

@@ -97,6 +97,27 @@ size_t text_width(const char *text)
     return width;
 }
 
+size_t wrap_line(const char *text, int width, const char **rest)
+{
+    const char *at = text, *space = NULL, *before_quote = NULL;
+    for (int used = 0; *at && *at != '\n';) {
+        const char *next = at;
+        if (*at == ' ' && at > text)
+            space = at;
+        if (*at == '\'')
+            before_quote = space == at - 1 && strchr(at + 1, '\'') ? space : NULL;
+        used += text_character_width(text_safe_character(text_decode(&next)));
+        if (used > width && at > text) {
+            space = before_quote ?: space;
+            *rest = space ? space + 1 : at;
+            return (space ?: at) - text;
+        }
+        at = next;
+    }
+    *rest = at + (*at == '\n');
+    return at - text;
+}
+
 void text_add_shell_word(struct buf *out, const char *text)
 {
     static const char plain[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"

@@ -23,6 +23,9 @@ int text_character_width(uint32_t character);
 void text_add_safe(struct buf *out, const char *text);
 /* The columns that text_add_safe()'s result fills. */
 size_t text_width(const char *text);
+/* The length of the first line of `text` when it is wrapped at spaces; `rest` gets where the next
+ * one starts. A command in quotes stays on one line if it can, so that it can be copied. */
+size_t wrap_line(const char *text, int width, const char **rest);
 /* Appends `text` as one word for a POSIX shell, quoted only if it must be. */
 void text_add_shell_word(struct buf *out, const char *text);
 /* Appends 1234567 as "1,234,567". */

@@ -16,6 +16,7 @@ enum key_scope {
     IN_ANNOTATION = 1 << 3,
     IN_PICKER = 1 << 4,
     IN_PROBES = 1 << 5,
+    IN_PROCESSES = 1 << 8,
     IN_PROFILE = IN_ROWS | IN_FLAME,
 };
 
@@ -63,6 +64,10 @@ enum key_scope {
     X(ACT_OWN_CODE, "own-code", IN_ALL, "O",                                                       \
       "Charge library code to the lines of yours that call it")                                    \
     X(ACT_THREADS, "threads", IN_ALL, "T", "List processes and threads")                           \
+    X(ACT_PROCESSES, "processes", IN_ALL, "P", "List the machine's processes, to watch another")   \
+    X(ACT_CHILDREN, "children", IN_ALL, "F",                                                       \
+      "Start again with the child processes that already ran")                                     \
+    X(ACT_GROWTH, "growth", IN_ALL, "M", "Show which lines touch new memory, or go back")          \
     X(ACT_BASELINE, "baseline", IN_ALL, "B", "Take a baseline to compare with, or drop it")        \
     X(ACT_ABSOLUTE, "absolute", IN_ALL, "A", "Compare with the baseline by time or by share")      \
     X(ACT_WRITE, "write", IN_ALL, "W", "Write to a file")                                          \
@@ -81,7 +86,7 @@ enum key_scope {
     X(ACT_UNFOLD_ALL, "unfold-all", IN_ROWS, "E", "Unfold everything")                             \
     X(ACT_FOLD_ALL, "fold-all", IN_PROFILE, "C", "Fold everything; show the whole flame")          \
     X(ACT_REVERSE, "reverse", IN_PROFILE, "r", "Callers or callees")                               \
-    X(ACT_ORDER, "order", IN_ROWS, "o", "Order by self or total")                                  \
+    X(ACT_ORDER, "order", IN_ROWS | IN_PROCESSES, "o", "Order by self or total")                   \
     X(ACT_GROUP, "group", IN_ROWS, "s", "Group by function, line, file, object, thread or CPU")    \
     X(ACT_RECURSION, "recursion", IN_PROFILE, "R", "Fold direct recursion")                        \
     X(ACT_START_UP, "start-up", IN_PROFILE, "S", "Show or fold the frames that start a thread")    \
@@ -90,8 +95,12 @@ enum key_scope {
     X(ACT_ZOOM_THREAD, "zoom-thread", IN_PROFILE, "t", "Zoom to this row's busiest thread")        \
     X(ACT_ZOOM_KERNEL, "zoom-kernel", IN_PROFILE, "K", "Zoom to the kernel")
 
+#define PROCESSES_ACTIONS(X)                                                                       \
+    X(ACT_PROCESS_TREE, "process-tree", IN_PROCESSES, "t", "A tree or a flat list")
+
 #define ACTIONS(X)                                                                                 \
-    ANNOTATION_ACTIONS(X) PICKER_ACTIONS(X) PROBES_ACTIONS(X) PROFILE_ACTIONS(X) COMMON_ACTIONS(X)
+    ANNOTATION_ACTIONS(X)                                                                          \
+    PICKER_ACTIONS(X) PROBES_ACTIONS(X) PROFILE_ACTIONS(X) PROCESSES_ACTIONS(X) COMMON_ACTIONS(X)
 
 #define ACTION_ID(id, ...) id,
 enum action { ACTIONS(ACTION_ID) ACT_COUNT };

@@ -7,6 +7,13 @@
 
 struct browser;
 
+/* A change of target, which ends this browser and leads to the next. */
+struct attachment_request {
+    bool is_made;
+    pid_t pid;      /* 0 for the same target, with the processes that descend from it */
+    bool may_trace; /* the user has agreed to ptrace */
+};
+
 /* Everything is borrowed until browser_run() returns. Only `config` must be set. */
 struct browser_options {
     const struct config *config;  /* the theme and key bindings; its mistakes are shown */
@@ -24,6 +31,7 @@ struct browser_options {
     /* Opens the first views, such as the probe picker. A failure ends the browser. */
     struct error *(*start)(struct browser *browser, void *argument);
     void *start_argument;
+    struct attachment_request *attachment; /* NULL unless the caller can change targets */
     /* There is no profile to browse: no numbered views, and closing the last view quits. */
     bool is_standalone;
 };
@@ -35,6 +43,10 @@ MUST_CHECK struct error *browser_check_terminal(void);
  * command of the session terminated. The session may have no source and no samples. */
 MUST_CHECK struct error *browser_run(struct session *session,
                                      const struct browser_options *options);
+
+/* For `start`: opens the list of processes, and shows and frees the error, if there is one, that
+ * the last attempt to attach met. */
+MUST_CHECK struct error *browser_list_processes(struct browser *browser, void *failure);
 
 /* The signal that ended the browser; 0 if the user did, or if it has not run. */
 int browser_ending_signal(void);

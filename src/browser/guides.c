@@ -87,3 +87,11 @@ const struct guide annotation_guide = {
 
 const struct guide picker_guide = {"Variables", "The variables that can be read at this place.",
                                    KEYS({ACT_SELECT, "Watch the variables that are ticked"})};
+
+const struct guide processes_guide = {
+    "Processes",
+    "The processes that you may watch, busiest first. Debug says whether the program has the debug "
+    "data for source lines and variables; build it with -g for that. To start a program instead, "
+    "run: hotline -- COMMAND",
+    KEYS({ACT_SELECT, "Watch this process"}, {ACT_SEARCH, "Filter by command line or process id"},
+         {ACT_ORDER, "Order by CPU, memory, process id or command"})};

@@ -149,6 +149,11 @@ static void take_from_source(struct feed *feed, struct record *record)
 {
     if (record->kind == RECORD_SAMPLE && bursts_cover(&feed->bursts, record->time))
         return;
+    if (record->event & ADDED_EVENT) {
+        record->event &= ~ADDED_EVENT;
+        take_record(feed, record, &feed->source->info.events.items[0].attr, false);
+        return;
+    }
     if (feed->ledger)
         ledger_add(feed->ledger, record);
     const struct perf_event_attr *attr = &feed->source->info.events.items[record->event].attr;

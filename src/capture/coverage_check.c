@@ -201,6 +201,12 @@ static struct source_progress progress(struct source *source)
     return inner->ops->progress(inner);
 }
 
+static struct error *add_event(struct source *source, const struct added_event *event)
+{
+    struct source *inner = ((struct checked_source *)source)->inner;
+    return inner->ops->add_event(inner, event);
+}
+
 static void close_source(struct source *source)
 {
     struct checked_source *self = (struct checked_source *)source;
@@ -212,8 +218,11 @@ static void close_source(struct source *source)
 
 struct source *coverage_check(struct source *inner, const struct scope *scope)
 {
-    static const struct source_ops ops = {
-        .next = next, .stop = stop, .progress = progress, .close = close_source};
+    static const struct source_ops ops = {.next = next,
+                                          .stop = stop,
+                                          .progress = progress,
+                                          .close = close_source,
+                                          .add_event = add_event};
     uint32_t event = source_time_event(&inner->info);
     if (scope_is_system_wide(scope) || event == inner->info.events.count)
         return inner;

@@ -47,7 +47,7 @@ static struct error *open_sampler(struct target *target, const struct sampling_o
         return refusal;
     }
     if (!target_may_be_traced(target))
-        return error_advise(refusal, "or try --sampler ptrace, which briefly stops its threads");
+        return error_lead(refusal, "add --sampler ptrace, which briefly stops its threads");
     error = ptrace_source_open(target, options, out);
     if (error)
         error_wrap(error, "%s.\nThe ptrace sampler failed too", refusal->message);
@@ -63,6 +63,21 @@ static bool may_read_threads(const struct scope *scope)
     AUTO_FREE struct buf text = {0};
     const pid_vec *ids = scope->pids.count ? &scope->pids : &scope->tids;
     return vec_any(id, ids, procfs_read(&text, "/proc/%d/syscall", *id));
+}
+
+static void note_left_out(struct left_out left, note_vec *notes)
+{
+    if (left.own)
+        notes_add(notes, "children-left-out", NULL, "add --tree",
+                  left.own == 1 ? "%u child process already ran, and is not sampled"
+                                : "%u child processes already ran, and are not sampled",
+                  left.own);
+    if (left.foreign)
+        notes_add(notes, "foreign-children", NULL, "run with sudo and --tree",
+                  left.foreign == 1
+                      ? "%u child process belongs to another user, and is not sampled"
+                      : "%u child processes belong to another user, and are not sampled",
+                  left.foreign);
 }
 
 struct error *live_open(struct target *target, const struct sampling_options *options,
@@ -82,6 +97,7 @@ struct error *live_open(struct target *target, const struct sampling_options *op
     if (error)
         return error;
     *out = coverage_check(*out, target_scope(target));
+    note_left_out(target_left_out(target), &(*out)->notes);
     struct source_info *info = &(*out)->info;
     info->arch = ARCH_HOST;
     info->is_live = true;

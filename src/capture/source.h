@@ -7,6 +7,8 @@
 #include "capture/events/generic_events.h"
 #include "capture/record.h"
 
+struct scope;
+
 struct source_event {
     const char *name; /* interned, without modifiers: "cpu-clock", "sched:sched_switch" */
     struct perf_event_attr attr;
@@ -54,6 +56,16 @@ struct source_tally {
     uint64_t at_exits; /* the most that tasks can have taken with them, unsampled, as they ended */
 };
 
+/* Marks the event of a sample as the number that an added event was given. */
+#define ADDED_EVENT (UINT32_C(1) << 30)
+
+/* A software event that joins a live source under way. Its samples are like the first event's. */
+struct added_event {
+    uint64_t config;
+    uint32_t number;
+    const struct scope *scope;
+};
+
 struct source {
     const struct source_ops *ops;
     struct source_info info;
@@ -76,6 +88,8 @@ struct source_ops {
     void (*close)(struct source *source);
     /* NULL for a source that does not count. Any thread. */
     struct source_tally (*tally)(struct source *source);
+    /* Only for the perf sampler, and once. Waits for the reading thread; any other thread. */
+    struct error *(*add_event)(struct source *source, const struct added_event *event);
 };
 
 /* For close(): frees what every source has. */

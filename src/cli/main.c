@@ -152,7 +152,8 @@ int main(int argc, char **argv)
     int status = STATUS_DONE;
     struct error *error = dispatch(argv + (argc > 0), &status);
     if (error && error->code != EPIPE) {
-        cli_warn("%s", error->message);
+        AUTO_FREE char *text = error_text(error);
+        cli_warn("%s", text);
         status = error->is_usage ? STATUS_USAGE : STATUS_FAILED;
     }
     if (browser_ending_signal())

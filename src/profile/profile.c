@@ -67,7 +67,7 @@ uint32_t profile_add_event(struct profile *profile, const char *name, bool sampl
     return event;
 }
 
-uint32_t profile_add_watch_event(struct profile *profile, const char *name)
+uint32_t profile_add_unlisted_event(struct profile *profile, const char *name)
 {
     vec_push(&profile->events, (struct profile_event){.name = intern(name)});
     return *vec_push(&profile->store->input_events, (uint32_t)profile->events.count - 1);

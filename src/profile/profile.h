@@ -88,8 +88,8 @@ void profile_free(struct profile *profile);
 /* Batches that follow come from a new feed, whose source has these events. */
 void profile_begin_input(struct profile *profile, const struct source_info *info);
 void profile_add_batch(struct profile *profile, const struct batch *batch);
-/* A new event for a watch's hits, which has the same number in a live feed's batches. */
-uint32_t profile_add_watch_event(struct profile *profile, const char *name);
+/* A new event, as for a watch's hits, which has the same number in a live feed's batches. */
+uint32_t profile_add_unlisted_event(struct profile *profile, const char *name);
 /* What the numbers in the batches so far stand for. */
 uint32_t profile_input_event(const struct profile *profile, uint32_t event);
 const struct context *profile_input_context(const struct profile *profile, uint32_t context);

@@ -9,7 +9,16 @@
 const struct unit_info unit_infos[] = {
     [UNIT_COUNT] = {"count", "events", false},
     [UNIT_NANOSECONDS] = {"nanoseconds", "time", true},
+    [UNIT_BYTES] = {"bytes", "size", true},
 };
+
+static void add_bytes(struct buf *out, double amount, bool is_full)
+{
+    const char *prefix = "KMGTPE";
+    for (amount /= 1024; amount >= 999.5 && prefix[1]; amount /= 1024)
+        prefix++;
+    buf_printf(out, is_full ? "%.*f %ciB" : "%.*f%c", amount < 9.95, amount, *prefix);
+}
 
 static void add_full(struct buf *out, double amount, enum unit unit)
 {
@@ -41,7 +50,9 @@ struct figure figure_of_amount(double amount, enum unit unit, enum amount_style 
 {
     AUTO_FREE struct buf text = {0};
     struct figure figure;
-    if (style == AMOUNT_FULL)
+    if (unit == UNIT_BYTES)
+        add_bytes(&text, amount, style == AMOUNT_FULL);
+    else if (style == AMOUNT_FULL)
         add_full(&text, amount, unit);
     else
         add_short(&text, amount, unit, style == AMOUNT_ROUGH);

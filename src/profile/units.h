@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-enum unit { UNIT_COUNT, UNIT_NANOSECONDS };
+enum unit { UNIT_COUNT, UNIT_NANOSECONDS, UNIT_BYTES };
 
 struct unit_info {
     const char *name;     /* as pprof spells it */

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/intern.h"
 #include "base/thread.h"
+#include "capture/clocks.h"
 #include "capture/perfdata/reader.h"
 #include "capture/perfdata/scratch.h"
 #include "session/elapsed.h"
@@ -114,6 +115,11 @@ struct error *session_sample(struct session *session, const struct sampling_opti
                                      .queues = {session->queue, session->observations},
                                      .observer = session->observer});
     return NULL;
+}
+
+uint64_t session_start_since_boot(const struct session *session)
+{
+    return clock_read(CLOCK_BOOTTIME) - (clock_now() - session->started);
 }
 
 struct error *session_release(struct session *session)

@@ -57,6 +57,10 @@ struct session {
     bool observes_from_start;
     struct prober *_Atomic prober; /* the warden reads it */
     struct warden *warden;
+    struct {
+        uint32_t event; /* 0 until it is first asked for */
+        bool is_starting, is_sampled;
+    } growth;
     hit_vec hits;
     uint64_t hits_since;            /* when the oldest of those came */
     const struct session *original; /* whose objects a replay borrows */
@@ -119,6 +123,8 @@ void session_stop(struct session *session);
 MUST_CHECK struct error *session_take_error(struct session *session);
 /* It has ended, and every name is final. */
 bool session_is_complete(const struct session *session);
+/* When it started, as a time since boot. */
+uint64_t session_start_since_boot(const struct session *session);
 /* Of the source that is being read. */
 struct source_progress session_progress(const struct session *session);
 

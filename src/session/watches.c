@@ -1,7 +1,6 @@
 #include "session/watches.h"
 
 #include "base/clock.h"
-#include "capture/clocks.h"
 #include "probe/watch/prober.h"
 
 /* Hits wait this long, so that those which turn out to open a burst can be marked as sampled. */
@@ -18,17 +17,17 @@ struct watch *session_add_watch(struct session *session, probe_vec probes,
                                 bool all_hits)
 {
     if (!session->prober)
-        session->prober = prober_new(&(struct prober_options){
-            .target = session->target,
-            .children_since = clock_read(CLOCK_BOOTTIME) - (clock_now() - session->started),
-            .objects = session->objects,
-            .queue = session->queue,
-            .all_hits = session->options.all_hits,
-            .wants_stacks = !session->only_hits});
+        session->prober =
+            prober_new(&(struct prober_options){.target = session->target,
+                                                .children_since = session_start_since_boot(session),
+                                                .objects = session->objects,
+                                                .queue = session->queue,
+                                                .all_hits = session->options.all_hits,
+                                                .wants_stacks = !session->only_hits});
     struct watch *watch =
         NEW(struct watch, .probes = probes, .condition = condition, .backends = backends,
             .all_hits = all_hits,
-            .event = profile_add_watch_event(session->profile, probes.items[0]->name),
+            .event = profile_add_unlisted_event(session->profile, probes.items[0]->name),
             .status.rate = -1);
     prober_adopt(session->prober, watch);
     return *vec_push(&session->watches, watch);

@@ -74,6 +74,9 @@ struct object *object_store_get(struct object_store *store, const struct object_
 MUST_CHECK struct error *object_store_open(struct object_store *store, const char *path,
                                            struct object **out);
 
+/* Whether the program at `path` has DWARF, in itself or in a file on this machine. Blocks. */
+bool program_has_debug_data(const char *path, const struct symbol_options *options);
+
 static inline bool object_is_kernel(const struct object *object)
 {
     return object->kind == OBJECT_KERNEL || object->kind == OBJECT_MODULE;

@@ -98,24 +98,6 @@ struct canvas canvas_box(struct canvas canvas, const char *title)
     return canvas_part(canvas, 2, 1, canvas.width - 4, canvas.height - 2);
 }
 
-size_t wrap_line(const char *text, int width, const char **rest)
-{
-    const char *at = text, *space = NULL;
-    for (int used = 0; *at && *at != '\n';) {
-        const char *next = at;
-        if (*at == ' ' && at > text)
-            space = at;
-        used += text_character_width(text_safe_character(text_decode(&next)));
-        if (used > width && at > text) {
-            *rest = space ? space + 1 : at;
-            return (space ? space : at) - text;
-        }
-        at = next;
-    }
-    *rest = at + (*at == '\n');
-    return at - text;
-}
-
 int canvas_paragraph(struct canvas canvas, enum colour_set set, const char *text)
 {
     int rows = 0;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/search.h"
+#include "base/text.h"
 #include "base/vec.h"
 #include "theme/theme.h"
 
@@ -49,8 +50,6 @@ struct canvas canvas_box(struct canvas canvas, const char *title);
 /* Text wrapped at spaces and newlines, from the top. Returns the rows that all of it needs. */
 int canvas_paragraph(struct canvas canvas, enum colour_set set, const char *text);
 int paragraph_height(const char *text, int width);
-/* The length of the first wrapped line of `text`; `rest` gets where the next one starts. */
-size_t wrap_line(const char *text, int width, const char **rest);
 /* A wrapped message in the middle of an otherwise empty view. */
 void canvas_notice(struct canvas canvas, enum colour_set set, const char *text);
 

@@ -34,7 +34,7 @@ struct zoom {
 struct query {
     VEC(struct zoom) zooms; /* oldest first, one of each kind */
     struct arena lists;
-    uint32_t event;
+    uint32_t event, event_before_growth;
     bool has_chosen_event, no_inline, own_code, is_whole_run;
     uint64_t frozen_at;
 

@@ -1,8 +1,10 @@
 /* The actions that mean the same in every view. */
 #include "base/clock.h"
 #include "base/text.h"
+#include "browser/query/growth.h"
 #include "browser/shell/shell.h"
 #include "browser/views/views.h"
+#include "browser/widgets/attaching.h"
 #include "browser/widgets/dialogs.h"
 
 void shell_apply_theme(struct shell *shell)
@@ -101,6 +103,8 @@ static void zero(struct shell *shell)
     struct browser *browser = &shell->browser;
     if (shell->query.baseline_taken)
         shell->query.baseline_taken = clock_now();
+    else if (growth_is_shown(browser))
+        profile_zero(browser->session->profile, browser->filter.event, browser->filter.event + 1);
     else
         profile_zero(browser->session->profile, 0, browser->session->profile->listed_events);
     shell->query.has_own_baseline = shell->query.baseline_taken;
@@ -221,6 +225,15 @@ static bool act_on_profile(struct shell *shell, enum action action)
         return true;
     case ACT_THREADS:
         threads_open(browser);
+        return true;
+    case ACT_PROCESSES:
+        processes_open(browser);
+        return true;
+    case ACT_CHILDREN:
+        attach_to_children(browser);
+        return true;
+    case ACT_GROWTH:
+        growth_toggle(shell_top(shell));
         return true;
     case ACT_BASELINE:
         toggle_baseline(shell);

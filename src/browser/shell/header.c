@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "browser/query/growth.h"
 #include "browser/shell/shell.h"
 #include "browser/widgets/figures.h"
 
@@ -12,7 +13,7 @@ enum {
 };
 
 /* In the order shown. */
-enum fact { NAME, TITLE, EVENT, RATE, SAMPLER, STATE, SAMPLES, CPU, TROUBLE, FACTS };
+enum fact { NAME, TITLE, EVENT, RATE, SAMPLER, STATE, SAMPLES, CPU, MEMORY, TROUBLE, FACTS };
 
 struct facts {
     struct buf texts[FACTS];
@@ -89,11 +90,11 @@ static void gather_facts(const struct shell *shell, struct facts *facts)
         facts->sets[fact] = SET_HEADER;
     buf_puts(&texts[NAME], "hotline");
     buf_puts(&texts[TITLE], session->title);
-    if (browser->filter.event >= profile->listed_events)
+    if (browser->filter.event >= profile->events.count)
         return;
     const struct profile_event *event = &profile->events.items[browser->filter.event];
     buf_puts(&texts[EVENT], event->name);
-    if (profile->listed_events > 1)
+    if (profile->listed_events > 1 && !growth_is_shown(browser))
         buf_printf(&texts[EVENT], " (%u/%u)", browser->filter.event + 1, profile->listed_events);
     if (session->target) {
         uint64_t frequency = session_progress(session).frequency;
@@ -110,6 +111,11 @@ static void gather_facts(const struct shell *shell, struct facts *facts)
         double percent = round(100 * shell->activity.cpus_busy);
         /* Padded, since it keeps crossing 100 and what follows it should not move. */
         buf_printf(&texts[CPU], "CPU %.0f%%%s", percent, percent < 100 ? " " : "");
+        if (shell->activity.resident)
+            buf_printf(
+                &texts[MEMORY], "RSS %s%s",
+                figure_of_amount((double)shell->activity.resident, UNIT_BYTES, AMOUNT_FULL).text,
+                shell->activity.growth > 0 ? " ↑" : "");
     }
     facts->sets[TROUBLE] = SET_MATCH;
     if (shell->query.health.unsampled > 0) {
@@ -131,7 +137,7 @@ static int fact_width(const struct facts *facts, enum fact fact)
 /* Drops the least useful facts until the rest fit, and returns how wide the title may be. */
 static int fit_facts(struct facts *facts, int room)
 {
-    static const enum fact expendable[] = {NAME, RATE, EVENT, SAMPLES, CPU, SAMPLER};
+    static const enum fact expendable[] = {NAME, RATE, EVENT, CPU, SAMPLES, MEMORY, SAMPLER};
     int title = fact_width(facts, TITLE), others = -title;
     for (enum fact fact = 0; fact < FACTS; fact++)
         others += fact_width(facts, fact);
@@ -278,6 +284,46 @@ bool shell_describe_waiting(const struct shell *shell, struct buf *out)
     return true;
 }
 
+/* A line about the target, with the key that follows it up unless that is ACT_COUNT. */
+static void draw_notice(const struct browser *browser, struct canvas *canvas, const char *text,
+                        enum action action, const char *offer)
+{
+    struct pen pen = canvas_pen(canvas_take_bottom(canvas, 1), 0);
+    pen_printf(&pen, SET_WARNING, " %s", text);
+    if (action == ACT_COUNT || !*keymap_key_name(&browser->keymap, action))
+        return;
+    int from = pen.x += GAP;
+    pen_text(&pen, SET_HINT_KEY, keymap_key_name(&browser->keymap, action));
+    pen_printf(&pen, SET_HINT, " %s", offer);
+    pen_mark_action(&pen, from, action);
+}
+
+/* What comes and goes by itself stands at the bottom, so that the rows do not jump. */
+static void draw_notices(const struct shell *shell, struct canvas *canvas)
+{
+    const struct browser *browser = &shell->browser;
+    uint32_t children = query_is_live(browser) ? target_left_out(browser->session->target).own : 0;
+    AUTO_FREE struct buf text = {0};
+    if (loading_session(browser)) {
+        draw_progress(shell, loading_session(browser), canvas_take_bottom(canvas, 1));
+    } else if (growth_is_shown(browser)) {
+        draw_notice(browser, canvas, "Growth: where new pages of memory are first touched.",
+                    ACT_GROWTH, "goes back");
+    } else if (children) {
+        buf_printf(&text, "%u child process%s not sampled.", children,
+                   children == 1 ? " is" : "es are");
+        draw_notice(browser, canvas, text.data,
+                    browser->options->attachment ? ACT_CHILDREN : ACT_COUNT,
+                    children == 1 ? "takes it in" : "takes them in");
+    } else if (query_is_live(browser) && shell->activity.growth > 0) {
+        buf_printf(&text, "Memory is growing by %s a second.",
+                   figure_of_amount(shell->activity.growth, UNIT_BYTES, AMOUNT_FULL).text);
+        draw_notice(browser, canvas, text.data, ACT_GROWTH, "shows where");
+    } else if (shell_describe_waiting(shell, &text)) {
+        draw_notice(browser, canvas, text.data, ACT_COUNT, NULL);
+    }
+}
+
 void header_draw(struct shell *shell, struct canvas *canvas)
 {
     enum { ROWS_FOR_FACTS = 2, ROWS_FOR_TABS = 5, ROWS_FOR_ALL = 8 };
@@ -294,13 +340,5 @@ void header_draw(struct shell *shell, struct canvas *canvas)
     shell->tab_row = canvas_take_top(canvas, !browser->options->is_standalone);
     header_draw_tabs(shell);
     draw_filters(shell, canvas);
-
-    /* What comes and goes by itself stands at the bottom, so that the rows do not jump. */
-    AUTO_FREE struct buf waiting = {0};
-    if (loading_session(browser)) {
-        draw_progress(shell, loading_session(browser), canvas_take_bottom(canvas, 1));
-    } else if (shell_describe_waiting(shell, &waiting)) {
-        struct pen pen = canvas_pen(canvas_take_bottom(canvas, 1), 0);
-        pen_printf(&pen, SET_WARNING, " %s", waiting.data);
-    }
+    draw_notices(shell, canvas);
 }

@@ -13,6 +13,8 @@
 #include "base/thread.h"
 #include "browser/shell/shell.h"
 #include "browser/terminal/signals.h"
+#include "browser/views/views.h"
+#include "browser/widgets/attaching.h"
 #include "session/watches.h"
 
 #define MEASURE_INTERVAL NS_PER_SECOND
@@ -233,6 +235,13 @@ static void mention_mistakes(struct browser *browser)
     else if (mistakes->count)
         browser_complain(browser, error_new("%s (and %zu more; see Health)", mistakes->items[0],
                                             mistakes->count - 1));
+}
+
+struct error *browser_list_processes(struct browser *browser, void *failure)
+{
+    processes_open(browser);
+    attaching_explain(browser, failure);
+    return NULL;
 }
 
 static struct error *browse(struct shell *shell)

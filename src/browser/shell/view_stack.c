@@ -280,7 +280,8 @@ void browser_say(struct browser *browser, const char *format, ...)
 void browser_complain(struct browser *browser, struct error *error)
 {
     struct status *status = &browser->shell->status;
-    browser_say(browser, "%s", error->message);
+    AUTO_FREE char *text = error_text(error);
+    browser_say(browser, "%s", text);
     status->set = SET_ERROR;
     status->until += COMPLAINT_TIME;
     error_free(error);

@@ -16,5 +16,6 @@ PLACED_VIEWS(DECLARE_OPENER)
  */
 void help_open(struct view *view, bool can_steer);
 void threads_open(struct browser *browser);
+void processes_open(struct browser *browser);
 /* Asks for a format and a file, and writes the profile to it. */
 void write_open(struct view *owner);

@@ -66,7 +66,7 @@ static void annotate(struct view *view, const struct forest *forest, const struc
 {
     bool has_line = is_line(forest, branch);
     /* A path through the callers of a watch's hits means nothing among the samples. */
-    bool is_ours = forest_selection(forest)->event < view->browser->session->profile->listed_events;
+    bool is_ours = forest_selection(forest)->event == view->browser->filter.event;
     AUTO_FREE row_key_vec keys = {0};
     struct view_place place = {
         .function = branch->frame->function,

@@ -158,9 +158,10 @@ struct error *collector_add_variants(struct collector *collector, struct perf_ev
     return collector_add_to_thread(collector, attr, variants, tag, 0, out);
 }
 
-struct error *collector_add_to_thread(struct collector *collector, struct perf_event_attr *attr,
-                                      const struct event_variants *variants, uint32_t tag,
-                                      pid_t tid, struct counter **out)
+static struct error *add_counter(struct collector *collector, const struct scope *scope,
+                                 struct perf_event_attr *attr,
+                                 const struct event_variants *variants, uint32_t tag, pid_t tid,
+                                 struct counter **out)
 {
     attr->size = sizeof *attr;
     attr->sample_type |= COMMON_FIELDS;
@@ -174,15 +175,28 @@ struct error *collector_add_to_thread(struct collector *collector, struct perf_e
         (struct counter){.attr = *attr, .variants = *variants, .tag = tag, .only_thread = tid};
     counter->needs_anchors = attr->type == PERF_TYPE_TRACEPOINT && !collector->allows_swaps;
     vec_push(&collector->counters, counter);
-    int code = counter_open(counter, collector->scope, &collector->rings);
+    int code = counter_open(counter, scope, &collector->rings);
     if (code) {
         collector_remove(collector, counter);
-        return perf_explain(code, collector->scope, !attr->exclude_kernel);
+        return perf_explain(code, scope, !attr->exclude_kernel);
     }
     vec_each (descriptor, &counter->descriptors)
         *counter_map_insert(&collector->by_id, descriptor->id, NULL) = counter;
     *out = counter;
     return NULL;
+}
+
+struct error *collector_add_to_thread(struct collector *collector, struct perf_event_attr *attr,
+                                      const struct event_variants *variants, uint32_t tag,
+                                      pid_t tid, struct counter **out)
+{
+    return add_counter(collector, collector->scope, attr, variants, tag, tid, out);
+}
+
+struct error *collector_add_within(struct collector *collector, const struct scope *scope,
+                                   struct perf_event_attr *attr, uint32_t tag, struct counter **out)
+{
+    return add_counter(collector, scope, attr, &(struct event_variants){0}, tag, 0, out);
 }
 
 void collector_remove(struct collector *collector, struct counter *counter)

@@ -42,6 +42,11 @@ MUST_CHECK struct error *collector_add_to_thread(struct collector *collector,
                                                  struct perf_event_attr *attr,
                                                  const struct event_variants *variants,
                                                  uint32_t tag, pid_t tid, struct counter **out);
+/* The same on another scope, such as the collector's with the processes that have joined it. */
+MUST_CHECK struct error *collector_add_within(struct collector *collector,
+                                              const struct scope *scope,
+                                              struct perf_event_attr *attr, uint32_t tag,
+                                              struct counter **out);
 /* Closes its descriptors. Records of it that still wait in the rings are dropped. */
 void collector_remove(struct collector *collector, struct counter *counter);
 

@@ -381,6 +381,26 @@ struct error *sampled_events_open(struct sampled_events *sampled, struct target 
     return error;
 }
 
+struct error *sampled_events_add(struct sampled_events *sampled, struct perf_event_attr model,
+                                 const struct added_event *event)
+{
+    struct perf_event_attr attr = {
+        .type = PERF_TYPE_SOFTWARE,
+        .config = event->config,
+        .freq = 1,
+        .sample_freq = MIN(sampled->frequency ?: DEFAULT_FREQUENCY, DEFAULT_FREQUENCY),
+        .sample_type = PERF_SAMPLE_PERIOD |
+                       (model.sample_type &
+                        (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)),
+        .sample_regs_user = model.sample_regs_user,
+        .sample_stack_user = model.sample_stack_user,
+        .exclude_kernel = !sampled->sees_kernel,
+        .exclude_callchain_kernel = 1, /* a fault in a system call is charged to its caller */
+    };
+    return collector_add_within(sampled->collector, event->scope, &attr,
+                                ADDED_EVENT | event->number, &sampled->added);
+}
+
 void sampled_events_close(struct sampled_events *sampled)
 {
     young_tasks_free(sampled->young);
@@ -405,6 +425,8 @@ void sampled_events_disable(struct sampled_events *sampled)
     vec_each (event, &sampled->events)
         for (unsigned gear = 0; gear < GEARS_MAX && event->gears[gear]; gear++)
             counter_set_enabled(event->gears[gear], false);
+    if (sampled->added)
+        counter_set_enabled(sampled->added, false);
     young_tasks_disable(sampled->young);
 }
 

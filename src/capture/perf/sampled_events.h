@@ -14,6 +14,7 @@ struct sampled_event {
 struct sampled_events {
     struct collector *collector;
     VEC(struct sampled_event) events; /* as in the source's info */
+    struct counter *added;            /* or NULL */
     struct governor governor;
     struct young_tasks *young; /* NULL if the user chose the rate, or no task inherits events */
     uint64_t frequency;        /* in the first gear; 0 if by period */
@@ -24,6 +25,10 @@ struct sampled_events {
 MUST_CHECK struct error *sampled_events_open(struct sampled_events *sampled, struct target *target,
                                              const struct sampling_options *options,
                                              struct source *source);
+/* Samples `event` too, with the stacks that `model` asks for. */
+MUST_CHECK struct error *sampled_events_add(struct sampled_events *sampled,
+                                            struct perf_event_attr model,
+                                            const struct added_event *event);
 void sampled_events_close(struct sampled_events *sampled);
 
 /* Leaves only that gear enabled. */

@@ -21,8 +21,11 @@ struct perf_source {
     const struct scope *scope;
     struct snapshot snapshot;
     int stop_fd;
-    pthread_mutex_t switching; /* over `should_stop`, and which events are enabled */
+    pthread_mutex_t switching; /* over the next four, and which events are enabled */
     bool should_stop;
+    const struct added_event *addition; /* that another thread waits for */
+    struct error *addition_error;
+    pthread_cond_t has_added;
     _Atomic uint64_t frequency;
     bool in_round, is_last_round;
     bool before_exec, inside_exec; /* of a command, which is a copy of hotline until then */
@@ -90,6 +93,28 @@ static void check_cpus(struct perf_source *self)
     scope_free(&online);
 }
 
+static void add_if_asked(struct perf_source *self)
+{
+    if (!self->addition)
+        return;
+    self->addition_error =
+        sampled_events_add(&self->sampled, self->source.info.events.items[0].attr, self->addition);
+    self->addition = NULL;
+    pthread_cond_signal(&self->has_added);
+}
+
+static struct error *perf_add_event(struct source *source, const struct added_event *event)
+{
+    struct perf_source *self = (struct perf_source *)source;
+    pthread_mutex_lock(&self->switching);
+    for (self->addition = event; self->addition && !self->should_stop;)
+        pthread_cond_wait(&self->has_added, &self->switching);
+    struct error *error = self->addition ? error_new("sampling has ended") : self->addition_error;
+    self->addition = NULL;
+    pthread_mutex_unlock(&self->switching);
+    return error;
+}
+
 static void start_round(struct perf_source *self)
 {
     uint64_t now = clock_now();
@@ -100,6 +125,7 @@ static void start_round(struct perf_source *self)
         check_cpus(self);
     }
     if (!self->is_last_round) {
+        add_if_asked(self);
         govern(self, now);
         young_tasks_tend(self->sampled.young, !self->sampled.governor.gear);
     }
@@ -134,6 +160,8 @@ static bool take_record(struct perf_source *self, struct record *record)
     if (!young_tasks_own(record))
         self->round_samples += lost + (record->kind == RECORD_SAMPLE);
     self->last_time = record->time;
+    if (record->kind != RECORD_SAMPLE && !young_tasks_own(record) && record->event & ADDED_EVENT)
+        record->event = 0; /* the rings are shared, so a loss is any event's */
     if (record->kind == RECORD_SAMPLE && record->event == self->time_event)
         self->period = record->sample.period;
     if (record->kind == RECORD_EXIT)
@@ -166,6 +194,7 @@ static void perf_stop(struct source *source)
     if (!self->should_stop)
         sampled_events_disable(&self->sampled);
     self->should_stop = true;
+    pthread_cond_signal(&self->has_added);
     pthread_mutex_unlock(&self->switching);
     wakeup_signal(self->stop_fd);
 }
@@ -210,8 +239,10 @@ struct error *perf_source_open(struct target *target, const struct sampling_opti
                                           .stop = perf_stop,
                                           .progress = perf_progress,
                                           .close = perf_close,
-                                          .tally = perf_tally};
-    struct perf_source *self = NEW(struct perf_source, .switching = PTHREAD_MUTEX_INITIALIZER);
+                                          .tally = perf_tally,
+                                          .add_event = perf_add_event};
+    struct perf_source *self = NEW(struct perf_source, .switching = PTHREAD_MUTEX_INITIALIZER,
+                                   .has_added = PTHREAD_COND_INITIALIZER);
     self->source = (struct source){.ops = &ops, .info.sampler = intern("perf")};
     self->scope = target_scope(target);
     self->stop_fd = wakeup_open();

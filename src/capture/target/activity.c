@@ -172,6 +172,26 @@ static void add_reading(struct activity_meter *meter, uint64_t cpu_time)
             .cpus_busy = (double)(MAX(cpu_time, before) - before) / (double)window};
 }
 
+/* Starting up, or one large allocation, is a step or two, and a collector's sawtooth falls again.
+ */
+static void add_size(struct activity_meter *meter, uint64_t resident)
+{
+    enum { RISES_MIN = 3, GROWTH_MIN = 256 << 10 };
+    memmove(meter->sizes + 1, meter->sizes, sizeof meter->sizes - sizeof *meter->sizes);
+    meter->sizes[0].time = clock_now();
+    meter->last.resident = meter->sizes[0].resident = resident;
+    size_t oldest = 0, rises = 0;
+    for (; oldest + 1 < SIZE_READINGS && meter->sizes[oldest + 1].time &&
+           meter->sizes[oldest + 1].resident <= meter->sizes[oldest].resident;
+         oldest++)
+        rises += meter->sizes[oldest + 1].resident < meter->sizes[oldest].resident;
+    uint64_t growth = resident - meter->sizes[oldest].resident;
+    meter->last.growth = rises < RISES_MIN || growth < GROWTH_MIN
+                             ? 0
+                             : (double)growth * NS_PER_SECOND /
+                                   (double)(meter->sizes[0].time - meter->sizes[oldest].time);
+}
+
 struct target_activity activity_measure(struct activity_meter *meter)
 {
     if (clock_now() < meter->rest_until)
@@ -184,6 +204,7 @@ struct target_activity activity_measure(struct activity_meter *meter)
         AUTO_FREE pid_vec pids = {0};
         double threshold = *meter->last.wait_state ? STOPS_WAITING : STARTS_WAITING;
         add_reading(meter, cpu_meter_read(&meter->cpu, &pids).total);
+        add_size(meter, meter->cpu.resident);
         bool waits = meter->last.is_known && meter->last.cpus_busy < threshold;
         bool any_runs = false;
         const char *state = waits ? commonest_wait(&pids, &scope->tids, &any_runs) : NULL;
@@ -204,7 +225,7 @@ void activity_start(struct activity_meter *meter, const struct scope *scope)
     *meter = (struct activity_meter){.scope = scope};
     cpu_meter_start(&meter->cpu, scope);
     activity_measure(meter);
-    meter->rest_until = 0;
+    meter->rest_until = meter->sizes[0].time = 0;
 }
 
 void activity_free(struct activity_meter *meter)

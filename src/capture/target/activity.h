@@ -4,7 +4,7 @@
 #include "capture/target/cpu_time.h"
 #include "capture/target/target.h"
 
-enum { ACTIVITY_READINGS = 4 };
+enum { ACTIVITY_READINGS = 4, SIZE_READINGS = 6 };
 
 struct activity_meter {
     const struct scope *scope;
@@ -13,8 +13,11 @@ struct activity_meter {
         uint64_t time, cpu_time;
     } readings[ACTIVITY_READINGS]; /* newest first */
     size_t count;
-    uint64_t rest_until; /* a huge target is measured less often */
-    bool had_runnable;   /* at the last measurement */
+    struct {
+        uint64_t time, resident;
+    } sizes[SIZE_READINGS]; /* likewise; a time of 0 is no reading */
+    uint64_t rest_until;    /* a huge target is measured less often */
+    bool had_runnable;      /* at the last measurement */
     struct target_activity last;
 };
 

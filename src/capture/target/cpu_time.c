@@ -42,6 +42,7 @@ struct cpu_time cpu_meter_read(struct cpu_meter *meter, pid_vec *pids)
     vec_each (pid, &meter->scope->pids)
         vec_push(pids, *pid);
     procfs_add_descendants(pids, meter->since);
+    meter->resident = 0;
     vec_each (pid, pids) {
         clockid_t clock;
         struct task_status status;
@@ -49,13 +50,16 @@ struct cpu_time cpu_meter_read(struct cpu_meter *meter, pid_vec *pids)
             continue;
         add(&sum, clock_read(clock) + status.reaped_time,
             status.system_time + status.reaped_system_time);
+        meter->resident += status.resident_bytes;
         if (pids_contain(&meter->scope->pids, *pid))
             add(&reaped, status.reaped_time, status.reaped_system_time);
     }
     vec_each (tid, &meter->scope->tids) {
         struct task_status status;
-        if (procfs_status(*tid, *tid, &status))
-            add(&sum, procfs_thread_usage(*tid).time, status.system_time);
+        if (!procfs_status(*tid, *tid, &status))
+            continue;
+        add(&sum, procfs_thread_usage(*tid).time, status.system_time);
+        meter->resident = meter->resident ?: status.resident_bytes;
     }
     if (update_strangers(meter, pids) && reaped.total > meter->reaped.total)
         add(&meter->ignored, reaped.total - meter->reaped.total,

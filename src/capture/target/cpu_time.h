@@ -14,6 +14,7 @@ struct cpu_meter {
     uint64_t since;    /* since boot: older children of an attached process are not in scope */
     pid_vec strangers; /* those children, whose time passes to their parent when they end */
     struct cpu_time reaped, ignored;
+    uint64_t resident; /* bytes of those processes, at the last reading */
 };
 
 void cpu_meter_start(struct cpu_meter *meter, const struct scope *scope);

@@ -7,11 +7,13 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/intern.h"
 #include "base/map.h"
 
 enum {
@@ -31,6 +33,7 @@ enum {
     STAT_THREADS = 20,
     STAT_STARTED = 22,
     STAT_MAPPED_BYTES = 23,
+    STAT_RESIDENT_PAGES = 24,
     STAT_CPU = 39,
 };
 
@@ -74,6 +77,7 @@ static bool parse_status(const char *text, struct task_status *out)
         .cpu = (int32_t)fields[STAT_CPU],
         .started = fields[STAT_STARTED] * step,
         .mapped_bytes = fields[STAT_MAPPED_BYTES],
+        .resident_bytes = fields[STAT_RESIDENT_PAGES] * (uint64_t)getpagesize(),
         .own_time = (fields[STAT_USER_TIME] + fields[STAT_SYSTEM_TIME]) * step,
         .system_time = fields[STAT_SYSTEM_TIME] * step,
         .reaped_time = (fields[STAT_REAPED_USER_TIME] + fields[STAT_REAPED_SYSTEM_TIME]) * step,
@@ -89,6 +93,44 @@ bool procfs_status(pid_t pid, pid_t tid, struct task_status *out)
     return (tid ? procfs_read(&text, "/proc/%d/task/%d/stat", pid, tid)
                 : procfs_read(&text, "/proc/%d/stat", pid)) &&
            parse_status(buf_text(&text), out);
+}
+
+void procfs_command_line(pid_t pid, struct buf *out)
+{
+    char path[32], bytes[COMMAND_LINE_MAX];
+    snprintf(path, sizeof path, "/proc/%d/cmdline", pid);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? 0 : read(fd, bytes, sizeof bytes);
+    if (fd >= 0)
+        close(fd);
+    for (ssize_t i = 0; i < length; i++)
+        if (!bytes[i])
+            bytes[i] = ' ';
+    while (length > 0 && bytes[length - 1] == ' ')
+        length--;
+    buf_truncate(out, 0);
+    buf_add(out, bytes, (size_t)MAX(length, 0));
+}
+
+const char *procfs_executable(pid_t pid)
+{
+    char link[32], path[PATH_MAX];
+    snprintf(link, sizeof link, "/proc/%d/exe", pid);
+    struct stat running, named;
+    if (stat(link, &running))
+        return NULL;
+    /* Its own name is no good once it is deleted or replaced, or from outside its container. */
+    bool is_same = realpath(link, path) && stat(path, &named) == 0 &&
+                   named.st_dev == running.st_dev && named.st_ino == running.st_ino;
+    return intern(is_same ? path : link);
+}
+
+bool procfs_is_foreign(pid_t tid)
+{
+    char path[32];
+    struct stat status;
+    snprintf(path, sizeof path, "/proc/%d/status", tid);
+    return geteuid() != 0 && stat(path, &status) == 0 && status.st_uid != geteuid();
 }
 
 long procfs_status_field(pid_t tid, const char *field)

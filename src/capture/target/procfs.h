@@ -24,13 +24,23 @@ struct task_status {
     uint64_t started;     /* since boot; with the id, it tells one task from any other */
     uint64_t own_time;    /* on a CPU, in steps of 10 ms */
     uint64_t system_time; /* the part of that in the kernel */
-    uint64_t mapped_bytes;
+    uint64_t mapped_bytes, resident_bytes;
     uint64_t reaped_time; /* of the children that its process has waited for */
     uint64_t reaped_system_time;
 };
 
 /* Thread `tid` of process `pid`, or with a `tid` of 0 all of its threads together. */
 bool procfs_status(pid_t pid, pid_t tid, struct task_status *out);
+enum { COMMAND_LINE_MAX = 4096 };
+
+/* Replaces `out` with its arguments, joined by spaces, or the title that it has put in their place.
+ * That is cut at COMMAND_LINE_MAX bytes, and is empty for a kernel thread and a zombie. */
+void procfs_command_line(pid_t pid, struct buf *out);
+/* The file that it runs, as a path that we can open. Interned; NULL if there is none. */
+const char *procfs_executable(pid_t pid);
+/* It is another user's, so only root may watch it. So is one that changed its user, or forbade
+ * dumps. */
+bool procfs_is_foreign(pid_t tid);
 /* The number after "FIELD:" in the thread's status file, or -1. */
 long procfs_status_field(pid_t tid, const char *field);
 /* The process that owns a thread, or -1. */

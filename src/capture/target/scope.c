@@ -28,6 +28,19 @@ bool scope_has_thread(const struct scope *scope, pid_t pid, pid_t tid)
     return !scope->tids.count || pids_contain(&scope->pids, pid) || pids_contain(&scope->tids, tid);
 }
 
+struct scope scope_with_descendants(const struct scope *scope, uint64_t since)
+{
+    struct scope copy = {0};
+    vec_each (pid, &scope->pids)
+        vec_push(&copy.pids, *pid);
+    vec_each (tid, &scope->tids)
+        vec_push(&copy.tids, *tid);
+    vec_each (cpu, &scope->cpus)
+        vec_push(&copy.cpus, *cpu);
+    procfs_add_descendants(&copy.pids, scope->is_command ? 0 : since);
+    return copy;
+}
+
 void scope_free(struct scope *scope)
 {
     vec_free(&scope->pids);

@@ -25,4 +25,7 @@ void scope_list_processes(const struct scope *scope, pid_vec *out);
 /* Whether thread `tid` of a process from scope_list_processes() is itself in scope. */
 bool scope_has_thread(const struct scope *scope, pid_t pid, pid_t tid);
 
+/* A copy with the descendants that have joined it: all of a command's, and else those that started
+ * after `since`, a time since boot. */
+struct scope scope_with_descendants(const struct scope *scope, uint64_t since);
 void scope_free(struct scope *scope);

@@ -20,6 +20,7 @@ enum { COMM_LENGTH_MAX = 15, DESCRIPTORS_MIN = 32 };
 struct target {
     struct scope scope;
     const char *title;
+    struct left_out left_out;
     bool has_command;
     struct command_process command;
     struct tracer_link *tracer;
@@ -113,6 +114,35 @@ static struct error *add_cpus(struct scope *scope, const char *list)
     return error;
 }
 
+/* The processes that descend from the scope's and are not in it, but for hotline and its own. */
+static void list_descendants(const struct scope *scope, pid_vec *out)
+{
+    AUTO_FREE pid_vec ours = {0};
+    vec_push(&ours, getpid());
+    procfs_add_descendants(&ours, 0);
+    vec_each (pid, &scope->pids)
+        vec_push(out, *pid);
+    procfs_add_descendants(out, 0);
+    struct task_status status;
+    vec_keep_if(pid, out,
+                !pids_contain(&scope->pids, *pid) && !pids_contain(&ours, *pid) &&
+                    procfs_status(*pid, 0, &status) && status.state != 'Z');
+}
+
+static void add_descendants(struct target *target, bool takes_them)
+{
+    AUTO_FREE pid_vec descendants = {0};
+    list_descendants(&target->scope, &descendants);
+    vec_each (pid, &descendants) {
+        if (procfs_is_foreign(*pid))
+            target->left_out.foreign++;
+        else if (takes_them)
+            vec_push(&target->scope.pids, *pid);
+        else
+            target->left_out.own++;
+    }
+}
+
 static struct error *resolve(struct scope *scope, const struct target_spec *spec)
 {
     if (access("/proc/self/stat", R_OK))
@@ -176,6 +206,8 @@ struct error *target_open(const struct target_spec *spec, struct target **out)
     struct target *target = NEW(struct target, .termination = PTHREAD_MUTEX_INITIALIZER);
     struct scope *scope = &target->scope;
     struct error *error = resolve(scope, spec);
+    if (!error && scope->pids.count)
+        add_descendants(target, spec->tree);
     target->has_command = !error && spec->command && spec->command[0];
     /* Beside another target, a command only says how long to sample. */
     scope->is_command =
@@ -215,6 +247,11 @@ const struct scope *target_scope(const struct target *target)
     return &target->scope;
 }
 
+struct left_out target_left_out(const struct target *target)
+{
+    return target->left_out;
+}
+
 const char *target_title(const struct target *target)
 {
     return target->title;
@@ -224,17 +261,8 @@ const char *target_executable(const struct target *target)
 {
     if (target->scope.is_command)
         return target->command.path;
-    if (scope_is_system_wide(&target->scope))
-        return NULL;
-    char link[32], path[PATH_MAX];
-    snprintf(link, sizeof link, "/proc/%d/exe", first_task(&target->scope));
-    struct stat running, named;
-    if (stat(link, &running))
-        return NULL;
-    /* Its own name is no good once it is deleted or replaced, or from outside its container. */
-    bool is_same = realpath(link, path) && stat(path, &named) == 0 &&
-                   named.st_dev == running.st_dev && named.st_ino == running.st_ino;
-    return intern(is_same ? path : link);
+    return scope_is_system_wide(&target->scope) ? NULL
+                                                : procfs_executable(first_task(&target->scope));
 }
 
 bool target_is_waiting(const struct target *target)

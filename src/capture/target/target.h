@@ -20,6 +20,7 @@ struct target_spec {
     const char *tids; /* -t */
     const char *cpus; /* -C: "0,2-3" */
     bool all_cpus;
+    bool tree; /* also the processes that already descend from `pids` */
     enum target_output output;
 };
 
@@ -38,6 +39,14 @@ MUST_CHECK struct error *target_release(struct target *target);
 
 /* Borrowed for the life of the target; any thread may read it. */
 const struct scope *target_scope(const struct target *target);
+
+/* How many processes already descended from those of -p, and are not in scope. */
+struct left_out {
+    uint32_t own; /* that `tree` would take in */
+    uint32_t foreign;
+};
+
+struct left_out target_left_out(const struct target *target);
 /* For people: "shop (4121)", "3 processes", "all CPUs". Interned. */
 const char *target_title(const struct target *target);
 /* The file that the command will run, or that the first attached process runs, as a path that we
@@ -65,7 +74,9 @@ int target_output_fd(const struct target *target);
 
 struct target_activity {
     bool is_known;
-    double cpus_busy; /* 1.0 is one whole core */
+    double cpus_busy;  /* 1.0 is one whole core */
+    uint64_t resident; /* bytes, summed over its processes; 0 for whole CPUs */
+    double growth;     /* bytes a second if that keeps growing, else 0 */
     /* When it mostly waits, its commonest wait state, such as "sleeping in read"; else "". */
     char wait_state[64];
 };

@@ -3,6 +3,7 @@
 #include "base/ending.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "capture/refusal.h"
 #include "cli/command.h"
 #include "cli/display.h"
 #include "cli/options/perf.h"
@@ -25,38 +26,85 @@ static const struct option_table top_option_table = {
                   {0},
               }};
 
-static struct error *open_session(struct top_settings *settings, struct session **out)
+static struct error *open_session(const struct top_settings *settings, struct session **out)
 {
-    struct target_spec *spec = &settings->target.spec;
-    bool is_named = target_spec_is_given(spec);
-    spec->all_cpus |= !is_named;
+    struct target_spec spec = settings->target.spec;
+    bool is_named = target_spec_is_given(&spec);
+    spec.all_cpus |= !is_named;
     struct session_options options = display_session_options(&settings->display);
     options.duration = settings->target.duration;
     options.prober = settings->target.prober;
-    struct error *error = session_open_target(spec, &options, out);
+    struct error *error = session_open_target(&spec, &options, out);
     if (!error &&
-        (error = session_sample(*out, &settings->sampling, NULL) ?: session_release(*out)))
+        (error = session_sample(*out, &settings->sampling, NULL) ?: session_release(*out))) {
         session_close(*out);
-    if (error && !is_named && !error->is_usage)
-        error_advise(error, "or name a target: hotline -- COMMAND, or hotline -p PID");
+        *out = NULL;
+    }
+    if (error && !is_named && perf_was_refused(error->code))
+        error_lead(error, "name a target, as in 'hotline -- COMMAND' or 'hotline -p PID'");
     return error;
 }
 
-static struct error *browse(struct top_settings *settings)
+/* Shows the session, or without one the list of processes and the `failure` that led there. Frees
+ * both. */
+static struct error *show(struct top_settings *settings, struct session *session,
+                          struct error *failure, struct attachment_request *request)
 {
-    struct session *session;
-    settings->target.spec.output = OUTPUT_CAPTURED;
-    struct error *error = open_session(settings, &session);
-    if (error)
-        return error;
-    AUTO_FREE struct buf output = {0};
     struct browser_options options = display_browser_options(&settings->display);
-    options.symbol = settings->symbol;
-    error = browser_run(session, &options);
+    options.attachment = request;
+    options.symbol = session ? settings->symbol : NULL;
+    if (!session) {
+        struct session_options nothing = display_session_options(&settings->display);
+        struct error *error = session_open_files((string_vec){0}, &nothing, &session);
+        if (error) {
+            error_free(failure);
+            return error;
+        }
+        session->title = "Choose a process, or quit and run: hotline -- COMMAND";
+        options.is_standalone = true;
+        options.start = browser_list_processes;
+        options.start_argument = failure;
+    }
+    AUTO_FREE struct buf output = {0};
+    struct error *error = browser_run(session, &options);
     command_output_add(&session->output, &output);
     session_close(session);
     file_write_all(STDOUT_FILENO, output.data, output.length);
     return error;
+}
+
+static void change_target(struct top_settings *settings, struct attachment_request request)
+{
+    struct target_spec *spec = &settings->target.spec;
+    if (request.pid) {
+        *spec = (struct target_spec){.pids = intern_printf("%d", request.pid), .tree = spec->tree};
+        settings->symbol = NULL;
+    }
+    spec->tree |= !request.pid;
+    spec->command = NULL;
+    if (request.may_trace)
+        settings->sampling.sampler = SAMPLER_PTRACE;
+}
+
+/* One browser after another, as the user changes targets. Each session is closed before the next
+ * is opened, since that forks a tracer. */
+static struct error *browse(struct top_settings *settings)
+{
+    settings->target.spec.output = OUTPUT_CAPTURED;
+    struct session *session = NULL;
+    bool is_named = target_spec_is_given(&settings->target.spec);
+    struct error *error = is_named || geteuid() == 0 ? open_session(settings, &session) : NULL;
+    if (error && (is_named || !perf_was_refused(error->code)))
+        return error;
+    error_free(error);
+    for (struct error *failure = NULL;; failure = open_session(settings, &session)) {
+        struct attachment_request request = {0};
+        error = show(settings, session, failure, &request);
+        if (error || !request.is_made || browser_ending_signal())
+            return error;
+        change_target(settings, request);
+        session = NULL;
+    }
 }
 
 static struct error *print(struct top_settings *settings)
@@ -108,9 +156,10 @@ const struct command top_command = {
     .name = "top",
     .summary = "watch the hot code of a running program (the default)",
     .usage = "[OPTIONS] -- COMMAND [ARGS]\n"
-             "[OPTIONS] -p PID|NAME | -t TID | -a | -C CPUS",
+             "[OPTIONS] -p PID|NAME [--tree] | -t TID | -a | -C CPUS",
     .examples = "hotline -- ./prog\n"
-                "hotline -p postgres\n"
+                "hotline -p postgres --tree\n"
+                "hotline                       # choose from a list; as root, watch all CPUs\n"
                 "hotline top --format json --duration 5 -p 4121\n"
                 "hotline top --stdio --sym-annotate lookup -- ./prog\n",
     .groups =

@@ -108,6 +108,8 @@ static struct error *parse_prober(void *field, const char *text)
 static const struct option target_options[] = {
     {"pid", 'p', OPTION_STRING, TARGET(spec.pids), .argument = "PID|NAME",
      .help = "attach to running processes, listed with commas"},
+    {"tree", 0, OPTION_FLAG, TARGET(spec.tree),
+     .help = "also the processes that already descend from those of -p"},
     {"tid", 't', OPTION_STRING, TARGET(spec.tids), .argument = "TID",
      .help = "attach to single threads, listed with commas"},
     {"all-cpus", 'a', OPTION_FLAG, TARGET(spec.all_cpus), .help = "every process on every CPU"},

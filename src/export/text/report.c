@@ -113,6 +113,15 @@ static void add_footer(struct buf *out, const struct health *health, const struc
                    health->findings.count - shown);
 }
 
+static const char *why_no_samples(const struct session *session)
+{
+    if (session->options.times.count)
+        return "none lies within --time";
+    return vec_any(note, &session->profile->notes, strstr(note->problem, "children"))
+               ? "the target only waited, and its children were left out"
+               : "the target ran too briefly, or only waited";
+}
+
 void text_report(struct output *output, struct session *session, const struct rows *rows,
                  const struct report_options *options)
 {
@@ -128,9 +137,7 @@ void text_report(struct output *output, struct session *session, const struct ro
     else if (!options->quiet && selection_event(selection)->samples)
         buf_puts(out, "# No sample passes the filters.\n");
     else if (!options->quiet)
-        buf_puts(out, session->options.times.count
-                          ? "# No samples: none lies within --time.\n"
-                          : "# No samples: the target ran too briefly, or only waited.\n");
+        buf_printf(out, "# No samples: %s.\n", why_no_samples(session));
     add_footer(out, &health, options->colours);
     health_free(&health);
 }

@@ -17,16 +17,7 @@ void trap_host_warn(struct trap_host *host, struct error *error)
 /* Descendants are listed once, and then followed by their forks: a burst has no time to search. */
 struct scope trap_host_list_scope(const struct trap_host *host)
 {
-    const struct scope *scope = target_scope(host->target);
-    struct scope copy = {0};
-    vec_each (pid, &scope->pids)
-        vec_push(&copy.pids, *pid);
-    vec_each (tid, &scope->tids)
-        vec_push(&copy.tids, *tid);
-    vec_each (cpu, &scope->cpus)
-        vec_push(&copy.cpus, *cpu);
-    procfs_add_descendants(&copy.pids, scope->is_command ? 0 : host->children_since);
-    return copy;
+    return scope_with_descendants(target_scope(host->target), host->children_since);
 }
 
 struct processes *trap_host_new_processes(const struct trap_host *host)

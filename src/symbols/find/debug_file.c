@@ -108,6 +108,15 @@ struct elf_file *object_debug_file(struct object *object)
     return lazy_get(&object_inside(object)->debug_file, find_debug_file, object);
 }
 
+bool program_has_debug_data(const char *path, const struct symbol_options *options)
+{
+    struct object_store *store = object_store_new(options);
+    bool has_it =
+        has_dwarf(object_debug_file(object_store_get(store, &(struct object_key){.path = path})));
+    object_store_free(store);
+    return has_it;
+}
+
 static struct elf_file *search_alternate(const struct object_private *object,
                                          const struct elf_file *file, const char *name,
                                          const struct build_id *id)

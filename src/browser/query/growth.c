@@ -1,0 +1,42 @@
+#include "browser/query/growth.h"
+
+#include "browser/query/query.h"
+#include "session/growth.h"
+
+bool growth_is_shown(const struct browser *browser)
+{
+    return browser->query->event == session_growth_event(browser->session);
+}
+
+static void show(struct browser *browser)
+{
+    struct query *query = browser->query;
+    query->event_before_growth = query->event;
+    query->event = session_growth_event(browser->session);
+    query->has_chosen_event = true;
+    query_changed(browser);
+    browser_show(browser, ACT_LINES);
+}
+
+static void show_once_sampled(struct error *error, void *browser)
+{
+    if (error)
+        browser_complain(browser, error_wrap(error, "Cannot sample page faults"));
+    else
+        show(browser);
+}
+
+void growth_toggle(struct view *view)
+{
+    struct browser *browser = view->browser;
+    if (growth_is_shown(browser)) {
+        browser->query->event = browser->query->event_before_growth;
+        query_changed(browser);
+    } else if (session_growth_event(browser->session) != NO_EVENT) {
+        show(browser);
+    } else if (!query_is_live(browser)) {
+        browser_say(browser, "That needs a running target, or a recording with -e page-faults");
+    } else {
+        session_sample_growth(browser->session, show_once_sampled, browser);
+    }
+}
