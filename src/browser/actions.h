@@ -55,6 +55,8 @@ enum key_scope {
     X(ACT_ZERO, "zero", IN_ALL, "z", "Forget the samples so far")                                  \
     X(ACT_WINDOW, "window", IN_ALL, "w", "Recent samples or the whole run")                        \
     X(ACT_EVENT, "event", IN_ALL, "e", "Choose the event")                                         \
+    X(ACT_ELAPSED, "elapsed", IN_ALL, "u", "CPU time, or elapsed time with the waits")             \
+    X(ACT_IDLE, "idle", IN_ALL, "I", "Show or hide idle threads in elapsed time")                  \
     X(ACT_EARLIER, "earlier", IN_ALL, "[", "Select a time range, or move it earlier")              \
     X(ACT_LATER, "later", IN_ALL, "]", "Select a time range, or move it later")                    \
     X(ACT_NARROWER, "narrower", IN_ALL, "{", "Halve the time range")                               \

@@ -24,7 +24,7 @@ struct hints {
     struct hint {
         enum action action;
         const char *label;
-    } items[16];
+    } items[24];
     size_t count;
 };
 

@@ -82,6 +82,11 @@ void unwinder_encode(const struct unwinder *unwinder, const struct record *recor
     chain->count = (size_t)(out - chain->items);
 }
 
+void unwinder_restore_tail_calls(struct unwinder *unwinder)
+{
+    walk_restore_tail_calls(&unwinder->walk);
+}
+
 void unwinder_add_notes(const struct unwinder *unwinder, bool is_final, note_vec *notes)
 {
     stack_faults_add_notes(&unwinder->walk.faults, is_final, notes);

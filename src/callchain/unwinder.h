@@ -38,6 +38,10 @@ const struct stack *unwinder_unwind(struct unwinder *unwinder, const struct reco
                                     const struct perf_event_attr *attr,
                                     const struct process *process);
 
+/* Near the leaf of that stack, adds the functions that left by a tail call, as one that ends by
+ * releasing a lock often does. It may wait for symbol tables. */
+void unwinder_restore_tail_calls(struct unwinder *unwinder);
+
 /* Adds what the samples so far show to be wrong with their stacks. Until `is_final`, it waits for
  * enough of them. */
 void unwinder_add_notes(const struct unwinder *unwinder, bool is_final, note_vec *notes);

@@ -170,3 +170,6 @@ static inline bool is_unwound(const struct perf_event_attr *attr)
     return attr->sample_max_stack == UNWOUND_BY_COPY ||
            attr->sample_max_stack == UNWOUND_BY_FRAME_POINTERS;
 }
+
+/* Adds the frames of functions that have left by a tail call, where the code leaves no doubt. */
+void walk_restore_tail_calls(struct walk *walk);

@@ -49,3 +49,48 @@ bool walk_call_may_fit(struct walk *walk, size_t index)
     }
     return *fits;
 }
+
+/* The one jump by which the function that `caller` called can have left for `callee`, or NULL. */
+static const struct departure *find_tail_call(struct walk *walk, const struct named_frame *caller,
+                                              const struct named_frame *callee)
+{
+    const struct departure *call = callee->function && caller->is_readable
+                                       ? walk_call_before(walk, caller)
+                                       : NULL,
+                           *found = NULL;
+    if (!call || call->end.v != caller->code.v + 1 || !call->destination ||
+        call->destination == callee->function)
+        return NULL;
+    departure_vec onward = departures_at(&walk->calls, caller->object, call->target);
+    vec_each (jump, &onward) {
+        if (jump->is_call ||
+            departures_reach(&walk->calls, caller->object, jump, callee->function) == REACH_NEVER)
+            continue;
+        if (found || !jump->destination)
+            return NULL;
+        found = jump;
+    }
+    return found;
+}
+
+void walk_restore_tail_calls(struct walk *walk)
+{
+    enum { FRAMES_CHECKED = 8 };
+    struct stack *stack = &walk->stack;
+    for (size_t i = stack->user_start + 1;
+         i < MIN(stack->depth, stack->user_start + FRAMES_CHECKED) &&
+         stack->depth < STACK_DEPTH_MAX;
+         i++) {
+        struct named_frame callee = walk_frame_at(walk, i - 1), caller = walk_frame_at(walk, i);
+        const struct departure *jump = find_tail_call(walk, &caller, &callee);
+        run_addr address = {jump ? caller.address.v - caller.code.v + jump->end.v : 0};
+        uint32_t location = jump ? walk_find_user_location(walk, &address, true) : NO_LOCATION;
+        if (location == NO_LOCATION)
+            continue;
+        size_t outer = stack->depth++ - i;
+        memmove(&stack->locations[i + 1], &stack->locations[i], outer * sizeof *stack->locations);
+        memmove(&stack->addresses[i + 1], &stack->addresses[i], outer * sizeof *stack->addresses);
+        stack->locations[i] = location;
+        stack->addresses[i++] = address.v;
+    }
+}

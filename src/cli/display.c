@@ -77,8 +77,8 @@ struct error *display_prepare(struct display_settings *display)
 
 struct session_options display_session_options(const struct display_settings *display)
 {
-    unsigned used =
-        export_labels(display->choice.format, &display->report) | filter_keys(&display->filter);
+    unsigned used = export_labels(display->choice.format, &display->report) |
+                    filter_keys(&display->filter) | KEY_STATE;
     return (struct session_options){.symbols = display->symbols,
                                     .interactive = display->browses,
                                     .unused_keys = display->browses ? 0 : ~used,

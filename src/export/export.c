@@ -8,6 +8,7 @@
 #include "export/script/script.h"
 #include "export/text/report.h"
 #include "profile/own_code.h"
+#include "profile/row_waits.h"
 
 static const char *const format_names[] = {
     [FORMAT_TEXT] = "text",     [FORMAT_JSON] = "json",   [FORMAT_FOLDED] = "folded",
@@ -115,8 +116,13 @@ static struct rows *build_rows(const struct selection *selection,
     }
     rows->list.count = kept;
     struct library_parts *parts = library_parts_new(rows);
-    for (size_t i = 0; parts && i < kept; i++)
-        rows->list.items[i].mostly = library_part_of(parts, &rows->list.items[i].key).mostly;
+    struct row_waits *waits = row_waits_new(rows);
+    vec_each (row, &rows->list) {
+        struct library_part part =
+            parts ? library_part_of(parts, &row->key) : (struct library_part){0};
+        row->mostly = row_mostly(waits, &row->key, &part);
+    }
+    row_waits_free(waits);
     library_parts_free(parts);
     return rows;
 }
@@ -135,6 +141,7 @@ struct error *export_profile(struct output *output, enum format format, struct s
         return export_script(output, session, filter);
     struct filter chosen = *filter;
     chosen.split = export_labels(format, options);
+    chosen.explains_waits = format == FORMAT_TEXT || format == FORMAT_JSON;
     struct selection *selection = profile_select(session->profile, &chosen);
     struct error *error = NULL;
     if (format == FORMAT_FOLDED) {

@@ -16,7 +16,7 @@ static bool allows_name(const string_vec *list, const char *name, const char *ot
 
 unsigned filter_keys(const struct filter *filter)
 {
-    unsigned keys = filter->no_idle ? KEY_TID | KEY_STATE : 0;
+    unsigned keys = filter->no_idle ? KEY_TID : 0;
     for (enum label label = 0; label < LABEL_COUNT; label++)
         keys |= filter->labels[label].count ? KEY_OF(label) : 0;
     return keys;

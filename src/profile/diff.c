@@ -94,6 +94,21 @@ static void compare_periods(struct change *change, struct weight old_whole, stru
         NOISE_STANDARD_ERRORS * sqrt(variance) / MAX(old_whole.period, new_whole.period);
 }
 
+/* Samples only share out a total that is known, to about one of them. */
+static double variance_of_part(struct weight part, struct weight whole)
+{
+    double step = whole.period / whole.samples;
+    return step * (step + part.period * MAX(1 - part.period / whole.period, 0));
+}
+
+static void compare_parts(struct change *change, struct weight old_whole, struct weight new_whole)
+{
+    double variance =
+        variance_of_part(change->old, old_whole) + variance_of_part(change->new, new_whole);
+    change->noise =
+        NOISE_STANDARD_ERRORS * sqrt(variance) / MAX(old_whole.period, new_whole.period);
+}
+
 static struct weight per_second(struct weight weight, double seconds)
 {
     return (struct weight){weight.samples, seconds > 0 ? weight.period / seconds : weight.period};
@@ -113,7 +128,9 @@ struct change change_between(const struct selection *before, const struct select
                                                    : change.new_share - change.old_share;
     if (old_whole.samples <= 0 || new_whole.samples <= 0 || whole <= 0)
         return change;
-    if (measure.is_absolute)
+    if (measure.is_absolute && before->has_exact_total && after->has_exact_total)
+        compare_parts(&change, old_whole, new_whole);
+    else if (measure.is_absolute)
         compare_periods(&change, old_whole, new_whole);
     else
         compare_shares(&change, old_whole.samples, new_whole.samples);

@@ -5,8 +5,8 @@ struct selection *selection_like(const struct selection *model)
     size_t size = model->location_count * sizeof *model->frames;
     return NEW(struct selection, .profile = model->profile, .event = model->event,
                .no_inline = model->no_inline, .is_decayed = model->is_decayed,
-               .is_of_data = model->is_of_data, .idle_threads = model->idle_threads,
-               .location_count = model->location_count,
+               .is_of_data = model->is_of_data, .has_exact_total = model->has_exact_total,
+               .idle_threads = model->idle_threads, .location_count = model->location_count,
                .frames = memcpy(xmalloc(size), (const void *)model->frames, size));
 }
 

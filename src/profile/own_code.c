@@ -150,6 +150,7 @@ struct selection *selection_gather_outside(const struct selection *own)
     }
     struct selection *gathered = finish_reshaping(&shape);
     gathered->with_libraries = own->with_libraries;
+    gathered->by_wait = own->by_wait ? selection_gather_outside(own->by_wait) : NULL;
     return gathered;
 }
 
@@ -266,5 +267,8 @@ struct library_part library_part_of(struct library_parts *parts, const struct ro
     while ((heaviest->is_start_up || heaviest->location < LOCATION_MARKS) && heaviest->has_children)
         heaviest = calltree_children(parts->tree, heaviest).items[0];
     part.mostly = describe(heaviest, node->total.period);
+    while (heaviest->inlined && heaviest->has_children)
+        heaviest = calltree_children(parts->tree, heaviest).items[0];
+    part.call = describe(heaviest, node->total.period);
     return part;
 }

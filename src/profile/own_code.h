@@ -33,6 +33,7 @@ struct library_part {
     /* Where most of the row's self time went: the interned "in malloc", or NULL if it is its own.
      */
     const char *mostly;
+    const char *call; /* the same, but looking through inlined code to the function that it calls */
     struct calltree *tree;
     struct call_nodes calls; /* the library functions that the row calls or inlines */
 };

@@ -24,7 +24,7 @@ struct row {
     /* Its location with the most self weight, or failing that the most total. */
     location_id hottest;
     const struct frame *frame; /* the row's frame there */
-    const char *mostly;        /* see struct library_part; only an export fills it in */
+    const char *mostly;        /* see row_mostly(); only an export fills it in */
     uint32_t group;            /* in the selection */
     uint32_t code;             /* the number of its key, less the labels, in the frame table */
 };

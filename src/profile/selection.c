@@ -149,7 +149,14 @@ static void weigh_cells(struct selection_builder *builder, const struct cells *c
     }
 }
 
-struct selection *profile_select(struct profile *profile, const struct filter *filter)
+/* The kernel counts each thread's time, and how much of it the thread did not run. */
+static bool chooses_whole_threads(const struct selection *selection, const struct filter *filter)
+{
+    return !(filter_keys(filter) & ~(KEY_COMM | KEY_PID | KEY_TID)) && !filter->dsos.count &&
+           !filter->symbols.count && !filter->kernel_only && !selection->is_of_data;
+}
+
+static struct selection *select_once(struct profile *profile, const struct filter *filter)
 {
     twin_locations_update(profile->locations, &profile->store->cells.stacks);
     struct selection *selection =
@@ -164,6 +171,8 @@ struct selection *profile_select(struct profile *profile, const struct filter *f
     struct selection_builder builder = {.selection = selection,
                                         .stacks = &cells->stacks,
                                         .cell_filter = cell_filter_make(profile, filter)};
+    selection->has_exact_total =
+        selection_event(selection)->is_elapsed && chooses_whole_threads(selection, filter);
     selection->idle_threads = builder.cell_filter.idle_threads;
     make_groups(&builder, profile, filter);
     vec_resize(&builder.first_group, cells->stacks.nodes.count);
@@ -177,6 +186,18 @@ struct selection *profile_select(struct profile *profile, const struct filter *f
 
     drafts_finish(&builder.drafts, selection);
     return filter->own_code ? selection_of_own_code(selection) : selection;
+}
+
+struct selection *profile_select(struct profile *profile, const struct filter *filter)
+{
+    struct selection *selection = select_once(profile, filter);
+    if (filter->explains_waits && selection_event(selection)->is_elapsed) {
+        struct filter split = *filter;
+        split.split |= KEY_STATE | KEY_WAKER;
+        split.splits_wakings = true;
+        selection->by_wait = select_once(profile, &split);
+    }
+    return selection;
 }
 
 struct selection *selection_subset(const struct selection *whole, const bool *keeps_self)
@@ -216,6 +237,7 @@ void selection_free(struct selection *selection)
 {
     if (!selection)
         return;
+    selection_free(selection->by_wait);
     if (selection->owns_that)
         selection_free((struct selection *)selection->with_libraries);
     vec_free(&selection->groups);

@@ -52,6 +52,7 @@ struct filter {
     uint32_t max_stack;  /* if not 0, deeper stacks keep this many locations, under [truncated] */
     unsigned split;      /* KEYS_OF_LABELS: one tree for each group of their values */
     bool splits_wakings; /* and for each stack that ended waits */
+    bool explains_waits; /* elapsed time then gets `by_wait` */
 };
 
 #define NO_NODE UINT32_MAX
@@ -73,7 +74,8 @@ struct selection {
     const struct profile *profile;
     uint32_t event;
     bool no_inline, is_decayed;
-    bool is_of_data; /* its filter chose a type or a member */
+    bool is_of_data;      /* its filter chose a type or a member */
+    bool has_exact_total; /* it was measured, and only its parts are sampled */
     struct weight total;
     struct weight pending; /* left out of everything, because it has no names yet */
     size_t idle_threads;   /* that have been left out */
@@ -85,6 +87,7 @@ struct selection {
     const struct selection
         *with_libraries; /* what a selection of own code was made from; else NULL */
     bool owns_that;
+    struct selection *by_wait; /* the same, split by state and waker too; or NULL. Owned. */
 };
 
 struct selection *profile_select(struct profile *profile, const struct filter *filter);

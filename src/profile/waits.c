@@ -119,11 +119,11 @@ void profile_find_idle(const struct profile *profile, const struct filter *filte
         for (size_t i = 0; i < profile->contexts.count; i++) {
             const struct context *context = &profile->contexts.items[i];
             label_value tid = context->labels.of[LABEL_TID];
-            if (!is_shown[i] || context->event != filter->event)
+            if (!is_shown[i])
                 continue;
             if (pass == 0 && state_of_label(context->labels.of[LABEL_STATE]) <= STATE_LOCK)
                 set_add(&active, tid);
-            if (pass == 1 && !index_map_find(&active, tid))
+            if (pass == 1 && context->event == filter->event && !index_map_find(&active, tid))
                 set_add(idle, tid);
         }
     }

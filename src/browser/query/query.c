@@ -35,6 +35,13 @@ bool query_is_live(const struct browser *browser)
     return browser->session->target && !browser->session->has_ended;
 }
 
+bool query_shows_elapsed(const struct browser *browser)
+{
+    const struct profile *profile = browser->session->profile;
+    uint32_t event = browser->query->event;
+    return event < profile->listed_events && profile->events.items[event].is_elapsed;
+}
+
 static uint64_t version_of(const struct session *session)
 {
     return session ? session->profile->version + session->profile->locations->version +
@@ -59,6 +66,7 @@ static struct filter make_filter(const struct browser *browser)
     struct filter filter = {.event = query->event,
                             .no_inline = query->no_inline,
                             .own_code = query->own_code,
+                            .no_idle = !query->shows_idle && query_shows_elapsed(browser),
                             .max_stack = browser->options->filter.max_stack};
     zooms_to_filter(browser, &filter);
     if (filter.range.end)
@@ -74,6 +82,20 @@ static struct filter make_filter(const struct browser *browser)
     else if (!query->is_whole_run)
         filter.decay_from = now;
     return filter;
+}
+
+/* Idle threads show if nothing else would. */
+static void select_current(struct browser *browser)
+{
+    struct filter filter = browser->filter = make_filter(browser);
+    filter.explains_waits = true;
+    selection_free(browser->selection);
+    browser->selection = profile_select(browser->session->profile, &filter);
+    if (browser->selection->idle_threads && browser->selection->total.samples < FADED_SAMPLES) {
+        filter.no_idle = browser->filter.no_idle = false;
+        selection_free(browser->selection);
+        browser->selection = profile_select(browser->session->profile, &filter);
+    }
 }
 
 static void select_baseline(struct browser *browser)
@@ -162,9 +184,7 @@ void query_run(struct browser *browser)
     query->was_complete = is_complete(browser);
     query->data_version = data_version(browser);
 
-    browser->filter = make_filter(browser);
-    selection_free(browser->selection);
-    browser->selection = profile_select(browser->session->profile, &browser->filter);
+    select_current(browser);
     select_baseline(browser);
     browser->measure = choose_measure(browser);
     query->samples = count_samples(browser);

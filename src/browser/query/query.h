@@ -36,6 +36,8 @@ struct query {
     struct arena lists;
     uint32_t event, event_before_growth;
     bool has_chosen_event, no_inline, own_code, is_whole_run;
+    bool shows_idle;
+    uint32_t busy_event; /* that was shown before elapsed time */
     uint64_t frozen_at;
 
     bool has_own_baseline; /* taken from this session, rather than another */
@@ -53,6 +55,7 @@ struct query {
     uint64_t samples; /* that the filter chooses, undecayed */
     struct health health;
     bool is_mostly_library; /* most self time lies in library code that own code called */
+    bool target_waits;      /* mostly; the shell sets it */
     uint64_t assessed_at;
 };
 
@@ -71,8 +74,13 @@ bool query_is_slow(const struct browser *browser);
 struct overall query_overall(const struct browser *browser);
 /* It is sampling now. */
 bool query_is_live(const struct browser *browser);
+/* The chosen event is wall-clock or off-cpu. */
+bool query_shows_elapsed(const struct browser *browser);
 /* The times that the views draw their trends over, in `columns` parts. */
 struct time_range query_trend_range(const struct browser *browser, int columns);
+
+/* Takes ACT_ELAPSED and ACT_IDLE. */
+void elapsed_act(struct browser *browser, enum action action);
 
 /* NULL if there is none of that kind. */
 const struct zoom *zoom_find(const struct browser *browser, enum zoom_kind kind);

@@ -212,6 +212,10 @@ static bool act_on_profile(struct shell *shell, enum action action)
     case ACT_EVENT:
         offer_events(shell);
         return true;
+    case ACT_ELAPSED:
+    case ACT_IDLE:
+        elapsed_act(browser, action);
+        return true;
     case ACT_UNITS:
         browser->units = (browser->units + 1) % (UNITS_PERIOD + 1);
         return true;

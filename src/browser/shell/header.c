@@ -18,6 +18,7 @@ enum fact { NAME, TITLE, EVENT, RATE, SAMPLER, STATE, SAMPLES, CPU, MEMORY, TROU
 struct facts {
     struct buf texts[FACTS];
     enum colour_set sets[FACTS];
+    bool needs_event; /* since it is not the usual CPU time */
 };
 
 /* From 0 to 1, or negative if that is not known. */
@@ -94,10 +95,12 @@ static void gather_facts(const struct shell *shell, struct facts *facts)
         return;
     const struct profile_event *event = &profile->events.items[browser->filter.event];
     buf_puts(&texts[EVENT], event->name);
+    facts->needs_event = event->is_elapsed;
     if (profile->listed_events > 1 && !growth_is_shown(browser))
         buf_printf(&texts[EVENT], " (%u/%u)", browser->filter.event + 1, profile->listed_events);
     if (session->target) {
-        uint64_t frequency = session_progress(session).frequency;
+        uint64_t frequency = event->is_elapsed ? observer_frequency(session->observer)
+                                               : session_progress(session).frequency;
         const char *sampler = session->source->info.sampler;
         if (frequency)
             buf_printf(&texts[RATE], "%llu Hz", (unsigned long long)frequency);
@@ -145,6 +148,8 @@ static int fit_facts(struct facts *facts, int room)
         /* Only the first gives way to a long title. */
         if (others + (i < 1 ? title : MIN(title, TITLE_MIN)) <= room)
             break;
+        if (expendable[i] == EVENT && facts->needs_event)
+            continue;
         others -= fact_width(facts, expendable[i]);
         buf_truncate(&facts->texts[expendable[i]], 0);
     }
@@ -220,7 +225,8 @@ static void draw_filters(struct shell *shell, struct canvas *canvas)
     const char *search = base ? base->search : "";
     /* The time range stands beside the timeline, so that choosing one moves nothing. */
     bool can_escape = shell->query.zooms.count > (zoom_find(browser, ZOOM_TIME) != NULL) || *search;
-    if (!can_escape && !shell->query.no_inline && !shell->query.own_code && !browser->baseline)
+    if (!can_escape && !shell->query.no_inline && !shell->query.own_code && !browser->baseline &&
+        !query_shows_elapsed(browser))
         return;
     struct pen pen = canvas_pen(canvas_take_top(canvas, 1), 0);
     AUTO_FREE struct buf text = {0};
@@ -236,6 +242,11 @@ static void draw_filters(struct shell *shell, struct canvas *canvas)
         describe_baseline(shell, &text);
         add_chip(&pen, "baseline ", buf_text(&text));
     }
+    size_t idle = browser->selection->idle_threads;
+    if (query_shows_elapsed(browser))
+        add_chip(&pen, "elapsed time",
+                 !idle ? ""
+                       : intern_printf(", %zu idle thread%s hidden", idle, idle == 1 ? "" : "s"));
     if (shell->query.own_code)
         add_chip(&pen, "own code", "");
     if (shell->query.no_inline)

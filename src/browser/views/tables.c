@@ -71,6 +71,7 @@ static void refresh(struct view *view)
     }
     struct filter filter = browser->filter;
     filter.split = keys_of(table->columns) & KEYS_OF_LABELS;
+    filter.explains_waits = true;
     if (table->is_plain != (filter.split && browser->baseline)) {
         table->is_plain = !table->is_plain;
         outline_set_columns(table->outline,
@@ -119,8 +120,10 @@ static void offer_groupings(struct table *table)
     struct menu_item items[COUNT_OF(table->offered)];
     size_t count = COUNT_OF(groupings), current = 0;
     memcpy(table->offered, groupings, sizeof groupings);
+    unsigned left_out =
+        KEY_PID | KEY_TID | (query_shows_elapsed(table->view.browser) ? 0 : KEY_STATE | KEY_WAKER);
     for (enum label label = 0; label < LABEL_COUNT; label++)
-        if (label != LABEL_PID && label != LABEL_TID)
+        if (!(KEY_OF(label) & left_out))
             table->offered[count++] = (struct grouping){label_infos[label].noun, {KEY_OF(label)}};
     for (size_t i = 0; i < count; i++) {
         items[i] = (struct menu_item){table->offered[i].name, NULL};

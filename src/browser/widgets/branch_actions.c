@@ -189,7 +189,7 @@ static void show_details(struct browser *browser, const struct forest *forest,
     add_fact(&text, "Object", branch->key.object ? branch->key.object->path : NULL, 0);
     add_fact(&text, "Type", interned_text(branch->key.touched.type), 0);
     add_fact(&text, "Member", interned_text(branch->key.touched.field), 0);
-    add_fact(&text, "Mostly", branch->library ? branch->library->mostly : NULL, 0);
+    add_fact(&text, "Mostly", branch->mostly, 0);
     add_fact(&text, "Command", interned_text(branch->key.labels.of[LABEL_COMM]), 0);
     if (is_line(forest, branch) && branch->frame->file)
         add_fact(&text, "Source", branch->frame->file, branch->frame->line);

@@ -10,6 +10,7 @@ struct forest {
     const struct selection *selections[SIDES];
     struct selection *gathered[SIDES]; /* that stand in for them, or NULL */
     struct library_parts *library;     /* made on first use */
+    struct row_waits *waits;           /* likewise */
     struct rows *rows[SIDES];
     struct calltree *trees[SIDES]; /* made on first use */
     struct diff *diff;
@@ -75,6 +76,7 @@ void forest_free(struct forest *forest)
         selection_free(forest->gathered[side]);
     }
     library_parts_free(forest->library);
+    row_waits_free(forest->waits);
     arena_free(&forest->arena);
     free(forest);
 }
@@ -214,9 +216,55 @@ static const struct library_part *library_part(struct forest *forest, struct bra
     return row->library;
 }
 
+static struct row_waits *waits_of(struct forest *forest, const struct branch *row)
+{
+    if (!row->is_row || forest->diff)
+        return NULL;
+    return forest->waits = forest->waits ?: row_waits_new(forest->rows[CURRENT]);
+}
+
 const char *forest_mostly(struct forest *forest, struct branch *row)
 {
-    return library_part(forest, row)->mostly;
+    return row->mostly =
+               row->mostly
+                   ?: row_mostly(waits_of(forest, row), &row->key, library_part(forest, row));
+}
+
+enum colour_set forest_state_colour(struct forest *forest, const struct branch *row,
+                                    enum colour_set otherwise)
+{
+    enum thread_state state = row_state(waits_of(forest, row), &row->key);
+    return state == STATE_UNKNOWN ? otherwise : SET_STATE_RUNNING + state;
+}
+
+static const char *explain_unknown_waker(const struct profile *profile)
+{
+    vec_each (note, &profile->notes)
+        if (!strcmp(note->problem, "no-wakers"))
+            return intern_printf("to see who, %s", note->advice);
+    return NULL;
+}
+
+static void add_waker(struct forest *forest, struct branch *row, const struct waker *waker)
+{
+    struct row_key key = waker->node ? waker->node->key : (struct row_key){0};
+    key.labels.of[LABEL_WAKER] = waker->name;
+    struct branch *branch = add_child(row, &key);
+    branch->total = change_of(forest, waker->weight);
+    branch->direction = CALLERS;
+    branch->is_waker = branch->is_in_annex = branch->is_current = branch->has_one_line = true;
+    if (waker->node) {
+        branch->annex_tree = waker->tree;
+        branch->nodes[CURRENT] = waker->node;
+        branch->frame = waker->node->frame;
+        branch->location = waker->node->location;
+        branch->aside = waker->threads;
+        return;
+    }
+    branch->title = interned_text(waker->name);
+    branch->is_unfolded = true;
+    if (waker->name == label_of_waker(WAKER_UNKNOWN))
+        branch->aside = explain_unknown_waker(forest->selections[CURRENT]->profile);
 }
 
 static void add_annex(struct forest *forest, struct branch *row, const struct library_part *part)
@@ -253,11 +301,15 @@ static void unfold_nodes(struct forest *forest, struct branch *branch)
                                             .self = change_of(forest, new.items[i]->self),
                                             .total = change_of(forest, new.items[i]->total)});
     const struct library_part *part = library_part(forest, branch);
-    make_room(forest, branch, pairs.count + 1);
+    AUTO_FREE waker_vec wakers = {0};
+    row_wakers(waits_of(forest, branch), &branch->key, &wakers);
+    make_room(forest, branch, pairs.count + 1 + wakers.count);
     if (part->calls.count)
         add_annex(forest, branch, part);
     vec_each (pair, &pairs)
         add_node(branch, pair);
+    vec_each (waker, &wakers)
+        add_waker(forest, branch, waker);
 }
 
 struct branches forest_children(struct forest *forest, struct branch *branch)
@@ -286,7 +338,8 @@ bool forest_may_have_children(const struct forest *forest, const struct branch *
                (branch->nodes[BASELINE] && branch->nodes[BASELINE]->has_children);
     if (!(forest->options.keys & ~KEYS_OF_LABELS))
         return false;
-    if (forest->selections[CURRENT]->with_libraries || forest->options.keys & KEYS_OF_DATA)
+    if (forest->selections[CURRENT]->with_libraries || forest->selections[CURRENT]->by_wait ||
+        forest->options.keys & KEYS_OF_DATA)
         return true;
     if (forest->options.tree.direction == CALLERS)
         return selection_event(forest->selections[CURRENT])->has_stacks || branch->frame->inlined;
@@ -298,6 +351,8 @@ bool forest_may_have_children(const struct forest *forest, const struct branch *
 struct branch *forest_hottest_child(struct forest *forest, struct branch *branch)
 {
     struct branches children = forest_children(forest, branch);
+    while (children.count && children.items[children.count - 1].is_waker)
+        children.count--;
     size_t annexes = children.count && children.items->title;
     if (children.count == annexes)
         return NULL;

@@ -5,6 +5,7 @@
 #include "browser/view.h"
 #include "profile/diff.h"
 #include "profile/own_code.h"
+#include "profile/row_waits.h"
 
 /* Stands for the path to a branch, in every selection. */
 struct branch_id {
@@ -35,13 +36,16 @@ struct branch {
     const char *title;
     enum call_direction direction; /* of the tree that it is in */
     bool is_in_annex;              /* or is one */
-    bool has_namesake;             /* another row is a different function with its name */
+    bool is_waker;     /* an annex that ended the row's waits; it has a frame if it is code */
+    const char *aside; /* of a waker: its threads, or why it is not known; may be NULL */
+    bool has_namesake; /* another row is a different function with its name */
 
     /* The forest's own. */
     const struct row *rows[2];
     struct call_node *nodes[2];
     struct calltree *annex_tree;
     struct library_part *library; /* of a row, once it has been asked for */
+    const char *mostly;           /* likewise */
     bool is_unfolded;
     struct branches children;
 };
@@ -67,8 +71,12 @@ const struct selection *forest_baseline(const struct forest *forest);
 struct branch *forest_top(struct forest *forest);
 /* Heaviest first, or with a baseline, in the diff's order. They stay where they are. */
 struct branches forest_children(struct forest *forest, struct branch *branch);
-/* Where a row of own code mostly spent its time, or NULL. The first call is slow. */
+/* In what state a row mostly spent its time, and among own code where; or NULL. The first call is
+ * slow. */
 const char *forest_mostly(struct forest *forest, struct branch *row);
+/* The colour of that state, or else `otherwise`. */
+enum colour_set forest_state_colour(struct forest *forest, const struct branch *row,
+                                    enum colour_set otherwise);
 /* For a row this is a quick guess, which is never wrongly false. */
 bool forest_may_have_children(const struct forest *forest, const struct branch *branch);
 /* The child that the hottest path goes on to, or NULL where it ends. */

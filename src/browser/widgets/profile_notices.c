@@ -19,11 +19,16 @@ static void explain_emptiness(const struct browser *browser, struct buf *out)
     } else if (browser->query->zooms.count && !browser->query->samples) {
         buf_printf(out, "No samples pass the filters. %s removes the last one.",
                    keymap_key_name(keymap, ACT_ESCAPE));
+    } else if (query_is_live(browser) && query_shows_elapsed(browser)) {
+        buf_puts(out, "Looking at the threads…");
     } else if (browser->query->samples) {
-        buf_printf(out, "Nothing has run lately. %s shows the whole run.",
-                   keymap_key_name(keymap, ACT_WINDOW));
+        buf_printf(out, "Nothing has run lately. %s shows the whole run, and %s where it waits.",
+                   keymap_key_name(keymap, ACT_WINDOW), keymap_key_name(keymap, ACT_ELAPSED));
     } else if (query_is_live(browser)) {
-        buf_puts(out, "No samples yet: they come only while the target runs on a CPU.");
+        buf_printf(out,
+                   "No samples yet: they come only while the target runs on a CPU. %s shows where "
+                   "it waits.",
+                   keymap_key_name(keymap, ACT_ELAPSED));
     } else if (session->target) {
         buf_printf(out, "The target ended before a sample was taken. %s shows its output.",
                    keymap_key_name(keymap, ACT_OUTPUT));
@@ -42,9 +47,16 @@ void draw_emptiness(const struct browser *browser, struct canvas canvas)
     canvas_notice(canvas, SET_DIM, text.data);
 }
 
+static bool should_offer_waits(const struct browser *browser)
+{
+    return browser->query->target_waits && query_is_live(browser) && !query_shows_elapsed(browser);
+}
+
 void add_profile_offers(const struct browser *browser, struct hints *out)
 {
     const struct zoom *range = zoom_find(browser, ZOOM_TIME);
+    if (should_offer_waits(browser))
+        hints_add(out, ACT_ELAPSED, "waits");
     if (range && range == &vec_last(&browser->query->zooms))
         hints_add(out, ACT_ESCAPE, query_is_live(browser) ? "latest" : "whole run");
     if (browser->baseline && periods_are_comparable(browser->baseline, browser->selection))
@@ -57,6 +69,14 @@ void add_profile_hints(const struct browser *browser, struct hints *out)
 {
     if (browser->filter.own_code)
         hints_add(out, ACT_OWN_CODE, "all code");
+    if (query_shows_elapsed(browser))
+        hints_add(out, ACT_ELAPSED, "CPU time");
+    else if (!should_offer_waits(browser) &&
+             (query_is_live(browser) ||
+              profile_elapsed_event(browser->session->profile) != NO_EVENT))
+        hints_add(out, ACT_ELAPSED, "waits");
+    if (browser->selection->idle_threads)
+        hints_add(out, ACT_IDLE, "idle threads");
     if (query_is_live(browser) || browser->is_frozen) {
         hints_add(out, ACT_FREEZE, browser->is_frozen ? "thaw" : "freeze");
         hints_add(out, ACT_WINDOW, browser->filter.decay_from ? "whole run" : "recent");

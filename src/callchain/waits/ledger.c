@@ -145,6 +145,8 @@ void ledger_take_waking(struct ledger *ledger, struct thread_book *book,
                         const struct waking *waking)
 {
     const struct stack *stack = unwind(ledger, record, attr);
+    unwinder_restore_tail_calls(ledger->options.batcher->unwinder);
+    unwinder_encode(ledger->options.batcher->unwinder, record, &ledger->chain);
     const u64_vec *chain = &ledger->chain;
     size_t user = 0;
     while (user < chain->count && chain->items[user] != (uint64_t)PERF_CONTEXT_USER)

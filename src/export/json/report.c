@@ -151,7 +151,7 @@ void json_report(struct output *output, struct profile *profile, const struct fi
         json_amount(&json, "self", row->self.period);
         json_amount(&json, "total", row->total.period);
         json_estimated(&json, rows);
-        if (rows->selection->with_libraries)
+        if (rows->selection->with_libraries || rows->selection->by_wait)
             json_string(&json, "mostly", row->mostly);
         json_end_object(&json);
         output_flush(output);

@@ -53,8 +53,12 @@ static void describe_scope(struct annotate_view *self)
         buf_printf(next_clause(note), "thread %d", label_number(tids->items[0]));
     else if (pids->count == 1 && !tids->count)
         buf_printf(next_clause(note), "process %d", label_number(pids->items[0]));
-    else if (filter_keys(filter))
+    else if (tids->count || pids->count || filter->labels[LABEL_COMM].count ||
+             filter->labels[LABEL_CPU].count)
         buf_puts(next_clause(note), "the chosen threads");
+    vec_each (zoom, &self->view.browser->query->zooms)
+        if (zoom->values.count && zoom->kind > ZOOM_CPU)
+            buf_puts(next_clause(note), zoom->title);
     if (filter->dsos.count || filter->symbols.count || filter->kernel_only)
         buf_puts(next_clause(note), "stacks that end in the zoomed code");
     if (filter_is_of_data(filter))

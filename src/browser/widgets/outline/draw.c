@@ -55,7 +55,8 @@ static void draw_figures(const struct layout *layout, struct pen *pen, const str
         draw_comparison(layout, pen, first);
     } else {
         draw_weight(layout, pen, WEIGHT_WIDTH, first);
-        draw_bar(layout, pen, SET_BAR, first->new_share);
+        draw_bar(layout, pen, forest_state_colour(layout->outline->forest, branch, SET_BAR),
+                 first->new_share);
         if (layout->has_second_figure)
             draw_weight(layout, pen, WEIGHT_WIDTH,
                         first == &branch->self ? &branch->total : &branch->self);
@@ -150,6 +151,19 @@ static void draw_file_and_line(struct pen *pen, const struct row_key *key, const
     pen_matched(pen, SET_NORMAL, number.data, search);
 }
 
+/* Where the column is narrow, it has only the state. */
+static void draw_mostly(const struct layout *layout, struct pen pen, struct branch *row)
+{
+    struct forest *forest = layout->outline->forest;
+    const char *mostly = forest_mostly(forest, row) ?: "", *place = mostly_place(mostly);
+    pen_printf(&pen, forest_state_colour(forest, row, SET_DIM), "%.*s",
+               (int)MIN(place - mostly, layout->mostly), mostly);
+    if (*place && !layout->has_only_states) {
+        pen_text(&pen, SET_DIM, "in ");
+        pen_name(&pen, SET_DIM, pen_room(&pen) - GAP, place + strlen("in "), NULL);
+    }
+}
+
 static void draw_cells(struct layout *layout, struct pen *pen, struct branch *row)
 {
     struct outline *outline = layout->outline;
@@ -166,20 +180,17 @@ static void draw_cells(struct layout *layout, struct pen *pen, struct branch *ro
         } else if (column == KEY_SRCLINE && row->key.file) {
             draw_file_and_line(&cell, &row->key, outline->owner->search);
         } else {
-            pen_fitted(&cell, is_aside ? SET_DIM : SET_NORMAL, layout->widths[i],
-                       outline_cell(row, column, &layout->scratch),
+            pen_fitted(&cell,
+                       is_aside              ? SET_DIM
+                       : column == KEY_STATE ? forest_state_colour(outline->forest, row, SET_NORMAL)
+                                             : SET_NORMAL,
+                       layout->widths[i], outline_cell(row, column, &layout->scratch),
                        is_aside ? NULL : outline->owner->search);
         }
         pen->x += layout->widths[i] ? GAP : 0;
     }
-    if (layout->mostly) {
-        struct pen cell = pen_column(pen, layout->mostly + GAP);
-        const char *mostly = forest_mostly(outline->forest, row);
-        if (mostly) {
-            pen_text(&cell, SET_DIM, "in ");
-            pen_name(&cell, SET_DIM, pen_room(&cell) - GAP, mostly + strlen("in "), NULL);
-        }
-    }
+    if (layout->mostly)
+        draw_mostly(layout, pen_column(pen, layout->mostly + GAP), row);
     const char *source =
         layout->source ? source_cache_line(&outline->sources, outline->owner, row->frame) : NULL;
     if (source)
@@ -198,8 +209,10 @@ static void draw_frame(struct layout *layout, struct pen *pen, const struct bran
 {
     const struct frame *frame = branch->frame;
     struct buf *aside = &layout->scratch;
-    int room = pen_room(pen) - 1;
     buf_truncate(aside, 0);
+    if (branch->is_waker)
+        pen_text(pen, SET_INLINED, "woken by ");
+    int room = pen_room(pen) - 1;
     if (branch->title) {
         pen_text(pen, SET_INLINED, branch->title);
         return;
@@ -284,6 +297,10 @@ static void draw_line(void *owner, size_t index, struct pen *pen)
     }
     pen->x++;
     draw_frame(layout, pen, branch);
+    if (branch->aside) {
+        pen_text(pen, SET_DIM, "  ");
+        pen_fitted(pen, SET_DIM, pen_room(pen), branch->aside, NULL);
+    }
 }
 
 void outline_draw(struct outline *outline, struct canvas canvas)

@@ -98,15 +98,19 @@ static void measure_mostly(struct layout *layout, int width)
 {
     struct outline *outline = layout->outline;
     const struct outline_line *line;
-    if (!outline->selection->with_libraries ||
-        (outline->shape.keys & KEY_SRCLINE && width < ROOMY_WIDTH) ||
+    layout->has_only_states = outline->shape.keys & KEY_SRCLINE && width < ROOMY_WIDTH;
+    if ((!outline->selection->by_wait &&
+         (!outline->selection->with_libraries || layout->has_only_states)) ||
         browser_is_hurried(outline->owner->browser))
         return;
     for (int y = 0; (line = outline_visible_line(outline, y)); y++) {
         const char *mostly = forest_mostly(outline->forest, line->branch);
-        if (mostly)
-            outline->mostly_width =
-                MAX(outline->mostly_width, (int)MIN(text_width(mostly), MOSTLY_MAX));
+        if (!mostly)
+            continue;
+        size_t needed =
+            layout->has_only_states ? (size_t)(mostly_place(mostly) - mostly) : text_width(mostly);
+        outline->mostly_width =
+            MAX(outline->mostly_width, (int)MIN(MAX(needed, strlen("Mostly")), MOSTLY_MAX));
     }
     layout->mostly = outline->mostly_width;
 }
@@ -238,7 +242,7 @@ struct layout outline_lay_out(struct outline *outline, int width)
         if (outline->columns[i] == KEY_DSO)
             layout.widths[i] = 0;
     if (layout.source && width < ROOMY_WIDTH)
-        favour_source(&layout, room);
+        favour_source(&layout, room - (layout.mostly ? layout.mostly + GAP : 0));
     fit_columns(&layout, room);
     fit_indentation(&layout, layout.is_tree ? room : width - 3 * WEIGHT_WIDTH);
     return layout;

@@ -8,6 +8,7 @@
 enum { GAP = 2, MARKER_WIDTH = 2, GUIDE_WIDTH = 3, NAME_MIN = 24 };
 
 struct layout {
+    bool has_only_states; /* under Mostly */
     struct outline *outline;
     const struct browser *browser;
     bool is_tree, has_second_figure;
@@ -33,3 +34,9 @@ const char *outline_heading(enum key column);
 /* What tells a row from its namesakes: its parameters, or else where it is declared. Valid until
  * `scratch` changes. */
 const char *outline_distinction(const struct branch *row, struct buf *scratch);
+
+/* The part of a row's "lock in malloc" that begins with "in", or its end. */
+static inline const char *mostly_place(const char *mostly)
+{
+    return strstr(mostly, "in ") ?: strchr(mostly, '\0');
+}
