@@ -178,7 +178,7 @@ static void pass_on(struct ledger *ledger, const struct record *record, enum eve
     struct sample_details details = own ? *own : (struct sample_details){0};
     struct record copy = *record;
     const struct stack *stack = unwind(ledger, record, attr);
-    if (role != ROLE_WALL_CLOCK) {
+    if (role != ROLE_ELAPSED) {
         bool runs = role == ROLE_TIME;
         details.labels.of[LABEL_STATE] = label_of_state(
             runs ? STATE_RUNNING : state_of_stack(&ledger->meanings, stack, STATE_UNKNOWN));
@@ -217,7 +217,7 @@ static void add_sample(struct ledger *ledger, const struct record *record)
     if (role == ROLE_TIME && (plan->follows_switches || ledger->options.observer))
         ledger_add_run(ledger, record, attr);
     else if (!plan->follows_switches &&
-             (role == ROLE_WAIT || role == ROLE_WALL_CLOCK ||
+             (role == ROLE_WAIT || role == ROLE_ELAPSED ||
               (role == ROLE_TIME && plan->derived[ELAPSED_WALL_CLOCK] != NO_EVENT)))
         pass_on(ledger, record, role, attr);
     if (role == ROLE_TIME && ledger->options.observer && record->tid > 0 &&

@@ -23,7 +23,7 @@ static enum event_role role_of(const struct source_event *event)
     struct perf_event_attr attr = event->attr;
     attr.config = attr.type == PERF_TYPE_HARDWARE ? (uint32_t)attr.config : attr.config;
     if (elapsed_events_named(event->name))
-        return event->name == intern("wall-clock") ? ROLE_WALL_CLOCK : ROLE_NONE;
+        return ROLE_ELAPSED;
     if (event_is_perf_off_cpu(event))
         return ROLE_WAIT;
     if (!strcmp(event->name, "sched:sched_waking"))
@@ -58,13 +58,12 @@ static void give_roles(struct event_plan *plan, const struct source_info *info)
     }
     plan->has_time = timer;
     plan->has_wakings = has_role(plan, ROLE_WAKING);
-    if (has_role(plan, ROLE_WALL_CLOCK) ||
-        (has_role(plan, ROLE_WAIT) && !has_role(plan, ROLE_SWITCH)))
+    if (has_role(plan, ROLE_ELAPSED) || (has_role(plan, ROLE_WAIT) && !has_role(plan, ROLE_SWITCH)))
         plan->follows_switches = false;
-    if (info->is_live || plan->follows_switches || has_role(plan, ROLE_WAIT) ||
-        has_role(plan, ROLE_WALL_CLOCK))
+    bool has_whole_waits = has_role(plan, ROLE_WAIT) || has_role(plan, ROLE_ELAPSED);
+    if (info->is_live || plan->follows_switches || has_whole_waits)
         plan->derivable = 1U << ELAPSED_OFF_CPU;
-    if (info->is_live || plan->follows_switches || (has_role(plan, ROLE_WAIT) && timer))
+    if (info->is_live || plan->follows_switches || (has_whole_waits && timer))
         plan->derivable |= 1U << ELAPSED_WALL_CLOCK;
     vec_each (event, &info->events)
         plan->derivable &= ~elapsed_events_named(event->name);

@@ -14,11 +14,11 @@ unsigned elapsed_events_named(const char *name);
 /* What a source's event contributes. */
 enum event_role {
     ROLE_NONE,
-    ROLE_TIME,       /* the stacks of running threads */
-    ROLE_SWITCH,     /* the stack of a thread that is leaving its CPU */
-    ROLE_WAKING,     /* sched:sched_waking */
-    ROLE_WAIT,       /* whole waits, from perf's --off-cpu */
-    ROLE_WALL_CLOCK, /* hotline's own */
+    ROLE_TIME,    /* the stacks of running threads */
+    ROLE_SWITCH,  /* the stack of a thread that is leaving its CPU */
+    ROLE_WAKING,  /* sched:sched_waking */
+    ROLE_WAIT,    /* whole waits, from perf's --off-cpu */
+    ROLE_ELAPSED, /* hotline's own wall-clock or off-cpu */
 };
 
 struct planned_event {

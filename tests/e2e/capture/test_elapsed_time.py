@@ -3,26 +3,14 @@ import json
 
 import pytest
 
-from support import HOTLINE, build, run
-from support.live import unprivileged
+from support import HOTLINE, hotline, hotline_folded, hotline_json, run
+from support.live import problems, unprivileged
+from support.machine import needs
+from support.waits import hanging, hung, own_times, time_of, timed
 
 SCENES = ("mutex", "condition", "sleep", "child")
 STATES = {"take_book": "lock", "await_news": "condition", "long_nap": "sleep",
           "short_nap": "sleep", "await_child": "child"}
-
-
-def timed(level="-O2"):
-    return build("waits/timed.c", f"{level} -g -pthread")
-
-
-def own_times(text):
-    """{(tid, function or "lifetime"): nanoseconds}"""
-    lines = [line.split() for line in text.splitlines() if line[:1].isdigit()]
-    return {(int(tid), function): int(time) for tid, _, function, time in lines}
-
-
-def time_of(rows, column="total", **values):
-    return sum(row[column] for row in rows if values.items() <= row.items())
 
 
 @pytest.mark.parametrize("level, refused", [("-O2", None), ("-O0", "perf_event_open")])
@@ -42,3 +30,50 @@ def test_each_function_gets_its_time_and_its_state(level, refused):
         waited = sum(row["total"] for row in rows if row["symbol"] == function
                      and row["state"] not in ("running", "ready", "stopped"))
         assert time_of(rows, symbol=function, state=state) > 0.8 * waited > 0, function
+
+
+@needs("attaching without root")
+@pytest.mark.parametrize("language", ["cpp", "rs"])
+def test_a_hung_program_shows_where_it_hangs_and_is_not_woken(language):
+    with hanging(hung(language), threads=4) as (pid, count_switches):
+        before = count_switches()
+        stacks = hotline_folded("top", "-e", "wall-clock", "--duration", 0.3, "-p", pid)
+        assert count_switches() == before
+    found = {name.removesuffix("_[i]").split("::")[-1]: stack[-1]
+             for stack in stacks for name in stack}
+    assert [found[name] for name in ("take_mutex", "take_shared", "await_news")] == [
+        "[lock]", "[lock]", "[condition]"]
+    assert "[truncated]" not in found
+
+
+@needs("attaching without root")
+def test_states_and_idle_threads_can_be_left_out():
+    with hanging(hung("cpp"), threads=4) as (pid, _):
+        hotline("record", "--off-cpu", "--duration", 0.3, "-p", pid)
+
+    def places(*options):
+        report = hotline_json("report", "--own-code", *options)
+        return {row["symbol"]: row["mostly"] for row in report["rows"] if row["self"]}
+
+    assert places("-e", "off-cpu", "--states", "io,sleep") == {"read_nothing": "io in read"}
+    assert places("-e", "wall-clock", "--no-idle") == {
+        "take_mutex": "lock in pthread_mutex_lock", "take_shared": "lock in pthread_rwlock_rdlock"}
+    assert "the states are running ready" in hotline("report", "--states", "x", status=2).stderr
+
+
+@needs("attaching without root")
+def test_health_says_that_goroutines_are_not_seen():
+    with hanging(hung("go"), threads=3) as (pid, _):
+        report = hotline_json("top", "-e", "off-cpu", "--duration", 0.2, "-p", pid)
+    assert "parked-tasks" in problems(report)
+
+
+@needs("root")
+def test_an_ordinary_user_is_told_what_wakers_need():
+    with unprivileged() as user:
+        done = run(*user.launcher("perf_event_open", "ptrace"), user.hotline, "top", "-e",
+                   "off-cpu", "--format", "json", "-s", "state,waker", "--", "sleep", 0.3)
+    report = json.loads(done.stdout)
+    assert (report["rows"][0]["state"], report["rows"][0]["waker"]) == ("sleep", "[unknown]")
+    [note] = [note for note in report["health"] if note["problem"] == "no-wakers"]
+    assert "sudo" in note["advice"]

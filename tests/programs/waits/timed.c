@@ -69,7 +69,7 @@ APART static void count_little(void) { COUNT(300000); }
 APART static void short_nap(long length) { NAP(length); }
 APART static void long_nap(long length) { NAP(length); }
 APART static void take_book(void) { sink += pthread_mutex_lock(&book); /* TAKE */ }
-APART static void return_book(void) { sink += pthread_mutex_unlock(&book); /* RETURN */ }
+APART static void return_book(void) { pthread_mutex_unlock(&book); /* RETURN: a tail call */ }
 APART static void send_byte(int fd) { sink += write(fd, "x", 1); }
 APART static void receive_byte(int fd) { sink += read(fd, (char[1]){0}, 1); }
 APART static void watch_nothing(void) { sink += poll(&(struct pollfd){requests[1], 0, 0}, 1, 7); }
