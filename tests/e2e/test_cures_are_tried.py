@@ -7,6 +7,9 @@ from support import ROOT
 EXCEPTIONS = {
     "code-cut": "nothing lifts the limit on a listing; the note only points to another view",
     "code-unread": "a damaged file has no cure but a whole copy of it",
+    "deadlock": "the cure is a change to the program",
+    "parked-tasks": "the note only points to other tools",
+    "wakers-sampled": "on a loaded machine no program is sure to switch often enough",
 }
 
 

@@ -1,9 +1,11 @@
 """wall-clock and off-cpu, on a program that times its own functions."""
 import json
+import shutil
 
 import pytest
 
 from support import HOTLINE, hotline, hotline_folded, hotline_json, run
+from support.cures import advised, cures
 from support.live import problems, unprivileged
 from support.machine import needs
 from support.waits import hanging, hung, own_times, time_of, timed
@@ -69,11 +71,18 @@ def test_health_says_that_goroutines_are_not_seen():
 
 
 @needs("root")
-def test_an_ordinary_user_is_told_what_wakers_need():
+@needs("tracepoints")
+@cures("no-wakers", "no-running-stacks", "waits-hidden")
+def test_an_ordinary_user_is_told_what_needs_more_rights():
+    words = ["top", "-e", "off-cpu", "--format", "json", "-s", "state,waker", "--", "sh", "-c",
+             "sleep 0.3; ./sleep 0.1"]
     with unprivileged() as user:
-        done = run(*user.launcher("perf_event_open", "ptrace"), user.hotline, "top", "-e",
-                   "off-cpu", "--format", "json", "-s", "state,waker", "--", "sleep", 0.3)
-    report = json.loads(done.stdout)
-    assert (report["rows"][0]["state"], report["rows"][0]["waker"]) == ("sleep", "[unknown]")
-    [note] = [note for note in report["health"] if note["problem"] == "no-wakers"]
-    assert "sudo" in note["advice"]
+        user.share(shutil.which("sleep")).chmod(0o711)  # which hides its threads
+        limited = json.loads(run(*user.launcher("perf_event_open", "ptrace"), user.hotline,
+                                 *words).stdout)
+        whole = json.loads(hotline(*words, cwd=user.folder).stdout)
+    lacks = {"no-wakers", "no-running-stacks", "waits-hidden"}
+    assert all(advised(limited, problem, "sudo") for problem in lacks - {"no-running-stacks"})
+    assert lacks <= problems(limited) and not lacks & problems(whole)
+    assert time_of(limited["rows"], state="sleep", waker="[unknown]") > 0.1e9
+    assert time_of(whole["rows"], state="sleep", waker="[timer]") > 0.1e9

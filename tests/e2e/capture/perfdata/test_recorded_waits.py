@@ -4,7 +4,9 @@ import struct
 
 import pytest
 
-from support import hotline, hotline_json, line_of, run
+from support import hotline, hotline_json, line_of, perf_record, run
+from support.cures import advised, cures
+from support.live import problems
 from support.machine import needs
 from support.perfdata import (CALLCHAIN, IDENTIFIER, PID, RAW, USER, USUAL, Event, Recording)
 from support.waits import own_times, time_of, timed
@@ -45,6 +47,20 @@ def test_perfs_switch_records_time_every_wait(switch):
             assert time_of(rows, tid=tid, symbol=function) == pytest.approx(
                 time, abs=0.1 * own[tid, "lifetime"])
     assert heaviest_waker("perf.data", "take_book") == "return_book"
+
+
+@needs("tracepoints")
+@cures("waits-without-stacks")
+def test_switch_records_alone_give_the_time_but_no_stacks():
+    def report(*options):
+        perf_record("perf.data", "-e", "cpu-clock", *options, "--", "sleep", 0.1)
+        return hotline_json("report", "-e", "off-cpu", "-s", "state")
+
+    bare = report("--switch-events")
+    assert time_of(bare["rows"], state="other") > 90 * MS
+    cured = report(*advised(bare, "waits-without-stacks", "record with (.*)").split())
+    assert "waits-without-stacks" not in problems(cured)
+    assert time_of(cured["rows"], state="sleep") > 90 * MS
 
 
 def off_cpu_recording(more_fields):
