@@ -127,7 +127,7 @@ def test_a_key_shows_where_memory_grows(terminal):
     screen.wait_until(lambda shown: least <= float(re.search(r"RSS ([\d.]+) MiB", shown)[1])
                       <= resident() + 1, "the size that /proc gives")
     screen.press("M")
-    screen.wait_for(rf"\({pid}\) +page-faults[\s\S]*Self.*\n\+ +(9\d|100)\.\d+% .*"
+    screen.wait_for(rf"\({pid}\) +page-faults[\s\S]*Self.*\n \+ +(9\d|100)\.\d+% .*"
                     rf"server.c:{line_of('server.c', 'GROWS')} ")
     screen.press("M")
     screen.wait_for(r"(cpu-clock|cycles)[\s\S]*Self.*\n.* serve")

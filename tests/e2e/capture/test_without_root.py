@@ -54,7 +54,8 @@ def test_another_users_process_is_refused_with_the_cure(user):
         for sampler in ("perf", "ptrace"):
             done = run(*user.launcher(), user.hotline, "top", "--sampler", sampler, "-p",
                        process.pid, status=1)
-            assert "belongs to another user, so run with sudo" in done.stderr
+            assert done.stderr.startswith("hotline: run with sudo")
+            assert "belongs to another user" in done.stderr
 
 
 def test_ptrace_gives_the_shares_the_time_and_whole_stacks(user):
@@ -144,7 +145,7 @@ def test_job_control_works_and_a_killed_hotline_leaves_nothing_stopped(user):
         with started(*user.refused, "top", "--sampler", "ptrace", "-F", 5000, "-p", target.pid):
             wait_until(lambda: tracer_of(target.pid), "the attach")
             second = run(*user.refused, "top", "--sampler", "ptrace", "-p", target.pid, status=1)
-            assert "traces it already" in second.stderr
+            assert "it is traced already" in second.stderr
             target.send_signal(signal.SIGSTOP)
             assert os.WSTOPSIG(os.waitpid(target.pid, os.WUNTRACED)[1]) == signal.SIGSTOP
             stopped_at = cpu_ticks()
