@@ -14,6 +14,7 @@ void batch_free(struct batch *batch)
     vec_free(&batch->spans);
     vec_free(&batch->wakings);
     vec_free(&batch->waking_frames);
+    vec_free(&batch->tasks);
     vec_free(&batch->losses);
     vec_free(&batch->coverage);
     vec_free(&batch->notes);

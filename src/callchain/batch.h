@@ -65,6 +65,15 @@ struct batch_waking {
     uint32_t depth; /* its frames follow those of the one before */
 };
 
+/* A thread has begun or ended, or it or its process has a new name. */
+struct batch_task {
+    enum record_kind kind;
+    pid_t pid, tid;
+    pid_t parent;  /* the process that forked it */
+    uint64_t time; /* of a start, an exec or an end; else 0 */
+    label_value comm, command_line;
+};
+
 struct batch_loss {
     uint32_t event;
     enum loss kind;
@@ -85,6 +94,7 @@ struct batch {
     VEC(struct batch_span) spans;         /* likewise */
     VEC(struct batch_waking) wakings;
     u32_vec waking_frames;
+    VEC(struct batch_task) tasks;
     VEC(struct batch_loss) losses;
     uint64_t throttles;
     VEC(struct batch_coverage) coverage;
@@ -96,5 +106,5 @@ void batch_free(struct batch *batch);
 static inline bool batch_is_empty(const struct batch *batch)
 {
     return !batch->samples.count && !batch->losses.count && !batch->throttles &&
-           !batch->coverage.count && !batch->notes.count;
+           !batch->coverage.count && !batch->notes.count && !batch->tasks.count;
 }

@@ -79,6 +79,7 @@ static void add_sample(struct batcher *batcher, const struct record *record,
     const struct task *task = processes_task(batcher->processes, record->pid, record->tid);
     const struct stack *stack = unwinder_unwind(batcher->unwinder, record, attr, task->process);
     context.labels.of[LABEL_COMM] = interned_number(task->comm);
+    context.labels.of[LABEL_CMDLINE] = interned_number(task->process->command_line);
     context.labels.of[LABEL_PID] = label_of_number(record->pid);
     context.labels.of[LABEL_TID] = label_of_number(record->tid);
     context.labels.of[LABEL_CPU] = label_of_number(record->cpu);
@@ -114,6 +115,21 @@ static void add_loss(struct batcher *batcher, const struct record *record)
     vec_push(&batcher->batch->losses, {record->event, record->loss, record->lost});
 }
 
+static void add_task(struct batcher *batcher, const struct record *record)
+{
+    processes_apply(batcher->processes, record);
+    if (record->tid <= 0)
+        return;
+    const struct task *task = processes_task(batcher->processes, record->pid, record->tid);
+    bool is_fork = record->kind == RECORD_FORK;
+    bool is_timed = record->kind == RECORD_EXIT || (is_fork && !record->task.was_running) ||
+                    (record->kind == RECORD_COMM && record->comm.is_exec);
+    vec_push(&batcher->batch->tasks,
+             {record->kind, task->process->pid, record->tid, is_fork ? record->task.parent_pid : 0,
+              is_timed ? record->time : 0, interned_number(task->comm),
+              interned_number(task->process->command_line)});
+}
+
 const struct mapping *batcher_add(struct batcher *batcher, const struct record *record,
                                   const struct perf_event_attr *attr)
 {
@@ -126,6 +142,9 @@ const struct mapping *batcher_add(struct batcher *batcher, const struct record *
         batcher->batch->throttles++;
     else if (record->kind == RECORD_COVERAGE)
         vec_push(&batcher->batch->coverage, {record->event, record->coverage});
+    else if (record->kind == RECORD_FORK || record->kind == RECORD_EXIT ||
+             record->kind == RECORD_COMM || record->kind == RECORD_COMMAND_LINE)
+        add_task(batcher, record);
     else
         return processes_apply(batcher->processes, record);
     return NULL;

@@ -9,6 +9,7 @@
 #include "callchain/bursts.h"
 #include "callchain/rewriter.h"
 #include "callchain/waits/ledger.h"
+#include "capture/target/titles.h"
 #include "symbols/find/perf_cache.h"
 
 enum {
@@ -36,6 +37,8 @@ struct feed {
     struct rewriter rewriter;
     struct bursts bursts;
     struct ledger *ledger; /* NULL unless the plan has elapsed time */
+    struct titles *titles; /* or NULL */
+    uint64_t kept_until;   /* the newest time that has been kept */
     /* The newest time in the prober's queue when the source last rested. */
     uint64_t queued_before_rest;
     pthread_t reader;
@@ -135,8 +138,23 @@ static void take_record(struct feed *feed, const struct record *record,
         record = &loss;
     }
     const struct mapping *mapping = batcher_add(&feed->batcher, record, attr);
-    if (is_kept && (feed->spool || feed->options.writer))
+    if (is_kept && (feed->spool || feed->options.writer)) {
+        feed->kept_until = MAX(feed->kept_until, record->time);
         keep_record(feed, record, mapping);
+    }
+}
+
+static void take_title(void *context, pid_t pid, const char *line)
+{
+    struct feed *feed = context;
+    take_record(feed,
+                &(struct record){.kind = RECORD_COMMAND_LINE,
+                                 .time = feed->kept_until,
+                                 .pid = pid,
+                                 .tid = pid,
+                                 .cpu = -1,
+                                 .command_line = line},
+                NULL, true);
 }
 
 static void take_from_ledger(void *context, const struct record *record)
@@ -162,6 +180,8 @@ static void take_from_source(struct feed *feed, struct record *record)
     if (record->kind == RECORD_SAMPLE ? number != NO_EVENT && !record->sample.was_queued
                                       : number != NO_EVENT || record->kind != RECORD_COVERAGE)
         take_record(feed, record, attr, true);
+    if (feed->titles)
+        titles_follow(feed->titles, record);
 }
 
 static void take_from_queue(struct feed *feed, enum producer producer,
@@ -174,6 +194,8 @@ static void take_from_queue(struct feed *feed, enum producer producer,
         ledger_add_observation(feed->ledger, record, queued->attr);
     else
         take_record(feed, record, queued->attr, producer != PRODUCER_PROBER);
+    if (feed->titles && producer == PRODUCER_OBSERVER && record->kind != RECORD_SAMPLE)
+        titles_follow(feed->titles, record);
 }
 
 /* Takes the queue's records that come before what the source has just given. A queued sample must
@@ -198,6 +220,8 @@ static void merge_queue(struct feed *feed, enum producer producer, enum source_s
 
 static void pass_on(struct feed *feed)
 {
+    if (feed->titles)
+        titles_sweep(feed->titles);
     if (feed->options.writer && !writer_flush(feed->options.writer))
         feed->source->ops->stop(feed->source);
     send_batch(feed, false);
@@ -250,6 +274,8 @@ struct feed *feed_start(struct source *source, struct object_store *objects,
     if (event_plan_derives(options->plan))
         feed->ledger = ledger_new(&(struct ledger_options){
             options->plan, &feed->batcher, options->observer, take_from_ledger, feed});
+    if (options->reads_titles)
+        feed->titles = titles_new(take_title, feed);
     feed->reader = thread_start("reader", read_source, feed);
     return feed;
 }
@@ -269,6 +295,7 @@ void feed_free(struct feed *feed)
     vec_free(&feed->batches);
     vec_free(&feed->sampled);
     ledger_free(feed->ledger);
+    titles_free(feed->titles);
     batcher_free(&feed->batcher);
     rewriter_free(&feed->rewriter);
     if (feed->spool)

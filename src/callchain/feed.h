@@ -24,6 +24,7 @@ struct feed_options {
     /* For a live source; any may be NULL. */
     struct record_queue *queues[PRODUCER_COUNT];
     struct observer *observer;
+    bool reads_titles; /* see capture/target/titles.h */
 };
 
 struct feed;

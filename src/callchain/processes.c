@@ -12,6 +12,9 @@
 
 #define KERNEL_PATH "[kernel.kallsyms]"
 
+/* Interned text is never freed. */
+enum { COMMAND_LINES_BYTES_MAX = 32 << 20 };
+
 MAP_DEFINE(task_map, pid_t, struct task *);
 MAP_DEFINE(process_map, pid_t, struct process *);
 
@@ -26,6 +29,8 @@ struct processes {
     struct address_space *modules;
     uint32_t last_serial;
     bool has_dropped_mappings;
+    struct index_map command_lines; /* a set of the interned ones */
+    size_t command_line_bytes;
     uint32_t exit_count;
     pid_t exited[EXITED_THREADS_KEPT]; /* by exit number, as a ring */
 };
@@ -114,6 +119,8 @@ const struct task *processes_task(struct processes *processes, pid_t pid, pid_t 
         AUTO_FREE char *name = xasprintf(":%d", tid);
         task->comm = intern(name);
     }
+    if (!task->process->command_line)
+        task->process->command_line = intern_printf("[%s]", task->comm);
     return task;
 }
 
@@ -122,17 +129,31 @@ static void apply_comm(struct processes *processes, const struct record *record)
     struct task *task = task_get(processes, record->pid, record->tid);
     task->comm = intern(record->comm.name);
     task->is_named = true;
+    struct process *process = task->process;
+    process->knows_command_line &= !record->comm.is_exec;
+    if (!process->knows_command_line && task->tid == process->pid)
+        process->command_line = intern_printf("[%s]", task->comm);
     if (!record->comm.is_exec)
         return;
     /* A thread that calls exec takes over the number of the leader, whose exit came first. */
     task->exit_number = 0;
-    struct process *process = task->process;
     process->program.object = process->runtime = NULL;
     if (process->space) {
         address_space_release(process->before_exec);
         process->before_exec = process->space;
         process->space = NULL;
     }
+}
+
+static void apply_command_line(struct processes *processes, const struct record *record)
+{
+    struct process *process = task_get(processes, record->pid, record->tid)->process;
+    if (processes->command_line_bytes > COMMAND_LINES_BYTES_MAX)
+        return;
+    process->command_line = intern(record->command_line);
+    process->knows_command_line = true;
+    if (set_add(&processes->command_lines, (uintptr_t)process->command_line))
+        processes->command_line_bytes += strlen(process->command_line);
 }
 
 static void apply_fork(struct processes *processes, const struct record *record)
@@ -147,6 +168,10 @@ static void apply_fork(struct processes *processes, const struct record *record)
         struct address_space *space = record->task.was_running ? NULL : parent->process->space;
         process = process_start(processes, record->pid);
         process->space = space;
+        if (!record->task.was_running) {
+            process->command_line = parent->process->command_line;
+            process->knows_command_line = parent->process->knows_command_line;
+        }
         if (space) {
             space->users++;
             process->program = parent->process->program;
@@ -282,6 +307,8 @@ const struct mapping *processes_apply(struct processes *processes, const struct 
         return apply_user_mmap(processes, record);
     if (record->kind == RECORD_COMM)
         apply_comm(processes, record);
+    else if (record->kind == RECORD_COMMAND_LINE)
+        apply_command_line(processes, record);
     else if (record->kind == RECORD_FORK)
         apply_fork(processes, record);
     else if (record->kind == RECORD_EXIT)
@@ -309,6 +336,10 @@ void processes_add_notes(const struct processes *processes, note_vec *notes)
         notes_add(notes, "too-many-mappings", NULL, "profile a shorter run",
                   "a process mapped code at over %d places, and what it mapped later has no names",
                   MAPPINGS_MAX);
+    if (processes->command_line_bytes > COMMAND_LINES_BYTES_MAX)
+        notes_add(notes, "too-many-command-lines", NULL, "profile a shorter run",
+                  "after %d MiB of command lines, later ones were not kept",
+                  COMMAND_LINES_BYTES_MAX >> 20);
 }
 
 struct processes *processes_new(const struct source_info *info, struct object_store *objects)
@@ -328,6 +359,7 @@ void processes_free(struct processes *processes)
     }
     task_map_free(&processes->tasks);
     process_map_free(&processes->by_pid);
+    index_map_free(&processes->command_lines);
     address_space_release(processes->modules);
     free(processes);
 }

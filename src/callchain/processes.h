@@ -12,6 +12,8 @@ enum { EXITED_THREADS_KEPT = 4096 };
 struct process {
     pid_t pid;
     uint32_t thread_count;
+    const char *command_line; /* interned; unless it is known, "[NAME]" */
+    bool knows_command_line;
     struct address_space *space;       /* NULL if it has no mappings */
     struct address_space *before_exec; /* where the thread that called exec still seems to be */
     struct mapping program; /* the first of its executable; without an object until then */
@@ -33,8 +35,8 @@ struct processes;
 struct processes *processes_new(const struct source_info *info, struct object_store *objects);
 void processes_free(struct processes *processes);
 
-/* Follows a mapping, name, fork or exit, and ignores the other kinds. Returns the executable
- * mapping that the record added, or NULL. */
+/* Follows a mapping, name, command line, fork or exit, and ignores the other kinds. Returns the
+ * executable mapping that the record added, or NULL. */
 const struct mapping *processes_apply(struct processes *processes, const struct record *record);
 
 /* Finds or adds the thread. */

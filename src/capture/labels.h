@@ -19,7 +19,10 @@
     X(STATE, TEXT, "state", "states", 0, "STATE,...", "only time in these states, as in lock,io",  \
       .heading = "State", .noun = "state")                                                         \
     X(WAKER, TEXT, "waker", "wakers", 0, "NAME,...", "only waits that these functions ended",      \
-      .heading = "Waker", .noun = "waker")
+      .heading = "Waker", .noun = "waker")                                                         \
+    X(CMDLINE, TEXT, "cmdline", "cmdlines", 0, "LINE,...",                                         \
+      "only processes with these command lines", .heading = "Command line",                        \
+      .noun = "command line")
 
 #define LABEL_ID(id, ...) LABEL_##id,
 enum label { LABELS(LABEL_ID) LABEL_COUNT };

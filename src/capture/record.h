@@ -25,6 +25,7 @@ enum record_kind {
     RECORD_BURST,
     RECORD_COVERAGE,
     RECORD_SWITCH,
+    RECORD_COMMAND_LINE,
 };
 
 /* 64-bit words in our byte order, maybe unaligned: read them with word_at(). */
@@ -122,6 +123,7 @@ struct record {
             uint64_t lost; /* samples */
             enum loss loss;
         };
+        const char *command_line; /* of the process, or its title, from now on */
         struct burst burst;
         struct coverage coverage;
         struct {

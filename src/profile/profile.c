@@ -6,6 +6,7 @@
 #include "capture/events/generic_events.h"
 #include "capture/events/hybrid.h"
 #include "capture/perfdata/off_cpu.h"
+#include "profile/lives.h"
 #include "profile/selection.h"
 #include "profile/store.h"
 #include "profile/waits.h"
@@ -21,6 +22,7 @@ struct profile *profile_new(struct object_store *objects, struct locations *loca
     struct profile *profile = NEW(struct profile, .objects = objects, .locations = locations,
                                   .authorship = authorship_new(options->own));
     profile->waits = xcalloc(1, sizeof *profile->waits);
+    profile->lives = xcalloc(1, sizeof *profile->lives);
     profile->store = xcalloc(1, sizeof *profile->store);
     profile->store->options = *options;
     size_t limit = options->stack_limit ? options->stack_limit : DEFAULT_STACK_LIMIT;
@@ -35,6 +37,8 @@ void profile_free(struct profile *profile)
     struct profile_store *store = profile->store;
     authorship_free(profile->authorship);
     spans_free(profile);
+    lives_free(profile->lives);
+    free(profile->lives);
     cells_free(&store->cells);
     context_ids_free(&store->context_ids);
     vec_free(&store->input_events);
@@ -316,6 +320,8 @@ void profile_add_batch(struct profile *profile, const struct batch *batch)
     }
     add_samples(profile, batch);
     spans_flush(profile);
+    if (store->options.keeps_time)
+        lives_add_batch(profile->lives, batch);
     vec_each (loss, &batch->losses) {
         struct profile_event *event =
             &profile->events.items[store->input_events.items[loss->event]];

@@ -76,6 +76,7 @@ struct profile {
     uint64_t throttles;
     note_vec notes;
     struct waits *waits; /* see profile/waits.h */
+    struct lives *lives; /* see profile/lives.h */
     uint64_t version;    /* rises with every change of the samples */
     struct profile_store *store;
 };

@@ -7,6 +7,7 @@
 #include "capture/clocks.h"
 #include "capture/perfdata/reader.h"
 #include "capture/perfdata/scratch.h"
+#include "profile/selection.h"
 #include "session/elapsed.h"
 #include "session/inputs.h"
 #include "session/text/folded.h"
@@ -109,11 +110,14 @@ struct error *session_sample(struct session *session, const struct sampling_opti
     session->started = clock_now();
     session->queue = record_queue_new();
     start_feed(session, source,
-               (struct feed_options){.spool = true,
-                                     .writer = session->writer,
-                                     .raw_stacks = recording && recording->options.raw_stacks,
-                                     .queues = {session->queue, session->observations},
-                                     .observer = session->observer});
+               (struct feed_options){
+                   .spool = true,
+                   .writer = session->writer,
+                   .raw_stacks = recording && recording->options.raw_stacks,
+                   .queues = {session->queue, session->observations},
+                   .observer = session->observer,
+                   .reads_titles =
+                       recording || (sampling && !(session->options.unused_keys & KEY_CMDLINE))});
     return NULL;
 }
 

@@ -87,6 +87,11 @@ void pen_fitted(struct pen *pen, enum colour_set set, int width, const char *tex
 /* A function's name in at most `width` columns, shortened first in its template arguments. */
 void pen_name(struct pen *pen, enum colour_set set, int width, const char *name,
               const char *search);
+/* A command line in at most `width` columns. Its options go first, and its source files last. */
+void pen_command_line(struct pen *pen, enum colour_set set, int width, const char *line,
+                      const char *search);
+/* Appends what that would show, before it cuts off any end that still does not fit. */
+void command_line_shorten(struct buf *out, const char *line, int width);
 /* A bar that fills `fraction` of `width` columns. */
 void pen_bar(struct pen *pen, enum colour_set set, int width, double fraction);
 /* One column a value, as high as its part of `top`, or of the largest if that is 0. */

@@ -191,6 +191,7 @@ static void show_details(struct browser *browser, const struct forest *forest,
     add_fact(&text, "Member", interned_text(branch->key.touched.field), 0);
     add_fact(&text, "Mostly", branch->mostly, 0);
     add_fact(&text, "Command", interned_text(branch->key.labels.of[LABEL_COMM]), 0);
+    add_fact(&text, "Process", interned_text(branch->key.labels.of[LABEL_CMDLINE]), 0);
     if (is_line(forest, branch) && branch->frame->file)
         add_fact(&text, "Source", branch->frame->file, branch->frame->line);
     else if (function)
@@ -223,9 +224,10 @@ static bool zoom_into_row(struct browser *browser, const struct row_key *key, un
         return true;
     }
     /* A thread says more than its process, and that more than its name. */
-    enum label label = key->labels.of[LABEL_TID]   ? LABEL_TID
-                       : key->labels.of[LABEL_PID] ? LABEL_PID
-                                                   : 0;
+    enum label label = key->labels.of[LABEL_TID]       ? LABEL_TID
+                       : key->labels.of[LABEL_PID]     ? LABEL_PID
+                       : key->labels.of[LABEL_CMDLINE] ? LABEL_CMDLINE
+                                                       : 0;
     while (label < LABEL_COUNT && !key->labels.of[label])
         label++;
     if (label < LABEL_COUNT)

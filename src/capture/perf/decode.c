@@ -447,14 +447,26 @@ static bool read_loss(struct decoder *decoder, const struct sample_layout *layou
 static bool read_coverage(struct cursor own, struct record *out)
 {
     int64_t fields[sizeof out->coverage / 8];
-    cursor_take(&own, 3, 8); /* the task, its count and its id */
-    if (own.failed || !has_own_fields(&own, COUNT_OF(fields)))
+    if (!has_own_fields(&own, COUNT_OF(fields)))
         return false;
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         fields[i] = (int64_t)cursor_u64(&own);
     out->kind = RECORD_COVERAGE;
     memcpy(&out->coverage, fields, sizeof fields);
     return true;
+}
+
+static bool read_own_record(struct decoder *decoder, struct cursor body, struct record *out)
+{
+    read_task(&body, out);
+    cursor_take(&body, 2, 8); /* a count and its id */
+    if (body.failed || read_coverage(body, out))
+        return !body.failed;
+    if (cursor_u64(&body) != COMMAND_LINE_MAGIC)
+        return false;
+    out->kind = RECORD_COMMAND_LINE;
+    out->command_line = take_name(decoder, &body);
+    return !body.failed;
 }
 
 /* Reads the trailer, and takes it off the end of `body`. */
@@ -502,7 +514,7 @@ static __attribute__((noinline)) enum decoded decode_other(struct decoder *decod
         is_of_use = read_loss(decoder, layout, header, &body, out);
         break;
     case PERF_RECORD_READ:
-        if (!read_coverage(body, out))
+        if (!read_own_record(decoder, body, out))
             return DECODED_NOTHING;
         break;
     case PERF_RECORD_SWITCH:

@@ -13,7 +13,9 @@
 
 #define LOOK_AROUND_NS NS_PER_SECOND
 
-enum { ROUND_MS = 100, EXECVE_BYTES = 64 };
+#define HURRY_NS (2 * NS_PER_SECOND)
+
+enum { ROUND_MS = 100, HURRIED_ROUND_MS = 10, EXECVE_BYTES = 64 };
 
 struct perf_source {
     struct source source;
@@ -34,6 +36,10 @@ struct perf_source {
     uint64_t period; /* that event's, of late */
     _Atomic uint64_t at_exits;
     uint64_t next_look;
+    /* Where no mapping wakes it, an exec makes the rounds short for a while: more programs are
+     * likely to follow, and their command lines end with them. */
+    bool wakes_on_mappings;
+    uint64_t hurries_until;
     struct scope first_online; /* only its CPUs */
 };
 
@@ -130,7 +136,8 @@ static void start_round(struct perf_source *self)
         young_tasks_tend(self->sampled.young, !self->sampled.governor.gear);
     }
     pthread_mutex_unlock(&self->switching);
-    collector_sleep(self->sampled.collector, self->stop_fd, self->is_last_round ? 0 : ROUND_MS);
+    int round_ms = now < self->hurries_until ? HURRIED_ROUND_MS : ROUND_MS;
+    collector_sleep(self->sampled.collector, self->stop_fd, self->is_last_round ? 0 : round_ms);
     collector_start_round(self->sampled.collector);
     self->in_round = true;
 }
@@ -164,6 +171,8 @@ static bool take_record(struct perf_source *self, struct record *record)
         record->event = 0; /* the rings are shared, so a loss is any event's */
     if (record->kind == RECORD_SAMPLE && record->event == self->time_event)
         self->period = record->sample.period;
+    if (record->kind == RECORD_COMM && record->comm.is_exec && !self->wakes_on_mappings)
+        self->hurries_until = record->time + HURRY_NS;
     if (record->kind == RECORD_EXIT)
         self->at_exits += young_tasks_unsampled(self->sampled.young, record->tid, self->period);
     return young_tasks_take(self->sampled.young, record) && !is_of_our_own_child(self, record);
@@ -259,7 +268,8 @@ struct error *perf_source_open(struct target *target, const struct sampling_opti
     if (self->time_event < self->source.info.events.count)
         self->period = event_nominal_period(&self->source.info.events.items[self->time_event].attr);
     /* These scopes hold processes that come and go, and have no threads to spend descriptors on. */
-    if (self->before_exec || scope_is_system_wide(self->scope))
+    self->wakes_on_mappings = self->before_exec || scope_is_system_wide(self->scope);
+    if (self->wakes_on_mappings)
         collector_wake_on_mappings(self->sampled.collector);
     if (self->sampled.sees_kernel && !snapshot_add_kernel(&self->snapshot))
         notes_add(&self->source.notes, "kernel-hidden", NULL, advise_on_hidden_kernel(),

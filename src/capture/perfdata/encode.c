@@ -216,15 +216,14 @@ static size_t put_loss_or_throttle(struct buf *out, const struct record *record)
     return start;
 }
 
-/* To perf it is a count that was read, which it passes over. */
-static size_t put_coverage(struct buf *out, const struct record *record)
+/* To perf a record of our own is a count that was read, which it passes over. */
+static size_t begin_own_record(struct buf *out, const struct record *record, uint64_t magic)
 {
     size_t start = encode_begin(out, PERF_RECORD_READ, 0);
     put_pair(out, record->pid, record->tid);
     put_u64(out, 0);
     put_u64(out, encoded_id(record->event));
-    put_u64(out, OWN_FIELDS_MAGIC);
-    buf_add(out, &record->coverage, sizeof record->coverage);
+    put_u64(out, magic);
     return start;
 }
 
@@ -262,7 +261,12 @@ void encode_record(const struct encoder *encoder, const struct record *record, s
         start = put_loss_or_throttle(out, record);
         break;
     case RECORD_COVERAGE:
-        start = put_coverage(out, record);
+        start = begin_own_record(out, record, OWN_FIELDS_MAGIC);
+        buf_add(out, &record->coverage, sizeof record->coverage);
+        break;
+    case RECORD_COMMAND_LINE:
+        start = begin_own_record(out, record, COMMAND_LINE_MAGIC);
+        put_name(out, start, record->command_line);
         break;
     case RECORD_SWITCH:
         start =

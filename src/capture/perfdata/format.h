@@ -5,7 +5,8 @@
 
 #define PERFDATA_MAGIC UINT64_C(0x32454c4946524550) /* "PERFILE2" when little-endian */
 /* Starts what hotline adds to the end of a record's body, where perf does not look. */
-#define OWN_FIELDS_MAGIC UINT64_C(0x31656e696c746f68) /* "hotline1" */
+#define OWN_FIELDS_MAGIC UINT64_C(0x31656e696c746f68)   /* "hotline1" */
+#define COMMAND_LINE_MAGIC UINT64_C(0x32656e696c746f68) /* "hotline2" */
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 
 enum {

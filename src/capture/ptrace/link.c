@@ -230,6 +230,8 @@ static void point_into_parts(struct tracer_report *report)
         record->mmap.path = text;
     if (record->kind == RECORD_COMM)
         record->comm.name = text;
+    if (record->kind == RECORD_COMMAND_LINE)
+        record->command_line = text;
     if (record->kind == RECORD_SAMPLE) {
         record->sample.chain = words_of(report, PART_CHAIN);
         record->sample.regs = words_of(report, PART_REGISTERS);

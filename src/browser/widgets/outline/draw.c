@@ -179,6 +179,9 @@ static void draw_cells(struct layout *layout, struct pen *pen, struct branch *ro
                        outline_distinction(row, &layout->scratch), NULL);
         } else if (column == KEY_SRCLINE && row->key.file) {
             draw_file_and_line(&cell, &row->key, outline->owner->search);
+        } else if (column == KEY_CMDLINE) {
+            pen_command_line(&cell, SET_NORMAL, layout->widths[i],
+                             outline_cell(row, column, &layout->scratch), outline->owner->search);
         } else {
             pen_fitted(&cell,
                        is_aside              ? SET_DIM

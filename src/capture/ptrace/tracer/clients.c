@@ -69,6 +69,8 @@ static void put_record(struct tracer *tracer, enum tracer_client client,
     if (record->kind == RECORD_MMAP || record->kind == RECORD_COMM)
         parts[PART_TEXT] =
             bytes_of_text(record->kind == RECORD_MMAP ? record->mmap.path : record->comm.name);
+    if (record->kind == RECORD_COMMAND_LINE)
+        parts[PART_TEXT] = bytes_of_text(record->command_line);
     if (record->kind == RECORD_SAMPLE) {
         parts[PART_CHAIN] = (struct bytes){sample->chain.data, 8 * sample->chain.count};
         parts[PART_REGISTERS] = (struct bytes){sample->regs.data, 8 * sample->regs.count};

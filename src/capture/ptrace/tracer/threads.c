@@ -104,6 +104,18 @@ static void tell_name(struct tracer *tracer, pid_t tid, const struct traced_thre
                                          .comm = {thread->status.name, is_exec}});
 }
 
+/* The process may have ended by the time that hotline hears of it. */
+static void tell_command_line(struct tracer *tracer, pid_t pid)
+{
+    AUTO_FREE struct buf line = {0};
+    procfs_command_line(pid, &line);
+    if (line.length)
+        clients_tell(tracer, (struct record){.kind = RECORD_COMMAND_LINE,
+                                             .pid = pid,
+                                             .tid = pid,
+                                             .command_line = line.data});
+}
+
 bool threads_look_at(struct tracer *tracer, pid_t tid, struct traced_thread *thread)
 {
     struct task_status status;
@@ -247,6 +259,7 @@ static void on_exec(struct tracer *tracer, pid_t pid)
     thread->turns_at_stop = thread->usage.turns;
     thread->traps.early_stops = PROGRAM_EARLY_STOPS;
     tell_name(tracer, pid, thread, true);
+    tell_command_line(tracer, pid);
     tracer->before_exec = false;
     if (tracer->clients[CLIENT_PROBER].has_joined)
         threads_read_mappings(tracer, pid, pid);
