@@ -15,7 +15,12 @@
 #define STOPS_WAITING 0.35
 #define WINDOW_MIN_NS (100 * NS_PER_MS)
 
-enum { THREADS_ASKED_MAX = 32, REST_PER_WORK = 400 };
+/* A thread is parked if it has lately had less CPU time than this part of the busiest one's. */
+#define PARKED_BELOW 0.1
+/* So that a thread's past does not outweigh what the others do now. */
+#define EFFORT_STEP_MAX (20 * NS_PER_MS)
+
+enum { THREADS_ASKED_MAX = 32, THREADS_WEIGHED_MAX = 2048, REST_PER_WORK = 400 };
 
 #define CALL(name)                                                                                 \
     {                                                                                              \
@@ -120,31 +125,63 @@ static const char *wait_state(pid_t tid, char state)
     return intern(text);
 }
 
-MAP_DEFINE(vote_map, const char *, unsigned);
+MAP_DEFINE(vote_map, const char *, double);
 
-/* NULL if no thread waits. */
-static const char *commonest_wait(const pid_vec *pids, const pid_vec *own_tids, bool *any_runs)
+typedef VEC(struct thread_effort) thread_effort_vec;
+
+static int compare_efforts(const void *a, const void *b)
+{
+    return COMPARE(((const struct thread_effort *)b)->recent,
+                   ((const struct thread_effort *)a)->recent);
+}
+
+/* Lists the threads, busiest first. While none of them runs, they keep their order. */
+static void weigh_efforts(struct activity_meter *meter, const pid_vec *pids, thread_effort_vec *out)
 {
     AUTO_FREE pid_vec tids = {0};
-    vec_each (tid, own_tids)
+    vec_each (tid, &meter->scope->tids)
         vec_push(&tids, *tid);
-    for (size_t i = 0; i < pids->count; i++)
-        procfs_list_threads(pids->items[i], &tids);
+    vec_each (pid, pids)
+        procfs_list_threads(*pid, &tids);
+    for (size_t i = 0; i < tids.count; i += 1 + tids.count / THREADS_WEIGHED_MAX) {
+        struct thread_effort old = *thread_efforts_insert(&meter->efforts, tids.items[i], NULL);
+        uint64_t time = procfs_thread_usage(tids.items[i]).time;
+        double step = (double)MIN(time - MIN(old.time, time), EFFORT_STEP_MAX);
+        vec_push(out, {tids.items[i], time, old.recent + step});
+    }
+    bool has_run = vec_any(effort, out,
+                           effort->time != thread_efforts_find(&meter->efforts, effort->tid)->time);
+    thread_efforts_clear(&meter->efforts);
+    vec_each (effort, out)
+        *thread_efforts_insert(&meter->efforts, effort->tid, NULL) =
+            (struct thread_effort){effort->tid, effort->time, effort->recent * (has_run ? 0.5 : 1)};
+    vec_sort(out, compare_efforts);
+}
 
+/* Of the threads that are not parked. NULL if none of those waits. */
+static const char *commonest_wait(struct activity_meter *meter, const pid_vec *pids, bool *any_runs)
+{
+    AUTO_FREE thread_effort_vec efforts = {0};
+    weigh_efforts(meter, pids, &efforts);
     struct vote_map votes = {0};
     const char *best = NULL;
-    unsigned best_votes = 0;
-    for (size_t i = 0; i < tids.count; i += 1 + tids.count / THREADS_ASKED_MAX) {
+    double best_votes = 0, busiest = 0;
+    for (size_t i = 0; i < MIN(efforts.count, THREADS_ASKED_MAX); i++) {
+        const struct thread_effort *effort = &efforts.items[i];
         struct task_status status;
-        if (!procfs_status(tids.items[i], tids.items[i], &status))
+        if (effort->recent < PARKED_BELOW * busiest ||
+            !procfs_status(effort->tid, effort->tid, &status))
             continue;
         *any_runs |= status.state == 'R';
-        const char *state = wait_state(tids.items[i], status.state);
+        const char *state = wait_state(effort->tid, status.state);
+        /* A parent that waits for its child says less than the child does. */
+        bool is_parent = state && strstr(state, " in wait");
+        if (!is_parent && status.state != 'Z')
+            busiest = MAX(busiest, effort->recent);
         if (!state)
             continue;
-        /* A parent that waits for its child says less than the child does. */
-        unsigned *count = vote_map_insert(&votes, state, NULL);
-        *count += strstr(state, " in wait") ? 1 : THREADS_ASKED_MAX;
+        double *count = vote_map_insert(&votes, state, NULL);
+        *count += is_parent ? 1.0 / THREADS_ASKED_MAX : effort->recent + 1;
         if (*count > best_votes) {
             best = state;
             best_votes = *count;
@@ -207,10 +244,11 @@ struct target_activity activity_measure(struct activity_meter *meter)
         add_size(meter, meter->cpu.resident);
         bool waits = meter->last.is_known && meter->last.cpus_busy < threshold;
         bool any_runs = false;
-        const char *state = waits ? commonest_wait(&pids, &scope->tids, &any_runs) : NULL;
+        const char *state = waits ? commonest_wait(meter, &pids, &any_runs) : NULL;
         /* Always runnable, yet with little CPU time: it is not idle, the machine is busy. */
-        if (any_runs && meter->had_runnable)
-            state = NULL;
+        if (any_runs)
+            state = meter->had_runnable ? NULL : state ?: meter->last_wait;
+        meter->last_wait = state;
         meter->had_runnable = any_runs;
         snprintf(meter->last.wait_state, sizeof meter->last.wait_state, "%s", state ? state : "");
     }
@@ -231,4 +269,5 @@ void activity_start(struct activity_meter *meter, const struct scope *scope)
 void activity_free(struct activity_meter *meter)
 {
     cpu_meter_free(&meter->cpu);
+    thread_efforts_free(&meter->efforts);
 }

@@ -1,14 +1,25 @@
 /* How busy a scope is, and what it waits for. Private to the target; main thread. */
 #pragma once
 
+#include "base/map.h"
 #include "capture/target/cpu_time.h"
 #include "capture/target/target.h"
 
 enum { ACTIVITY_READINGS = 4, SIZE_READINGS = 6 };
 
+struct thread_effort {
+    pid_t tid;
+    uint64_t time; /* on a CPU, so far */
+    double recent; /* the same, fading from one measurement to the next */
+};
+
+MAP_DEFINE(thread_efforts, pid_t, struct thread_effort);
+
 struct activity_meter {
     const struct scope *scope;
     struct cpu_meter cpu;
+    struct thread_efforts efforts;
+    const char *last_wait; /* interned, or NULL */
     struct {
         uint64_t time, cpu_time;
     } readings[ACTIVITY_READINGS]; /* newest first */
