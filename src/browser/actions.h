@@ -29,7 +29,8 @@ enum key_scope {
     X(ACT_FLAME, "flame", IN_ALL, "4", "Flame view", "Flame", flame_view_new)                      \
     X(ACT_PROBES, "probes", IN_ALL, "5", "Probes view", "Probes", probes_view_new)                 \
     X(ACT_HEALTH, "health", IN_ALL, "6", "Health view", "Health", health_view_new)                 \
-    X(ACT_OUTPUT, "output", IN_ALL, "7", "Output view", "Output", output_view_new)
+    X(ACT_OUTPUT, "output", IN_ALL, "7", "Output view", "Output", output_view_new)                 \
+    X(ACT_THREADS, "threads", IN_ALL, "8 T", "Threads view", "Threads", threads_view_new)
 
 /* The enum, the name in a config file, the scopes, the default keys, and the help. Keys are
  * separated by spaces and named as in keys.h. */
@@ -65,7 +66,6 @@ enum key_scope {
     X(ACT_INLINES, "inlines", IN_ALL, "i", "Inlined functions apart or in their hosts")            \
     X(ACT_OWN_CODE, "own-code", IN_ALL, "O",                                                       \
       "Charge library code to the lines of yours that call it")                                    \
-    X(ACT_THREADS, "threads", IN_ALL, "T", "List processes and threads")                           \
     X(ACT_PROCESSES, "processes", IN_ALL, "P", "List the machine's processes, to watch another")   \
     X(ACT_CHILDREN, "children", IN_ALL, "F",                                                       \
       "Start again with the child processes that already ran")                                     \

@@ -80,6 +80,23 @@ const struct guide output_guide = {
     KEYS({ACT_LAST, "Go to the end, and follow new output"}, {ACT_LEFT, "Scroll left"},
          {ACT_RIGHT, "Scroll right"}, {ACT_SEARCH, "Search the output"})};
 
+const struct guide threads_guide = {
+    "Threads",
+    "A lane for each thread over time. Share is its part of all the samples; Run, Ready and Wait "
+    "divide its own time. "
+    "A cell shows the state that has most of it: a bar for running, r ready, l lock, c condition, "
+    "s sleep, i io, p poll, w child, t stopped, o other. "
+    "A dot is time without samples, and ← names the holder of a mutex.",
+    KEYS({ACT_SELECT, "Zoom the other views to this row"},
+         {ACT_UNFOLD, "Unfold a process or a pool"}, {ACT_FOLD, "Fold it again"},
+         {ACT_ANNOTATE, "Annotate the place where it is"},
+         {ACT_SEARCH, "Filter by name, command line or id"},
+         {ACT_ORDER, "Order by share or by start"},
+         {ACT_DETAILS, "Show the whole command line, and every state"},
+         {ACT_FOLD_ALL, "Fold everything"}, {ACT_PROBE, ""}, {ACT_HOTTEST, ""}, {ACT_REVERSE, ""},
+         {ACT_GROUP, ""}, {ACT_RECURSION, ""}, {ACT_START_UP, ""}, {ACT_ZOOM_OBJECT, ""},
+         {ACT_ZOOM_THREAD, ""}, {ACT_ZOOM_KERNEL, ""})};
+
 const struct guide annotation_guide = {
     "Annotation", ANNOTATION_GUIDE,
     KEYS({ACT_SELECT, "Follow a call or a jump, or show a line's instructions"}, {ACT_PROBE, NULL},

@@ -126,6 +126,8 @@ void browser_push(struct browser *browser, struct view *view);
 void view_close(struct view *view);
 /* Closes the pushed views and shows one of NUMBERED_VIEWS. */
 void browser_show(struct browser *browser, enum action numbered);
+/* The same for the view of the profile that was shown last. */
+void browser_show_profile(struct browser *browser);
 void browser_quit(struct browser *browser);
 
 /* Both replace browser->code_style. The folder is interned, and is searched before the others. */

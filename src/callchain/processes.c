@@ -148,11 +148,10 @@ static void apply_comm(struct processes *processes, const struct record *record)
 static void apply_command_line(struct processes *processes, const struct record *record)
 {
     struct process *process = task_get(processes, record->pid, record->tid)->process;
-    if (processes->command_line_bytes > COMMAND_LINES_BYTES_MAX)
-        return;
-    process->command_line = intern(record->command_line);
-    process->knows_command_line = true;
-    if (set_add(&processes->command_lines, (uintptr_t)process->command_line))
+    process->knows_command_line = processes->command_line_bytes <= COMMAND_LINES_BYTES_MAX;
+    process->command_line = process->knows_command_line ? intern(record->command_line) : NULL;
+    if (process->command_line &&
+        set_add(&processes->command_lines, (uintptr_t)process->command_line))
         processes->command_line_bytes += strlen(process->command_line);
 }
 

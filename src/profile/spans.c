@@ -54,15 +54,18 @@ static void note_waker(struct profile *profile, uint32_t waking, pid_t tid)
         vec_push(tids, tid);
 }
 
-static void note_thread(struct profile *profile, const struct batch_span *part,
+static void note_thread(struct profile *profile, const struct batch_span *part, uint64_t period,
                         const location_id *frames, size_t depth)
 {
     const struct span *span = &part->span;
     struct thread_now *now = thread_nows_insert(&profile->waits->threads,
                                                 label_number(part->labels.of[LABEL_TID]), NULL);
     now->has_ended = span->ends_thread;
-    if (span->end < now->time.end)
+    /* Brief spells are spread thinly over the time of the others, and end with it. */
+    float fill = (float)period / (float)MAX(span->end - span->start, period);
+    if (span->end < now->time.end || (span->end == now->time.end && fill < now->fill))
         return;
+    now->fill = fill;
     bool is_same = now->holder == span->holder && now->frames.count == depth &&
                    now->labels.of[LABEL_STATE] == part->labels.of[LABEL_STATE] &&
                    !memcmp(now->frames.items, frames, depth * sizeof *frames);
@@ -85,7 +88,7 @@ void spans_add(struct profile *profile, const struct batch_span *part, struct ce
     if (!cell.period)
         return;
     if (part->labels.of[LABEL_STATE] && part->span.start < TIME_UNPLACED)
-        note_thread(profile, part, frames, depth);
+        note_thread(profile, part, cell.period, frames, depth);
     vec_push(&profile->store->spans.coming, {cell, {part->span.start, part->span.end}});
 }
 

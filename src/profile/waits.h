@@ -23,6 +23,7 @@ struct thread_now {
     u32_vec frames;
     struct time_range time; /* since when it has been just there */
     pid_t holder;           /* of the mutex that it waits for, or 0 */
+    float fill;             /* the part of its latest span that it spent there */
     bool has_ended;
 };
 

@@ -234,6 +234,13 @@ void query_changed(struct browser *browser)
     browser->query->is_changed = true;
 }
 
+void query_choose_event(struct browser *browser, uint32_t event)
+{
+    browser->query->event = event;
+    browser->query->has_chosen_event = true;
+    query_changed(browser);
+}
+
 struct time_range query_trend_range(const struct browser *browser, int columns)
 {
     const struct query *query = browser->query;

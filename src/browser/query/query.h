@@ -21,6 +21,8 @@ enum zoom_kind {
     ZOOM_TIME
 };
 
+enum { ZOOM_NAME_WIDTH = 40 }; /* of a command line in a title */
+
 /* One part of the filter, which Esc can take away. */
 struct zoom {
     enum zoom_kind kind;
@@ -67,6 +69,7 @@ uint64_t query_due(const struct browser *browser);
 void query_run(struct browser *browser);
 /* Makes it due at once, after a field of the query has been changed. */
 void query_changed(struct browser *browser);
+void query_choose_event(struct browser *browser, uint32_t event);
 
 /* The next one may take long enough for a paint to be worth it first. */
 bool query_is_slow(const struct browser *browser);
@@ -88,6 +91,8 @@ const struct zoom *zoom_find(const struct browser *browser, enum zoom_kind kind)
 const struct zoom *zoom_just_added(const struct browser *browser);
 /* Each replaces the zoom of its kind. */
 void zoom_to_label(struct browser *browser, enum label label, label_value value);
+/* `title` is interned. */
+void zoom_to_labels(struct browser *browser, enum label label, u32_vec values, const char *title);
 void zoom_to_object(struct browser *browser, const struct object *object);
 void zoom_to_time(struct browser *browser, struct time_range range);
 void zoom_to_data(struct browser *browser, enum zoom_kind kind, struct touched touched);

@@ -57,7 +57,10 @@ static const char *title_of(const struct browser *browser, const struct zoom *zo
         buf_printf(&text, "%c%s", name == zoom->names.items ? ' ' : ',', *name);
     vec_each (value, &zoom->values) {
         buf_putc(&text, value == zoom->values.items ? ' ' : ',');
-        label_add(&text, (enum label)zoom->kind, *value);
+        if (zoom->kind == ZOOM_CMDLINE && *value)
+            command_line_shorten(&text, interned_text(*value), ZOOM_NAME_WIDTH);
+        else
+            label_add(&text, (enum label)zoom->kind, *value);
     }
     if (zoom->values.count == 1 && (zoom->kind == ZOOM_PID || zoom->kind == ZOOM_TID)) {
         label_value comm = 0;
@@ -80,7 +83,7 @@ static void add_zoom(struct browser *browser, struct zoom zoom)
     if (zoom.values.count)
         zoom.values.items = arena_copy(&query->lists, zoom.values.items,
                                        zoom.values.count * sizeof *zoom.values.items);
-    zoom.title = title_of(browser, &zoom);
+    zoom.title = zoom.title ?: title_of(browser, &zoom);
     zoom_remove(browser, zoom.kind);
     vec_push(&query->zooms, zoom);
     query_changed(browser);
@@ -89,6 +92,12 @@ static void add_zoom(struct browser *browser, struct zoom zoom)
 void zoom_to_label(struct browser *browser, enum label label, label_value value)
 {
     add_zoom(browser, (struct zoom){.kind = (enum zoom_kind)label, .values = {&value, 1, 1}});
+}
+
+void zoom_to_labels(struct browser *browser, enum label label, u32_vec values, const char *title)
+{
+    add_zoom(browser,
+             (struct zoom){.kind = (enum zoom_kind)label, .title = title, .values = values});
 }
 
 void zoom_to_object(struct browser *browser, const struct object *object)

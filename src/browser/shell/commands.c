@@ -29,10 +29,7 @@ static void next_theme(struct shell *shell)
 
 static void choose_event(struct view *owner, size_t index)
 {
-    struct query *query = &owner->browser->shell->query;
-    query->event = index;
-    query->has_chosen_event = true;
-    query_changed(owner->browser);
+    query_choose_event(owner->browser, (uint32_t)index);
 }
 
 static void offer_events(struct shell *shell)
@@ -226,9 +223,6 @@ static bool act_on_profile(struct shell *shell, enum action action)
     case ACT_OWN_CODE:
         shell->query.own_code = !shell->query.own_code;
         query_changed(browser);
-        return true;
-    case ACT_THREADS:
-        threads_open(browser);
         return true;
     case ACT_PROCESSES:
         processes_open(browser);

@@ -181,7 +181,7 @@ void header_draw_tabs(struct shell *shell)
 {
 #define VIEW_TITLE(id, name, scopes, keys, help, title, make) title,
     static const char *const names[] = {NUMBERED_VIEWS(VIEW_TITLE)};
-    enum { FULL_WIDTH = 68 };
+    enum { NAMED_WIDTH = 72, SPACED_WIDTH = 79 };
     const struct browser *browser = &shell->browser;
     struct canvas row = canvas_fill(shell->tab_row, SET_NORMAL);
     struct pen pen = canvas_pen(row, 0);
@@ -192,10 +192,10 @@ void header_draw_tabs(struct shell *shell)
         enum colour_set set = is_current ? SET_TAB_ACTIVE : calls ? SET_WARNING : SET_TAB;
         int start = pen.x;
         pen_text(&pen, set, keymap_key_name(&browser->keymap, ACT_FUNCTIONS + i));
-        if (is_current || row.width >= FULL_WIDTH)
+        if (is_current || row.width >= NAMED_WIDTH)
             pen_printf(&pen, set, " %s", names[i]);
         pen_mark_action(&pen, start, ACT_FUNCTIONS + i);
-        pen.x += GAP;
+        pen.x += row.width >= NAMED_WIDTH && row.width < SPACED_WIDTH ? 1 : GAP;
     }
 }
 

@@ -34,7 +34,7 @@ struct shell {
     struct arena code_styles;
 
     struct view *numbered[VIEW_COUNT];
-    size_t current;
+    size_t current, last_of_profile;
     view_vec pushed, closed;
 
     struct query query;

@@ -130,7 +130,14 @@ void browser_show(struct browser *browser, enum action numbered)
     while (shell->pushed.count)
         close_at(shell, shell->pushed.count - 1);
     shell->current = numbered - ACT_FUNCTIONS;
+    if (numbered <= ACT_FLAME)
+        shell->last_of_profile = shell->current;
     shell->needs_paint = true;
+}
+
+void browser_show_profile(struct browser *browser)
+{
+    browser_show(browser, ACT_FUNCTIONS + browser->shell->last_of_profile);
 }
 
 void browser_open(struct browser *browser, enum view_name name, const struct view_place *place)

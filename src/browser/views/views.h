@@ -15,7 +15,6 @@ PLACED_VIEWS(DECLARE_OPENER)
 /* Lists the keys of `view`, and those that work everywhere; the profile's only if it `can_steer`.
  */
 void help_open(struct view *view, bool can_steer);
-void threads_open(struct browser *browser);
 void processes_open(struct browser *browser);
 /* Asks for a format and a file, and writes the profile to it. */
 void write_open(struct view *owner);

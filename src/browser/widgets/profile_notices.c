@@ -86,6 +86,5 @@ void add_profile_hints(const struct browser *browser, struct hints *out)
         hints_add(out, ACT_EVENT, "event");
     hints_add(out, ACT_DETAILS, "details");
     hints_add(out, ACT_LATER, "time range");
-    hints_add(out, ACT_THREADS, "threads");
     hints_add(out, ACT_WRITE, "write");
 }

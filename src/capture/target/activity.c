@@ -20,7 +20,7 @@
 /* So that a thread's past does not outweigh what the others do now. */
 #define EFFORT_STEP_MAX (20 * NS_PER_MS)
 
-enum { THREADS_ASKED_MAX = 32, THREADS_WEIGHED_MAX = 2048, REST_PER_WORK = 400 };
+enum { THREADS_ASKED_MAX = 32, NEW_THREADS_MAX = 2048, REST_PER_WORK = 400 };
 
 #define CALL(name)                                                                                 \
     {                                                                                              \
@@ -135,7 +135,8 @@ static int compare_efforts(const void *a, const void *b)
                    ((const struct thread_effort *)a)->recent);
 }
 
-/* Lists the threads, busiest first. While none of them runs, they keep their order. */
+/* Lists the threads, busiest first. While none of them runs, they keep their order. Only the new
+ * and the busiest are read each time, and the others in turn. */
 static void weigh_efforts(struct activity_meter *meter, const pid_vec *pids, thread_effort_vec *out)
 {
     AUTO_FREE pid_vec tids = {0};
@@ -143,19 +144,28 @@ static void weigh_efforts(struct activity_meter *meter, const pid_vec *pids, thr
         vec_push(&tids, *tid);
     vec_each (pid, pids)
         procfs_list_threads(*pid, &tids);
-    for (size_t i = 0; i < tids.count; i += 1 + tids.count / THREADS_WEIGHED_MAX) {
-        struct thread_effort old = *thread_efforts_insert(&meter->efforts, tids.items[i], NULL);
-        uint64_t time = procfs_thread_usage(tids.items[i]).time;
-        double step = (double)MIN(time - MIN(old.time, time), EFFORT_STEP_MAX);
-        vec_push(out, {tids.items[i], time, old.recent + step});
+    size_t turn = meter->weighings++, new_threads = 0;
+    bool has_run = false;
+    vec_each (tid, &tids) {
+        struct thread_effort effort = *thread_efforts_insert(&meter->efforts, *tid, NULL);
+        bool is_due = turn++ % (1 + tids.count / THREADS_ASKED_MAX) == 0;
+        if (is_due ||
+            (effort.rank ? effort.rank <= THREADS_ASKED_MAX : new_threads++ < NEW_THREADS_MAX)) {
+            uint64_t time = MAX(procfs_thread_usage(*tid).time, effort.time);
+            has_run |= time > effort.time;
+            effort = (struct thread_effort){
+                *tid, time, effort.recent + (double)MIN(time - effort.time, EFFORT_STEP_MAX), 0};
+        }
+        if (effort.tid)
+            vec_push(out, effort);
     }
-    bool has_run = vec_any(effort, out,
-                           effort->time != thread_efforts_find(&meter->efforts, effort->tid)->time);
-    thread_efforts_clear(&meter->efforts);
-    vec_each (effort, out)
-        *thread_efforts_insert(&meter->efforts, effort->tid, NULL) =
-            (struct thread_effort){effort->tid, effort->time, effort->recent * (has_run ? 0.5 : 1)};
     vec_sort(out, compare_efforts);
+    thread_efforts_clear(&meter->efforts);
+    vec_each (effort, out) {
+        effort->recent *= has_run ? 0.5 : 1;
+        effort->rank = (size_t)(effort - out->items) + 1;
+        *thread_efforts_insert(&meter->efforts, effort->tid, NULL) = *effort;
+    }
 }
 
 /* Of the threads that are not parked. NULL if none of those waits. */

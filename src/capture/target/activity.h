@@ -11,6 +11,7 @@ struct thread_effort {
     pid_t tid;
     uint64_t time; /* on a CPU, so far */
     double recent; /* the same, fading from one measurement to the next */
+    size_t rank;   /* by that, from 1 */
 };
 
 MAP_DEFINE(thread_efforts, pid_t, struct thread_effort);
@@ -19,6 +20,7 @@ struct activity_meter {
     const struct scope *scope;
     struct cpu_meter cpu;
     struct thread_efforts efforts;
+    size_t weighings;
     const char *last_wait; /* interned, or NULL */
     struct {
         uint64_t time, cpu_time;

@@ -161,8 +161,8 @@ def test_threads_groupings_and_zooms(terminal, workers):
                    for name in ("left", "right"))
     screen = open_loaded(terminal, "report", workers)
     screen.press("T")
-    screen.wait_for(in_order("100.0% .* two_workers", rf"{left} +{tids['left']} +├ left +[▁-▇]",
-                             rf"{right} +{tids['right']} +. right {{20,}}[▁-▇]"))
+    screen.wait_for(in_order("100.0% .* .two_workers", rf"{left} .* {tids['left']} +left ",
+                             rf"{right} .* {tids['right']} +right "))
     screen.press("j", "j", "Enter")
     screen.wait_for(rf"thread {tids['right']} \(right\)")
     screen.wait_for(TOP_ROW + r"(100|9\d)\.\d% .* right_work")
