@@ -1,5 +1,6 @@
 #include "callchain/processes.h"
 
+#include <fnmatch.h>
 #include <time.h>
 
 #include "base/intern.h"
@@ -259,6 +260,12 @@ static void remember_object(struct process *process, const struct mapping *mappi
         process->runtime = object;
     if (process->runtime && process->generated)
         runtime_link(process->runtime, process->generated);
+    if (object->kind == OBJECT_FILE && !fnmatch("libc[.-]*so*", object->name, 0))
+        process->c_library = *mapping;
+    const struct mapping *library = &process->c_library;
+    if (library->object && process->generated && object_jit_dump(process->generated))
+        jit_dump_follow_writer(object_jit_dump(process->generated), process->pid, library->object,
+                               library->start, library->offset);
 }
 
 /* A runtime maps its dump only so that a profiler learns of it. */

@@ -16,7 +16,8 @@ struct process {
     bool knows_command_line;
     struct address_space *space;       /* NULL if it has no mappings */
     struct address_space *before_exec; /* where the thread that called exec still seems to be */
-    struct mapping program; /* the first of its executable; without an object until then */
+    struct mapping program;   /* the first of its executable; without an object until then */
+    struct mapping c_library; /* likewise */
     struct object *runtime,
         *generated; /* its language's runtime, and its anonymous code; or NULL */
 };

@@ -14,10 +14,22 @@ enum { HEADER_SIZE = 40, PREFIX_SIZE = 16, LOAD_SIZE = 56, MOVE_SIZE = 64 };
 /* What V8 and LLVM add to the address of each line, for the ELF header that perf puts before it. */
 enum { LINE_SHIFT = 64 };
 
-static struct cursor read_at(const struct dump_file *file, uint64_t at, void *room, size_t size)
+static size_t read_file_at(const struct dump_file *file, uint64_t at, char *room, size_t size)
 {
     ssize_t got = pread(file->fd, room, size, (off_t)at);
-    return cursor_over(room, (size_t)MAX(got, 0), file->swap);
+    return (size_t)MAX(got, 0);
+}
+
+/* The writer may flush its buffer between the two reads. */
+static struct cursor read_at(const struct dump_file *file, uint64_t at, void *room, size_t size)
+{
+    size_t got = read_file_at(file, at, room, size);
+    for (size_t before = SIZE_MAX; file->unflushed && got < size && got != before;) {
+        before = got;
+        got += unflushed_read(file->unflushed, at + got, (char *)room + got, size - got);
+        got += read_file_at(file, at + got, (char *)room + got, size - got);
+    }
+    return cursor_over(room, got, file->swap);
 }
 
 static void read_header(struct dump_file *file)
@@ -112,7 +124,30 @@ static int compare_lines(const void *left, const void *right)
                    ((const struct dump_line *)right)->offset);
 }
 
-void dump_file_read_lines(struct dump_file *file, const struct dump_load *load, dump_line_vec *out)
+/* V8 often writes a script's name from memory that it has freed. The length is right, but there are
+ * NULs within, so a name ends where the next entry's address or the record's padding begins. */
+static const char *read_name_of_v8(struct cursor *record, const struct dump_load *load,
+                                   const char *named_file, bool is_last)
+{
+    size_t start = record->at;
+    const char *text = read_string(record);
+    size_t first_end = record->at;
+    for (; text; text = read_string(record)) {
+        struct cursor next = *record;
+        uint64_t offset = cursor_u64(&next) - load->first_start;
+        bool is_named = named_file && record->at - start == strlen(named_file) + 1;
+        if (is_last ? !next.failed : next.failed || offset > load->size + LINE_SHIFT)
+            continue;
+        if (record->at == first_end)
+            return text;
+        if (is_named || !is_last)
+            return is_named ? named_file : "";
+    }
+    return NULL;
+}
+
+void dump_file_read_lines(struct dump_file *file, const struct dump_load *load,
+                          const char *named_file, dump_line_vec *out)
 {
     if (!load->lines_at)
         return;
@@ -129,7 +164,8 @@ void dump_file_read_lines(struct dump_file *file, const struct dump_load *load, 
         struct dump_line line = {.offset = cursor_u64(&record) - load->first_start};
         line.line = cursor_u32(&record);
         cursor_u32(&record); /* the column */
-        const char *text = read_string(&record);
+        const char *text = file->is_from_v8 ? read_name_of_v8(&record, load, named_file, count == 1)
+                                            : read_string(&record);
         if (!text || record.failed)
             break;
         if (strcmp(text, "\xff")) /* which stands for the one before */
@@ -153,6 +189,7 @@ struct bytes dump_file_read_code(struct dump_file *file, const struct dump_load 
 
 void dump_file_close(struct dump_file *file)
 {
+    unflushed_free(file->unflushed);
     if (file->fd >= 0)
         close(file->fd);
     dump_offsets_free(&file->coming_lines);

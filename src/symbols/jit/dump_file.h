@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/cursor.h"
 #include "base/map.h"
+#include "symbols/jit/unflushed.h"
 
 enum { DUMP_RECORD_MAX = 256 << 20 }; /* bytes; a longer one counts as damage */
 
@@ -30,7 +31,8 @@ MAP_DEFINE(dump_loads, uint64_t, struct dump_load);
 /* Zero with a descriptor is ready. The fields down to `is_damaged` are for reading. */
 struct dump_file {
     int fd;
-    uint64_t read_until; /* the end of the last whole record */
+    struct unflushed *_Atomic unflushed; /* what follows the file's end; owned, or NULL */
+    uint64_t read_until;                 /* the end of the last whole record */
     uint16_t machine;
     bool counts_cycles; /* its times are of the CPU's own counter */
     bool is_damaged;
@@ -43,8 +45,9 @@ struct dump_file {
 
 /* The next load among the file's first `size` bytes. Its name lasts as long as the file. */
 bool dump_file_next(struct dump_file *file, uint64_t size, struct dump_load *out);
-/* Appends its lines, by offset. */
-void dump_file_read_lines(struct dump_file *file, const struct dump_load *load, dump_line_vec *out);
+/* Appends its lines, by offset. `named_file` is the one in its name, or NULL. */
+void dump_file_read_lines(struct dump_file *file, const struct dump_load *load,
+                          const char *named_file, dump_line_vec *out);
 /* They last as long as the file; size 0 if they cannot be read. */
 struct bytes dump_file_read_code(struct dump_file *file, const struct dump_load *load);
 void dump_file_close(struct dump_file *file);

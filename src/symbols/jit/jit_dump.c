@@ -9,6 +9,7 @@
 #include "base/intern.h"
 #include "base/text.h"
 #include "symbols/jit/dump_file.h"
+#include "symbols/jit/generated.h"
 
 enum {
     ADDRESS_BITS = 48,
@@ -115,11 +116,21 @@ static void add_load(struct jit_dump *dump, struct dump_load load)
     dump->span_is_open &= !epoch;
 }
 
+void jit_dump_follow_writer(struct jit_dump *dump, pid_t pid, struct object *c_library,
+                            run_addr start, file_off offset)
+{
+    if (dump->path && dump->options.is_live && !dump->file.unflushed)
+        dump->file.unflushed = unflushed_open(pid, dump->file.fd, c_library, start, offset);
+}
+
 uint32_t jit_dump_generation(struct jit_dump *dump)
 {
     struct stat status;
-    if (dump->path && dump->options.is_live && !fstat(dump->file.fd, &status) &&
-        atomic_exchange(&dump->size, (uint64_t)status.st_size) != (uint64_t)status.st_size)
+    if (!dump->path || !dump->options.is_live || fstat(dump->file.fd, &status))
+        return dump->generation;
+    uint64_t size = dump->file.unflushed ? unflushed_update(dump->file.unflushed) : 0;
+    size = MAX(size, (uint64_t)status.st_size);
+    if (atomic_exchange(&dump->size, size) != size)
         dump->generation++;
     return dump->generation;
 }
@@ -248,8 +259,11 @@ bool jit_dump_place_at(struct jit_dump *dump, elf_addr address, struct jit_place
     enter(dump);
     struct known_load *known = load_at(dump, address);
     if (known) {
-        if (!known->has_read_lines)
-            dump_file_read_lines(&dump->file, &known->load, &known->lines);
+        if (!known->has_read_lines) {
+            struct frame named = {0};
+            generated_name_has_place(known->load.name, &named);
+            dump_file_read_lines(&dump->file, &known->load, named.file, &known->lines);
+        }
         known->has_read_lines = true;
         uint64_t offset = tagged(0, address.v) - known->load.start;
         size_t count = vec_bisect(line, &known->lines, line->offset <= offset);

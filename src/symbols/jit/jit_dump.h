@@ -22,6 +22,9 @@ bool path_is_jit_dump(const char *path);
 /* Never NULL: a dump that cannot be read knows nothing. */
 struct jit_dump *jit_dump_open(const struct jit_dump_options *options);
 void jit_dump_free(struct jit_dump *dump);
+/* For the reader thread. A live dump then includes what its writer holds back (unflushed.h). */
+void jit_dump_follow_writer(struct jit_dump *dump, pid_t pid, struct object *c_library,
+                            run_addr start, file_off offset);
 
 /* For the reader thread, with times that do not fall. */
 file_off jit_dump_offset(struct jit_dump *dump, run_addr address, uint64_t time);

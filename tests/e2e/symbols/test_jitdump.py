@@ -82,6 +82,18 @@ def test_lines_and_source(shift):
     assert re.search(r"40\.00%.*count down", hotline("annotate", "--stdio", "loop").stdout)
 
 
+@pytest.mark.parametrize("name, is_named", [("JS:*loop {}:2:1", True), ("JS:*loop", False)])
+def test_v8_may_write_freed_memory_for_the_name_of_a_script(name, is_named):
+    path = Path("loop.js").resolve()
+    freed = "\x10\x7f\0\0" + str(path)[4:]
+    dump = Dump(padding=0xdeadbeef).load(10, AT, name.format(path), LOOP,
+                                         [(64, freed, 2), (66, freed, 3), (69, path, 4)])
+    recorded(dump.write(), [(20, AT + 2), (21, AT + 5)])
+    rows = hotline_json("report", "-s", "srcline")["rows"]
+    assert {row["line"]: row["self"] for row in rows if row["file"] == str(path)} == (
+        {3: 1, 4: 2} if is_named else {4: 2})
+
+
 def test_the_dump_says_whose_instructions_it_holds():
     recorded(Dump(AARCH64).load(10, AT, "leave", bytes.fromhex("c0035fd6")).write(), [(20, AT)])
     assert [each["text"] for each in hotline_json("annotate", "leave")["instructions"]] == ["ret"]
@@ -157,8 +169,19 @@ def test_a_live_jit_that_reuses_an_address(sampler):
     assert found["turn_0"] < found["turn_1"] < found["turn_2"] and found.get("[unknown]", 0) < 0.1
 
 
+def test_records_that_never_leave_the_runtimes_buffer_are_read_from_its_memory():
+    found = shares(hotline_json("top", "--", build("names/dumping_jit.c"), "buffered"))
+    assert [dump.stat().st_size for dump in Path().glob("jit-*.dump")] == [0]
+    assert found["turn_0"] < found["turn_1"] < found["turn_2"]
+
+
+@cures("jit-dump-behind")
 def test_a_live_jit_that_writes_its_dump_late_gets_no_false_names():
-    report = hotline_json("top", "--", build("names/dumping_jit.c"), "late")
+    command = ["--", build("names/dumping_jit.c"), "late"]
+    assert advised(hotline_json("top", "--duration", "0.5", *command), "jit-dump-behind",
+                   "let it exit")
+    report = hotline_json("top", *command)
+    assert "jit-dump-behind" not in {each["problem"] for each in report["health"]}
     found = [shares(report).get(f"turn_{turn}", 0) for turn in range(3)]
     assert all(0.05 < share < 0.45 for share in found), found
 
@@ -176,25 +199,25 @@ def test_node_is_annotated_from_a_recording():
     assert any("mul" in each["text"] and each["line"] == 5 for each in listed["instructions"])
 
 
-@cures("jit-dump-behind", "no-jit-code")
-def test_enter_opens_the_line_in_a_maps_name_while_node_holds_its_dump_back(terminal):
+def open_churn(terminal, flag):
+    screen = terminal("top", "--", "node", flag, "busy.js", "for ever", size=(120, 30))
+    screen.wait_for(r"^.{0,12}\d\d\.\d+%.*churn")
+    screen.press("/")
+    screen.type("*churn")
+    screen.press("Enter", "Enter")
+    return screen
+
+
+@cures("no-jit-code")
+def test_enter_opens_the_line_in_a_maps_name_and_a_live_dump_gives_every_line(terminal):
     Path("busy.js").write_text(SCRIPT)
-    command = ["--", "node", "--perf-prof", "busy.js", "for ever"]
-    screen = terminal("top", *command, size=(240, 50))
-    screen.wait_for(r"\[JIT\]")
-    screen.press("6")
-    screen.wait_for("has not yet written its newest code")
-    flag = screen.wait_for(r"--perf-basic[\w-]+")[0]
-    screen.press("C-c")
-    screen.wait_exit()
-    screen = terminal("top", *command[:2], flag, *command[3:], size=(120, 30))
+    screen = open_churn(terminal, "--perf-basic-prof")
     try:
-        screen.wait_for(r"^.{0,12}\d\d\.\d+%.*churn")
-        screen.press("/")
-        screen.type("*churn")
-        screen.press("Enter", "Enter")
         screen.wait_for(r"100\.0+%.* 2 .*function churn\(count\)")
         screen.wait_for("the costly line")
-        screen.wait_for("--perf-prof")
+        flag = screen.wait_for("--perf-prof")[0]
+        screen.press("C-c")
+        screen.wait_exit()
     finally:
         Path(f"/tmp/perf-{Path('pid').read_text()}.map").unlink()
+    open_churn(terminal, flag).wait_for(r"\d\d\.\d+%.* 5 .*the costly line")

@@ -1,6 +1,6 @@
 /* Runs three functions, one after the other at the same address, and lists them in a jitdump file.
- * They take 100, 200 and 400 ms. With an argument each takes 600, and the file is written only at
- * the end. */
+ * They take 100, 200 and 400 ms. With "late" each takes 600, and the file is written only at the
+ * end. With "buffered" the records stay in the stream's buffer for ever. */
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -27,9 +27,11 @@ int main(int count, char **arguments)
 {
     char path[64];
     snprintf(path, sizeof path, "jit-%d.dump", getpid());
-    FILE *dump = fopen(path, "w+");
-    setvbuf(dump, NULL, count > 1 ? _IOFBF : _IONBF, 4096);
-    mmap(0, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0);
+    int is_late = count > 1 && !strcmp(arguments[1], "late");
+    static char held[4096];
+    FILE *file = fopen(path, "w+"), *dump = is_late ? fmemopen(held, sizeof held, "w") : file;
+    setvbuf(dump, NULL, count > 1 && !is_late ? _IOFBF : _IONBF, 4096);
+    mmap(0, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(file), 0);
     fwrite((uint32_t[10]){0x4a695444, 1, 40, MACHINE, 0, getpid()}, 40, 1, dump);
     char *code = mmap(0, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memcpy(code, count_down, sizeof count_down);
@@ -42,9 +44,9 @@ int main(int count, char **arguments)
                1, dump);
         fwrite(name, sizeof name, 1, dump);
         fwrite(count_down, sizeof count_down, 1, dump);
-        for (uint64_t end = now(CLOCK_THREAD_CPUTIME_ID) + (count > 1 ? 600000000 : 100000000 << turn);
+        for (uint64_t end = now(CLOCK_THREAD_CPUTIME_ID) + (is_late ? 600000000 : 100000000 << turn);
              now(CLOCK_THREAD_CPUTIME_ID) < end;)
             ((void (*)(long))code)(3000000);
     }
-    return 0;
+    _exit(is_late && write(fileno(file), held, ftell(dump)) < 0);
 }
