@@ -2,7 +2,9 @@
  *
  * Besides a name, a name with parameters, a linkage name or the end of a qualified name, it takes
  * NAME@FILE, NAME@FILE:LINE and NAME@0xADDRESS, which tell namesakes apart. An unknown name's error
- * offers the nearest ones, and an ambiguous one's lists the candidates. */
+ * offers the nearest ones, and an ambiguous one's lists the candidates. In printed output, a
+ * function in a program's or library's symbol table goes before a kernel or inlined namesake in
+ * another object. */
 #pragma once
 
 #include "profile/selection.h"

@@ -1,5 +1,7 @@
 /* Twins are functions whose code is the same, and of which the linker or compiler kept one copy.
- * Only the call tells which of them runs. Ownership and threads are as in object.h. */
+ * Only the call tells which of them runs. Ownership and threads are as in object.h.
+ *
+ * A twin that the compiler merges, and whose private symbol it drops, leaves no trace. */
 #pragma once
 
 #include "symbols/function.h"

@@ -1,4 +1,5 @@
-/* The names that a JIT compiler lists in /tmp/perf-PID.map, read as the file grows. Any thread. */
+/* The names that a JIT compiler lists in /tmp/perf-PID.map, read as the file grows. Any thread.
+ * A map that is older than its live process is left over from another one, and is ignored. */
 #pragma once
 
 #include <sys/types.h>

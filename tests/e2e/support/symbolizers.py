@@ -1,6 +1,8 @@
 """hotline's frames for addresses, beside llvm-symbolizer's.
 
 As a program it compares the two: PYTHONPATH=tests/e2e python3 -m support.symbolizers FILE COUNT
+It takes the function, file, line and inline chain at random addresses of code, and needs
+`make test-programs`. An alias of the same symbol counts as the same function.
 """
 import json
 import os
