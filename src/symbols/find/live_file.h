@@ -2,8 +2,9 @@
  * we look, the process may be gone and both may belong to another build. Any thread.
  *
  * A command's files are opened within about a millisecond, and those of -p within 100 ms. Two cases
- * still get a successor's names: a program that runs and is replaced within one tick of the kernel's
- * clock, and, in a recording, one that was missed and whose path and inode a later build took. */
+ * still get a successor's names: a program that runs and is replaced within one tick of the
+ * kernel's clock, and, in a recording, one that was missed and whose path and inode a later build
+ * took. */
 #pragma once
 
 #include "symbols/elf/file.h"

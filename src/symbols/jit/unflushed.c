@@ -25,7 +25,7 @@ struct unflushed {
 };
 
 /* The fields of a FILE that are part of glibc's ABI. Its pointers are the other process's. */
-struct stream {
+struct stdio_stream {
     uint64_t flags, reading[3];
     uint64_t written_start, written_end, room_end;
     uint64_t buffer_start, buffer_end;
@@ -34,8 +34,8 @@ struct stream {
     int fd;
 };
 
-_Static_assert(offsetof(struct stream, written_end) == offsetof(FILE, _IO_write_ptr) &&
-                   offsetof(struct stream, fd) == offsetof(FILE, _fileno),
+_Static_assert(offsetof(struct stdio_stream, written_end) == offsetof(FILE, _IO_write_ptr) &&
+                   offsetof(struct stdio_stream, fd) == offsetof(FILE, _fileno),
                "these are the fields of a FILE");
 
 static bool peek(const struct unflushed *self, uint64_t address, void *room, size_t size)
@@ -45,7 +45,7 @@ static bool peek(const struct unflushed *self, uint64_t address, void *room, siz
 
 static void find_stream(struct unflushed *self, const struct stat *file)
 {
-    struct stream stream = {0};
+    struct stdio_stream stream = {0};
     if (!peek(self, self->list, &stream.next, sizeof stream.next))
         return;
     for (unsigned i = 0; i < STREAMS_MAX; i++) {
@@ -66,7 +66,7 @@ static void find_stream(struct unflushed *self, const struct stat *file)
  * and stays so, unless the buffer is full: then it may just have been written. */
 static void take_buffer(struct unflushed *self, uint64_t file_size)
 {
-    struct stream stream;
+    struct stdio_stream stream;
     struct stat after;
     if (!peek(self, self->stream, &stream, sizeof stream) || stream.fd != self->stream_fd)
         return;
