@@ -9,12 +9,13 @@ from live import live
 from measure import Setting
 from probes import probes
 from reports import browser, reports
+from values import values
 
 USUAL = [live, reports, browser, probes, growth]
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in [*USUAL, soak, accesses]}
+    parts = {part.__name__: part for part in [*USUAL, soak, accesses, values]}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--runs", type=int, default=5)

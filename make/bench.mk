@@ -5,6 +5,9 @@ RUNS ?= 5
 BENCH_PACKAGES := linux-perf g++ nlohmann-json3-dev python3.11-dbg libc6-dbg time
 # PARTS=accesses, which is no default, counts and checks the names of what instructions touch.
 BENCH_PACKAGES += gdb clang dpkg-dev tcl
+# PARTS=values, which is no default either, compares the values in these programs with gdb's.
+BENCH_PACKAGES += gdb clang rustc golang-go libstb-dev libfmt-dev librust-json-dev \
+	librust-xmlparser-dev librust-miniz-oxide-dev
 BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard bench/programs/*.c))
 
 .PHONY: bench
