@@ -165,6 +165,10 @@ def variables_here() -> list[dict[str, Any]]:
     """Of each function at the address, the innermost first."""
     frame, functions = gdb.selected_frame(), []
     block = gdb.block_for_pc(frame.pc())
+    # In an inlined function's frame, gdb works out an entry value with the registers of the host,
+    # where it needs those of the host's caller, and so shows a wrong one.
+    while frame.type() == gdb.INLINE_FRAME:
+        frame = frame.older()
     seen: dict[str, Any] = {}
     while block and not block.is_static and not block.is_global:
         for symbol in block:

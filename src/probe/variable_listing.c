@@ -14,14 +14,19 @@
 #include "probe/values/numbered.h"
 #include "probe/values/operand.h"
 
-enum { MAX_LISTED_ELEMENTS = 16, MAX_ADVISED_SITES = 20, MOST_SMALL_MEMBERS = 16 };
+enum {
+    MAX_LISTED_ELEMENTS = 16,
+    MAX_ADVISED_SITES = 20,
+    MAX_ADVISED_PARTS = 100,
+    MOST_SMALL_MEMBERS = 16
+};
 
 /* The list of one site, in the making. */
 struct lister {
     struct finder *finder;
     const struct code_place *place;
     listed_variable_vec *out;
-    bool is_for_picker;
+    bool is_for_picker, advises;
     enum value_needs most;
 };
 
@@ -38,6 +43,9 @@ static void choose_shown(const struct lister *lister, struct lvalue object, stru
                          struct listed_variable *variable)
 {
     object = lvalue_through_reference(lister->place, object);
+    struct library_object iterator = library_object_of(lister->place, object);
+    if (iterator.kind == LIBRARY_WRAPPER && fetch.type.kind == VALUE_POINTER)
+        object = iterator.inner;
     const char *stars = "";
     for (int i = 0;
          i < 2 && fetch.type.kind == VALUE_POINTER && type_tag(object.type) == DW_TAG_pointer_type;
@@ -77,7 +85,22 @@ static struct listed_variable describe(const struct lister *lister, struct lvalu
     return variable;
 }
 
-static void add_variables(const struct lister *lister, bool with_globals, bool advises)
+/* Adds to one that is missing where else it can be read. */
+static void advise(const struct lister *lister, const struct probe_argument *argument,
+                   struct listed_variable *listed)
+{
+    struct fetch elsewhere = {0};
+    if ((listed->missing || listed->needs_caller) && lister->advises && !listed->is_global)
+        availability_advise(lister->finder, lister->place, argument,
+                            lister->is_for_picker ? lister->most : NEEDS_STOP, &elsewhere);
+    if (listed->missing)
+        listed->missing =
+            intern_printf("%s%s%s", listed->missing,
+                          listed->missing == optimized_out ? " here" : "", elsewhere.advice ?: "");
+    listed->better_line = elsewhere.better_line;
+}
+
+static void add_variables(const struct lister *lister, bool with_globals)
 {
     AUTO_FREE variable_vec variables = {0};
     if (lister->place->kind == PLACE_PLAIN)
@@ -92,15 +115,7 @@ static void add_variables(const struct lister *lister, bool with_globals, bool a
         listed.is_temporary = variable_is_temporary(variable);
         struct probe_argument argument =
             access_argument(lister->finder, NODE_VARIABLE, listed.name);
-        struct fetch elsewhere = {0};
-        if ((listed.missing || listed.needs_caller) && advises && !listed.is_global)
-            availability_advise(lister->finder, lister->place, &argument,
-                                lister->is_for_picker ? lister->most : NEEDS_STOP, &elsewhere);
-        if (listed.missing)
-            listed.missing = intern_printf("%s%s%s", listed.missing,
-                                           listed.missing == optimized_out ? " here" : "",
-                                           elsewhere.advice ?: "");
-        listed.better_line = elsewhere.better_line;
+        advise(lister, &argument, &listed);
         vec_push(lister->out, listed);
     }
 }
@@ -108,8 +123,17 @@ static void add_variables(const struct lister *lister, bool with_globals, bool a
 static void add_part(const struct lister *lister, struct lvalue part, const char *whole,
                      const char *joint, const char *name)
 {
-    vec_push(lister->out,
-             describe(lister, part, name, intern_printf("%s%s%s", whole, joint, name)));
+    struct listed_variable listed =
+        describe(lister, part, name, intern_printf("%s%s%s", whole, joint, name));
+    if (lister->is_for_picker && lister->out->count < MAX_ADVISED_PARTS) {
+        struct probe_argument argument;
+        struct error *error =
+            probe_argument_parse(listed.expression, &lister->place->reader->arena, &argument);
+        if (!error && argument.kind == ARGUMENT_EXPRESSION)
+            advise(lister, &argument, &listed);
+        error_free(error);
+    }
+    vec_push(lister->out, listed);
 }
 
 static bool add_members(const struct lister *lister, const char *expression, struct lvalue whole)
@@ -124,7 +148,10 @@ static bool add_members(const struct lister *lister, const char *expression, str
     vec_each (member, &members)
         if (!text_starts_with(member->name, "_vptr"))
             add_part(lister, lvalue_member(lister->place, whole, member), expression,
-                     type_is_record(type) ? "." : "->", member->name);
+                     type_is_record(type) ? "." : "->",
+                     lister->is_for_picker && member_position(member) >= 0
+                         ? intern_printf("%d", member_position(member))
+                         : member->name);
     return true;
 }
 
@@ -294,7 +321,7 @@ static void add_numbered(const struct lister *lister)
 }
 
 static struct error *list_at(const struct lister *lister, const struct probe_definition *definition,
-                             struct variable_query query, bool advises)
+                             struct variable_query query)
 {
     const struct probe_argument *argument = definition->arguments.items;
     if (!definition->arguments.count) {
@@ -305,7 +332,7 @@ static struct error *list_at(const struct lister *lister, const struct probe_def
             add_part(lister, result->value, "", "",
                      result == results.items ? "$retval" : result->name + (*result->name == '~'));
         add_numbered(lister);
-        add_variables(lister, query.with_globals, advises);
+        add_variables(lister, query.with_globals);
         return NULL;
     }
     /* Nothing tells whether one of those points to text. */
@@ -346,10 +373,14 @@ struct error *probe_list_variables(struct object *object, const struct probe_def
         error = site_of_place(&places.items[i], &listed->site);
         if (error || (query.site_limit && i >= query.site_limit))
             continue;
-        struct lister lister = {&finder, &places.items[i], &listed->variables, query.is_for_picker,
+        struct lister lister = {&finder,
+                                &places.items[i],
+                                &listed->variables,
+                                query.is_for_picker,
+                                i < MAX_ADVISED_SITES,
                                 query.most};
         error_free(complaint);
-        complaint = list_at(&lister, definition, query, i < MAX_ADVISED_SITES);
+        complaint = list_at(&lister, definition, query);
         is_anywhere |= !complaint;
         if (query.with_mentions && !definition->point.marker)
             add_line_mentions(&lister);

@@ -9,6 +9,10 @@ enum role { DATA, LENGTH, END, CAPACITY, ROLES };
 
 struct library_layout;
 
+/* For a type that its paths do not explain: fills in the elements, or returns false. */
+typedef bool decoder(const struct code_place *place, struct lvalue object,
+                     const struct library_layout *layout, struct elements *out);
+
 /* Each member is found by a path of names, parted by spaces, with '|' between names that differ
  * among releases. Each name may lie any way down within the one before. */
 struct library_type {
@@ -16,12 +20,10 @@ struct library_type {
     const char *name;  /* how its own name starts */
     enum library_kind kind;
     const char *paths[ROLES]; /* that of the capacity may lead nowhere */
-    const char *content;      /* the member that an owner refers to, in what it points to */
+    const char *content;      /* the member that it refers to, in what it points to */
     unsigned go_kind;
     bool has_untyped_data; /* its elements are of its first template argument's type */
-    /* For a type that its paths do not explain: fills in the elements, or returns false. */
-    bool (*decode)(const struct code_place *place, struct lvalue object,
-                   const struct library_layout *layout, struct elements *out);
+    decoder *decode;       /* or NULL */
 };
 
 /* A library type as one unit describes it. */
@@ -32,21 +34,18 @@ struct library_layout {
     struct member members[ROLES];
 };
 
-static bool decode_gnu_string(const struct code_place *, struct lvalue,
-                              const struct library_layout *, struct elements *);
-static bool decode_llvm_string(const struct code_place *, struct lvalue,
-                               const struct library_layout *, struct elements *);
-static bool decode_fixed_span(const struct code_place *, struct lvalue,
-                              const struct library_layout *, struct elements *);
-static bool decode_bits(const struct code_place *, struct lvalue, const struct library_layout *,
-                        struct elements *);
+static decoder decode_gnu_string, decode_shared_string, decode_llvm_string, decode_fixed_span,
+    decode_bits, decode_tail;
 
 #define POINTER_AND_LENGTH .paths = {"data_ptr", "length"}
+#define TAIL(member) POINTER_AND_LENGTH, .content = (member), .decode = decode_tail
 
 /* The first that fits is taken. */
 static const struct library_type library_types[] = {
     {"std::", "basic_string<", LIBRARY_TEXT, .paths = {"_M_p", "_M_string_length"}},
     {"std::__cxx11::", "basic_string<char,", LIBRARY_TEXT, .decode = decode_gnu_string},
+    {"std::basic_string<", "basic_string<char,", LIBRARY_TEXT, .paths = {"_M_p"},
+     .decode = decode_shared_string},
     {"std::__1::", "basic_string<char,", LIBRARY_TEXT, .paths = {"__l __data_", "__l __size_"},
      .decode = decode_llvm_string},
     {"std::", "basic_string_view<", LIBRARY_TEXT,
@@ -65,6 +64,9 @@ static const struct library_type library_types[] = {
     {"std::", "initializer_list<", LIBRARY_SEQUENCE,
      .paths = {"_M_array|__begin_", "_M_len|__size_"}},
     {"std::", "array<", LIBRARY_WRAPPER, .paths = {"_M_elems|__elems_"}},
+    {"std::", "tuple<", LIBRARY_WRAPPER, .paths = {"__base_"}},
+    {"__gnu_cxx::", "__normal_iterator<", LIBRARY_WRAPPER, .paths = {"_M_current"}},
+    {"std::", "__wrap_iter<", LIBRARY_WRAPPER, .paths = {"__i|__i_"}},
     {"std::", "optional<", LIBRARY_OPTIONAL, .paths = {"_M_value|__val_", "_M_engaged|__engaged_"}},
     {"std::", "unique_ptr<", LIBRARY_OWNER, .paths = {"_M_head_impl|__ptr_"}},
     {"std::", "shared_ptr<", LIBRARY_OWNER, .paths = {"_M_ptr|__ptr_"}},
@@ -79,6 +81,14 @@ static const struct library_type library_types[] = {
      .paths = {"vec buf ptr", "vec len", NULL, "vec buf cap"}},
     {"alloc::vec::", "Vec<", LIBRARY_SEQUENCE, .paths = {"buf ptr", "len", NULL, "buf cap"},
      .has_untyped_data = true},
+    {"std::path::", "PathBuf", LIBRARY_TEXT, .paths = {"buf ptr", "len", NULL, "buf cap"}},
+    {"std::ffi::", "OsString", LIBRARY_TEXT, .paths = {"buf ptr", "len", NULL, "buf cap"}},
+    {"", "&std::path::Path", LIBRARY_TEXT, TAIL("inner")},
+    {"", "&std::ffi::os_str::OsStr", LIBRARY_TEXT, TAIL("inner")},
+    {"alloc::rc::", "Rc<str", LIBRARY_TEXT, TAIL("value")},
+    {"alloc::rc::", "Rc<[", LIBRARY_SEQUENCE, TAIL("value")},
+    {"alloc::sync::", "Arc<str", LIBRARY_TEXT, TAIL("data")},
+    {"alloc::sync::", "Arc<[", LIBRARY_SEQUENCE, TAIL("data")},
     {"alloc::rc::", "Rc<", LIBRARY_OWNER, .paths = {"ptr"}, .content = "value"},
     {"alloc::sync::", "Arc<", LIBRARY_OWNER, .paths = {"ptr"}, .content = "data"},
 
@@ -209,6 +219,17 @@ static bool decode_gnu_string(const struct code_place *place, struct lvalue obje
     return !layout->is_defined;
 }
 
+/* libstdc++'s older ABI: the length, the capacity and a count of owners lie before the text. */
+static bool decode_shared_string(const struct code_place *place, struct lvalue object,
+                                 const struct library_layout *layout, struct elements *out)
+{
+    enum { HEADER_BYTES = 24 };
+    const struct term *data = word_of(place, object, 0, 8);
+    struct lvalue text = {.storage = storage_in_memory(place, data)};
+    *out = characters_at(place, layout, data, word_of(place, text, -HEADER_BYTES, 8));
+    return !layout->is_defined || dwarf_bytesize((Dwarf_Die *)&layout->type.die) == 8;
+}
+
 /* The lowest bit tells a long string from one that lies in the object, after twice its length. */
 static bool decode_llvm_string(const struct code_place *place, struct lvalue object,
                                const struct library_layout *layout, struct elements *out)
@@ -260,6 +281,24 @@ static bool decode_bits(const struct code_place *place, struct lvalue object,
             term_binary(arena, TERM_ADD, out->count, term_with(arena, TERM_MULTIPLY, bytes, 8));
     }
     return out->first.type.die.addr;
+}
+
+/* A wide pointer of Rust, to a record whose last member is the first of the elements. */
+static bool decode_tail(const struct code_place *place, struct lvalue object,
+                        const struct library_layout *layout, struct elements *out)
+{
+    const struct library_type *library = layout->library;
+    struct search search = {place->reader, library->kind == LIBRARY_TEXT ? DW_TAG_base_type : 0,
+                            SEARCH_STEPS_MAX};
+    struct lvalue target =
+        lvalue_dereference(place, lvalue_member(place, object, &layout->members[DATA]));
+    struct member first;
+    if (!layout->is_defined ||
+        !find_member(&search, (struct member){.type = target.type}, library->content, 0, &first))
+        return false;
+    *out = elements_from(place, lvalue_member(place, target, &first));
+    out->count = member_number(place, object, layout, LENGTH);
+    return out->stride->op == TERM_CONSTANT;
 }
 
 const struct term *possible_count(struct arena *arena, const struct term *count, uint64_t size)

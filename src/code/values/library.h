@@ -22,5 +22,9 @@ struct library_object {
 
 struct library_object library_object_of(const struct code_place *place, struct lvalue object);
 
+/* Whether a record is a program's own counted string, such as {const char *data; size_t size;}.
+ * Only the names say so, and therefore it is no more than a bound on how far the text is shown. */
+bool own_counted_string(const struct code_place *place, struct lvalue record, struct elements *out);
+
 /* `count` if so many elements of this size could be in memory; else missing, as damaged. */
 const struct term *possible_count(struct arena *arena, const struct term *count, uint64_t size);

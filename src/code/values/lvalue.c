@@ -55,7 +55,9 @@ static struct storage global_storage(const struct code_place *place, struct vari
 struct lvalue lvalue_of_variable(const struct code_place *place, struct variable *variable)
 {
     struct lvalue lvalue = {.type = type_of(&variable->die)};
-    lvalue.storage = variable->missing     ? storage_missing(place, variable->missing)
+    lvalue.storage = variable->is_declared_here
+                         ? storage_of_first_value(place, &variable->die, variable->missing)
+                     : variable->missing   ? storage_missing(place, variable->missing)
                      : variable->is_global ? global_storage(place, variable)
                                            : storage_of_variable(place, &variable->die);
     return variable->is_escaped ? lvalue_dereference(place, lvalue) : lvalue;

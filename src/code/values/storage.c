@@ -222,6 +222,28 @@ static struct storage from_list(const struct code_place *place, Dwarf_Die *varia
     return storage;
 }
 
+struct storage storage_of_first_value(const struct code_place *place, Dwarf_Die *variable,
+                                      const char *reason)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Block block;
+    if (!die_location(variable, DW_AT_location, &attribute) || !dwarf_formblock(&attribute, &block))
+        return storage_missing(place, reason);
+    const struct location_list *list = list_of(place->reader, variable, &attribute);
+    for (const struct list_entry *entry = list->entries; entry < list->entries + list->count;
+         entry++) {
+        if (entry->start != place->address)
+            continue;
+        struct code_place after = *place;
+        after.view = MAX(place->view, entry->start_view);
+        struct storage storage = from_list(&after, variable, &attribute);
+        if (storage.count == 1 && storage.pieces->kind == PIECE_VALUE)
+            return storage;
+        break;
+    }
+    return storage_missing(place, reason);
+}
+
 static bool is_in_own_frame(const struct code_place *place, const Dwarf_Op *op)
 {
     unsigned stack_pointer = place->reader->registers->stack_pointer;

@@ -34,6 +34,10 @@ struct storage storage_missing(const struct code_place *place, const char *reaso
 struct storage storage_in_memory(const struct code_place *place, const struct term *address);
 struct storage storage_of_value(const struct code_place *place, const struct term *value);
 struct storage storage_of_variable(const struct code_place *place, Dwarf_Die *variable);
+/* At its declaration: the value that it starts with, if that takes no instruction to make, as in
+ * `for (int i = 0; ...)`. Otherwise it is missing for `reason`. */
+struct storage storage_of_first_value(const struct code_place *place, Dwarf_Die *variable,
+                                      const char *reason);
 /* Whether its storage at the place is true of only one of the paths that join there. */
 bool storage_is_one_sided(const struct code_place *place, Dwarf_Die *variable);
 /* Whether it has one fixed address for the life of the program, or of a thread. */

@@ -1,10 +1,13 @@
 #include "code/values/types.h"
 
+#include <ctype.h>
 #include <inttypes.h>
+#include <limits.h>
 
 #include "base/bits.h"
 #include "base/buf.h"
 #include "base/intern.h"
+#include "base/text.h"
 
 enum { MAX_TYPE_DEPTH = 32 };
 
@@ -217,6 +220,7 @@ static bool add_members(struct code_reader *reader, const struct member *outer, 
             continue;
         --*budget;
         struct member member = member_of(&child, outer);
+        member.owner = dwarf_diename(&record.die);
         vec_push(member.name ? out : &inner, member);
     }
     vec_each (member, &inner) /* last, since a class's own members hide those of its bases */
@@ -230,6 +234,17 @@ enum members_found type_members(struct code_reader *reader, struct type type, me
     if (!add_members(reader, &(struct member){.type = type}, 0, &budget, out))
         return MEMBERS_UNDEFINED;
     return budget ? MEMBERS_ALL : MEMBERS_FIRST;
+}
+
+int member_position(const struct member *member)
+{
+    Dwarf_Die type = member->type.die;
+    const char *owner = member->owner ?: "", *digits = "";
+    if (text_starts_with(owner, "_Head_base<") || text_starts_with(owner, "__tuple_leaf<"))
+        digits = strchr(owner, '<') + 1;
+    else if (text_starts_with(member->name, "__") && type.addr && die_language(&type) == DIE_RUST)
+        digits = member->name + 2;
+    return isdigit((unsigned char)*digits) ? MIN(strtol(digits, NULL, 10), INT_MAX) : -1;
 }
 
 static void add_variant(Dwarf_Die *die, variant_vec *out)

@@ -15,6 +15,7 @@ struct member {
     int64_t offset;
     uint8_t bit_offset, bit_size; /* from `offset` */
     const char *missing;          /* why its place is not known; or NULL */
+    const char *owner;            /* the name of the record or the base that declares it; or NULL */
 };
 
 typedef VEC(struct member) member_vec;
@@ -47,6 +48,9 @@ enum members_found { MEMBERS_ALL, MEMBERS_FIRST, MEMBERS_UNDEFINED /* in every u
 
 /* Appends the members of a record, with those of its bases and unnamed members. */
 enum members_found type_members(struct code_reader *reader, struct type type, member_vec *out);
+
+/* Its number in a tuple of Rust or C++; -1 if it is not in one. */
+int member_position(const struct member *member);
 
 /* One of the forms of a Rust enum with data. */
 struct variant {

@@ -51,6 +51,8 @@ static void add_variable(const struct code_place *place, Dwarf_Die *die, variabl
                      die_language(die) == DIE_GO;
     if (comes_later(place, die) || (is_result && place->is_entry))
         variable.missing = "not yet initialized";
+    variable.is_declared_here =
+        variable.missing && !is_result && die_number(die, DW_AT_decl_line, 0) == place->line;
     if (!find_named(out, variable.name))
         vec_push(out, variable);
 }

@@ -7,8 +7,9 @@ struct variable {
     const char *name;
     Dwarf_Die die;
     bool is_parameter, is_global;
-    bool is_escaped;     /* Go has moved it to the heap, and the DIE is that of its address */
-    const char *missing; /* why it has no value here, whatever its location says; or NULL */
+    bool is_escaped;       /* Go has moved it to the heap, and the DIE is that of its address */
+    bool is_declared_here; /* by the line that starts at the place, and so it is `missing` */
+    const char *missing;   /* why it has no value here, whatever its location says; or NULL */
 };
 
 typedef VEC(struct variable) variable_vec;

@@ -44,7 +44,7 @@ static void finish_number(const struct access *access, struct shape shape, const
     fetch_finish(fetch, access->finder, shape, plain);
 }
 
-/* A string that starts within a counted one ends where that does. */
+/* A string that starts within a counted one ends where that does, at the latest. */
 static void finish_string(const struct access *access, struct shape shape,
                           const struct elements *within)
 {
@@ -62,7 +62,6 @@ static void finish_string(const struct access *access, struct shape shape,
                         term_missing(arena, "outside its string"),
                         term_binary(arena, TERM_SUBTRACT, within->count, skipped));
         shape.missing = term_lack(shape.length);
-        shape.ends_at_nul = false;
     }
     fetch_finish(access->fetch, access->finder, shape, plain);
 }

@@ -5,12 +5,11 @@
 #include "probe/sites/finder.h"
 #include "probe/values/access.h"
 
-enum { REACH = 25 }; /* lines each way */
+enum { REACH = 25 }; /* lines with code, each way */
 
-/* The first statement of each line around a place, within its instance. */
-struct neighbours {
-    struct code_place places[2 * REACH + 1]; /* no host where a line has none */
-};
+/* The first statement of each line around a place, within its instance, in the order of the lines.
+ * The instance's first line is always among them, since parameters can be read there. */
+typedef VEC(struct code_place) neighbour_vec;
 
 /* Where a variable is a constant, it has only just been set up, and has nothing to show. */
 static bool is_readable_at(struct finder *finder, const struct code_place *place,
@@ -25,25 +24,40 @@ static bool is_readable_at(struct finder *finder, const struct code_place *place
     return is_readable;
 }
 
-static const struct neighbours *neighbours_of(struct finder *finder, const struct code_place *place)
+static int compare_lines(const void *a, const void *b)
+{
+    const struct line_row *left = *(const struct line_row *const *)a,
+                          *right = *(const struct line_row *const *)b;
+    return COMPARE(left->line, right->line) ?: COMPARE(left->address, right->address) ?: COMPARE(left, right);
+}
+
+static const neighbour_vec *neighbours_of(struct finder *finder, const struct code_place *place)
 {
     void **known = pointer_map_insert(&finder->neighbours, place, NULL);
     if (*known)
         return *known;
-    struct neighbours *neighbours = *known = arena_alloc(&finder->code.arena, sizeof *neighbours);
-    const struct line_row *firsts[COUNT_OF(neighbours->places)] = {0};
-    vec_each (row, &place->host->rows) {
-        uint32_t index = (*row)->line + REACH - place->line;
-        if (index < COUNT_OF(firsts) && (*row)->file == place->file && (*row)->is_statement &&
-            (!firsts[index] ||
-             (place->host->marks_statements && (*row)->column < firsts[index]->column)) &&
-            row_instance(place->host, *row) == place->instance)
-            firsts[index] = *row;
+    AUTO_FREE VEC(const struct line_row *) rows = {0}, firsts = {0};
+    vec_each (row, &place->host->rows)
+        if ((*row)->file == place->file && (*row)->is_statement && (*row)->line &&
+            (*row)->line != place->line && row_instance(place->host, *row) == place->instance)
+            vec_push(&rows, *row);
+    vec_sort(&rows, compare_lines);
+    vec_each (row, &rows) {
+        if (!firsts.count || vec_last(&firsts)->line != (*row)->line)
+            vec_push(&firsts, *row);
+        else if (place->host->marks_statements && (*row)->column < vec_last(&firsts)->column)
+            vec_last(&firsts) = *row;
     }
-    for (size_t i = 0; i < COUNT_OF(firsts); i++) {
-        if (firsts[i])
-            neighbours->places[i] = place_at_row(place->host, place->instance, firsts[i]);
-        neighbours->places[i].starts_line = true;
+    neighbour_vec *neighbours = *known = arena_alloc(&finder->code.arena, sizeof *neighbours);
+    neighbours->items =
+        arena_alloc(&finder->code.arena, (2 * REACH + 1) * sizeof *neighbours->items);
+    size_t middle = vec_bisect(row, &firsts, (*row)->line < place->line);
+    for (size_t i = 0; i < MIN(firsts.count, middle + REACH); i++) {
+        if (i && i + REACH < middle)
+            continue;
+        struct code_place *other = &neighbours->items[neighbours->count++];
+        *other = place_at_row(place->host, place->instance, firsts.items[i]);
+        other->starts_line = true;
     }
     return neighbours;
 }
@@ -53,12 +67,11 @@ static uint32_t nearest_readable(struct finder *finder, const struct code_place 
                                  const struct probe_argument *argument, enum value_needs most,
                                  int direction)
 {
-    const struct code_place *middle = &neighbours_of(finder, place)->places[REACH];
-    for (int step = 1; step <= REACH; step++) {
-        const struct code_place *other = middle + direction * step;
-        if (other->host && is_readable_at(finder, other, argument, most))
-            return other->line;
-    }
+    const neighbour_vec *others = neighbours_of(finder, place);
+    size_t middle = vec_bisect(other, others, other->line < place->line);
+    for (size_t i = middle - (direction < 0); i < others->count; i += direction)
+        if (is_readable_at(finder, &others->items[i], argument, most))
+            return others->items[i].line;
     return 0;
 }
 

@@ -185,7 +185,8 @@ static void add_shape(struct read_list *list, const struct shape *shape)
         add_term(list, shape->bits);
     else if (shape->bits && size)
         add_memory(list, shape->bits, 0, shape->is_user, size,
-                   shape->ends_at_nul || shape->has_text ? READ_C_STRING : READ_COUNTED_TEXT);
+                   !shape->length || (is_fixed && shape->ends_at_nul) ? READ_C_STRING
+                                                                      : READ_COUNTED_TEXT);
     for (size_t i = 0; i < shape->part_count; i++)
         add_shape(list, &shape->parts[i]);
 }

@@ -1,6 +1,5 @@
 /* The variables and members that an expression names. */
 
-#include <ctype.h>
 #include <errno.h>
 
 #include "base/intern.h"
@@ -19,8 +18,9 @@ static bool find_member(const struct code_place *place, struct lvalue *object,
     *found = type_members(place->reader, object->type, &members);
     for (size_t i = 0; !member && i < members.count; i++) {
         const char *name = members.items[i].name;
-        bool is_numbered = isdigit((unsigned char)*nearest->wanted) && text_starts_with(name, "__");
-        if (!strcmp(name + (is_numbered ? 2 : 0), nearest->wanted))
+        int position = member_position(&members.items[i]);
+        if (!strcmp(name, nearest->wanted) ||
+            (position >= 0 && !strcmp(intern_printf("%d", position), nearest->wanted)))
             member = &members.items[i];
         nearest_offer(nearest, name);
     }

@@ -166,7 +166,8 @@ static struct error *step_to_member(struct evaluation *run, const struct express
             continue;
         struct library_object library = library_object_of(run->place, object);
         const struct term *stride = library.elements.stride;
-        if (stride && stride->number == 1)
+        if (stride ? stride->number == 1
+                   : own_counted_string(run->place, object, &library.elements))
             out->within = arena_copy(run->arena, &library.elements, sizeof library.elements);
         if (!type_is_record(object.type))
             break;

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "base/intern.h"
 #include "base/text.h"
 #include "code/values/library.h"
 
@@ -40,8 +41,8 @@ static uint64_t trial(const struct term *term, uint64_t flip)
     if (term->op == TERM_CONSTANT)
         return term->number;
     if (term->op < TERM_CHOICE)
-        return flip ^ hash_mix(term->op + (term->left ? trial(term->left, 0) : 0),
-                               term->number + 1 + (uintptr_t)term->text);
+        return flip ^ hash_mix(hash_mix(term->op, term->left ? trial(term->left, 0) : 0),
+                               term->number + (uintptr_t)term->text);
     term_apply(term->op, trial(term->left, flip), trial(term->right, flip), &result);
     return result;
 }
@@ -172,28 +173,41 @@ static struct shape sequence_shape(struct builder *builder, const struct element
     return finish(shape);
 }
 
-static bool is_numbered(const struct member *member)
+/* The order of the source. Members of bases, and those within unnamed ones, came last. */
+static bool comes_after(const struct member *a, const struct member *b)
 {
-    return text_starts_with(member->name, "__") && isdigit((unsigned char)member->name[2]) &&
-           member->type.die.addr && die_language((Dwarf_Die *)&member->type.die) == DIE_RUST;
+    return member_position(a) > member_position(b) ||
+           (member_position(a) == member_position(b) && a->offset > b->offset);
 }
 
-/* Without the pointers to virtual tables, and the members of bases that others hide. */
+/* What tells it from those that are `known`: one that is hidden goes by its base, as in C++. */
+static const char *label_of(const struct member *member, const member_vec *known)
+{
+    if (member_position(member) >= 0)
+        return intern_printf("%d", member_position(member));
+    const char *label = member->name;
+    for (size_t i = 0; i < known->count; i++)
+        if (!strcmp(known->items[i].name, label) && member->owner)
+            label = intern_printf("%s::%s", member->owner, label);
+    return label;
+}
+
+/* Each under its label, and without the pointers to virtual tables. */
 static enum members_found visible_members(struct code_reader *reader, struct type type,
                                           member_vec *out)
 {
     AUTO_FREE member_vec all = {0};
     enum members_found found = type_members(reader, type, &all);
-    vec_each (member, &all)
-        if (!text_starts_with(member->name, "_vptr") && out->count <= VALUE_PARTS_MAX &&
-            !vec_any(known, out, !strcmp(known->name, member->name)))
-            vec_push(out, *member);
-    /* Those of bases and unnamed members came last, but C and C++ keep to the order of the source.
-     */
+    vec_each (member, &all) {
+        if (text_starts_with(member->name, "_vptr") || out->count > VALUE_PARTS_MAX)
+            continue;
+        member->name = label_of(member, out);
+        vec_push(out, *member);
+    }
     for (size_t i = 1; i < out->count && die_language(&type.die) <= DIE_CPP; i++) {
         struct member moved = out->items[i];
         size_t at = i;
-        for (; at && out->items[at - 1].offset > moved.offset; at--)
+        for (; at && comes_after(&out->items[at - 1], &moved); at--)
             out->items[at] = out->items[at - 1];
         out->items[at] = moved;
     }
@@ -216,13 +230,17 @@ static struct shape record_shape(struct builder *builder, struct lvalue object, 
     depth.may_be_counted |=
         die_language(&plain.die) == DIE_CPP &&
         text_starts_with(debug_info_qualified_name(reader->info, &plain.die) ?: "", "std::");
-    shape.type.is_tuple = is_numbered(members.items);
+    shape.type.is_tuple = isdigit((unsigned char)*members.items->name);
+    struct elements text;
+    bool is_counted = own_counted_string(builder->place, object, &text);
     struct shape *parts = add_parts(builder, &shape, members.count);
     shape.is_cut = shape.part_count < members.count;
     for (size_t i = 0; i < shape.part_count; i++) {
         const struct member *member = &members.items[i];
         parts[i] = build(builder, lvalue_member(builder->place, object, member), depth);
-        parts[i].label = arena_strdup(builder->arena, member->name + (is_numbered(member) ? 2 : 0));
+        parts[i].label = arena_strdup(builder->arena, member->name);
+        if (is_counted && parts[i].has_text)
+            parts[i].length = text.count;
     }
     return finish(shape);
 }
@@ -238,7 +256,7 @@ static struct shape variant_shape(struct builder *builder, struct lvalue object,
     type_members(builder->place->reader, fields.type, &members);
     if (!members.count)
         return shape;
-    shape.type.has_fields = members.count > 1 || !is_numbered(members.items);
+    shape.type.has_fields = members.count > 1 || member_position(members.items) < 0;
     if (!shape.type.has_fields)
         fields = lvalue_member(builder->place, fields, members.items);
     struct shape content = build(builder, fields, depth);

@@ -185,6 +185,34 @@ def test_cpp_library_types(compiler, flags, prober):
     assert owners["missing"] == {"null": "null pointer", "*nothing": "nullopt"}
 
 
+@each_library
+def test_tuples_iterators_and_hidden_members(compiler, flags):
+    assert values(hits_of(cpp_program(compiler, flags), "parts three three.1 *at hiding")) == [
+        {"three": {"0": 1, "1": 2.5, "2": ord("c")}, "three.1": 2.5, "*at": 7,
+         "hiding": {"Inner::id": 1, "id": 2}}]
+
+
+def test_strings_of_the_older_gnu_abi():
+    program = cpp_program(flags="-O0 -D_GLIBCXX_USE_CXX11_ABI=0")
+    assert values(hits_of(program, "texts small binary len(huge)")) == [
+        {"small": "fig", "binary": "a\0b", "len(huge)": 5000}]
+
+
+@each_prober
+def test_a_program_s_own_counted_string_ends_at_its_length(prober):
+    """The size beside a name is not taken for that of the name."""
+    assert values(hits_of(c_program(), "counted word->data file->name", prober=prober)) == [
+        {"word->data": "oak", "file->name": "notes.txt"}]
+
+
+@each_c_compiler
+def test_floats_in_a_loop(compiler):
+    """clang gives `r` no location."""
+    hits = hits_of(c_program(compiler, "-O1"), f"{at('kinds.c', '/* summed')} sum r alpha")
+    assert values(hits) == [{"sum": total, "r": r if compiler == "gcc" else None, "alpha": 0.5}
+                            for total, r in ((0, 1), (2, 1), (0, 1.5), (3, 1.5))]
+
+
 @each_prober
 def test_damaged_objects_are_marked(prober):
     [hit] = hits_of(cpp_program(), "damaged $params len(reversed)", prober=prober)
@@ -222,6 +250,13 @@ def test_rust_library_types(prober):
     assert owners == {"counted": 8, "pair": {"0": 4, "1": True}, "huge": str(2 ** 100),
                       "*boxed": {"name": "tea", "count": 2},
                       "*tree": {"List": [{"Text": "leaf"}, "Null"]}}
+
+
+@each_prober
+def test_rust_paths_and_shared_slices(prober):
+    hits = hits_of(build("values/kinds.rs", "-g"), f"{at('kinds.rs', '// tails')} $params",
+                   prober=prober)
+    assert values(hits) == [{"path": "oak", "owned": "a/b", "name": "fir", "numbers": [1, 2, 3]}]
 
 
 def test_text_spells_values_as_their_language_does():

@@ -25,6 +25,8 @@ struct order {
     char code[4];
     struct order *next;
 };
+struct span { const char *data; size_t size; };
+struct file { const char *name; size_t size; };
 struct outer { int id; struct { int id; struct point deep; } inner; };
 
 volatile long sink;
@@ -120,6 +122,18 @@ APART void *threaded(void *argument)
     return NULL;
 }
 
+APART void counted(const struct span *word, const struct file *file) { KEEP(word); KEEP(file); }
+
+APART void multiply(int n, double alpha, const double *a, double *out)
+{
+    for (int i = 0; i < n; i++) {
+        double sum = 0, r = alpha * a[i];
+        for (int k = 0; k < n; k++)
+            sum += r * a[k]; /* summed */
+        out[i] = sum + r;
+    }
+}
+
 APART void at_edge(const int (*numbers)[16]) { KEEP(numbers); }
 
 int main(int argc, char **argv)
@@ -138,6 +152,10 @@ int main(int argc, char **argv)
     void (*volatile indirect)(int) = forgetful;
     indirect(44);
     ping(9);
+    counted(&(struct span){"oak birch", 3}, &(struct file){"notes.txt", 2});
+    double products[2];
+    multiply(argc + 1, 0.5 * argc, (double[]){2, 3}, products);
+    KEEP(products);
     for (long i = 1; i <= 2; i++) {
         pthread_t thread;
         pthread_create(&thread, NULL, threaded, (void *)i);

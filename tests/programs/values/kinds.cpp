@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #if defined(__clang__)
@@ -20,6 +21,8 @@ struct Range { int lo, hi; };
 enum class Side { Buy, Sell };
 struct Base { int id; virtual ~Base() = default; };
 struct Order : Base { std::string name; std::vector<int> lots; double price; int qty; };
+struct Inner { int id; };
+struct Outer : Inner { int id; };
 struct Link { int id; std::shared_ptr<Link> next; };
 
 namespace std { // a namesake with other members, as another release of a library may have
@@ -53,6 +56,12 @@ APART void owners(const std::optional<int> &some, const std::optional<std::strin
     KEEP(some); KEEP(nothing); KEEP(o); KEEP(shared); KEEP(null); KEEP(odd);
 }
 
+APART void parts(const std::tuple<int, double, char> &three, const std::vector<int>::iterator &at,
+                 const Outer &hiding)
+{
+    KEEP(three); KEEP(at); KEEP(hiding);
+}
+
 APART void damaged(const std::string_view &endless, const std::vector<int> &reversed, const Link &ring)
 {
     KEEP(endless); KEEP(reversed); KEEP(ring);
@@ -71,6 +80,7 @@ int main()
     auto order = std::make_unique<Order>();
     order->id = 9, order->name = "tea", order->lots = {1, 2}, order->price = 2.5, order->qty = 4;
     owners(5, std::nullopt, order, std::make_shared<int>(12), nullptr, {1, 2});
+    parts({1, 2.5, 'c'}, many.begin() + 7, {{1}, 2});
 
     auto ring = std::make_shared<Link>();
     ring->id = 1, ring->next = ring;

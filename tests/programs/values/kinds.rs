@@ -1,6 +1,8 @@
 // Each function is called with values that the tests know.
 #![allow(dead_code)]
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Arc;
 
 enum Shape { Dot, Circle(f64), Pair(i32, i32), Rect { w: u8, h: u8 } }
 #[derive(Clone, Copy)]
@@ -33,6 +35,11 @@ fn owners(boxed: Box<Item>, counted: Rc<i32>, pair: (i32, bool), tree: &Json, hu
     keep(&(&boxed, &counted, pair, tree, huge)); // owners
 }
 
+#[inline(never)]
+fn tails(path: &Path, owned: PathBuf, name: Rc<str>, numbers: Arc<[u16]>) {
+    keep(&(path, &owned, &name, &numbers)); // tails
+}
+
 fn main() {
     let text = String::from("oak birch pine");
     texts(&text[4..9], "caf\u{e9}".to_string(), &text, &text.as_bytes()[..3]);
@@ -41,6 +48,7 @@ fn main() {
     choices(None, Some(&text[..3]), Shape::Circle(1.5), Colour::Green);
     choices(Some(0), Some(""), Shape::Pair(1, -2), Colour::Red);
     choices(None, None, Shape::Rect { w: 3, h: 4 }, Colour::Red);
+    tails(Path::new(&text[..3]), "a/b".into(), Rc::from("fir"), Arc::from([1, 2, 3]));
     let tree = Json::List(vec![Json::Text("leaf".to_string()), Json::Null]);
     owners(Box::new(Item { name: "tea".to_string(), count: 2 }), Rc::new(8), (4, true), &tree, 1 << 100);
 }

@@ -164,14 +164,18 @@ static void tick_defaults(struct survey *survey)
     struct buf text = {0};
     size_t ticks = 0;
     buf_puts(&text, survey->text);
+    /* What was sought may be a member that this line does not list. */
+    if (survey->sought &&
+        !vec_any(choice, &survey->choices, choice->variable.expression == survey->sought))
+        buf_printf(&text, " %s", survey->sought);
     for (int round = MENTIONED; round < ROUNDS && !ticks; round++) {
         vec_each (choice, &survey->choices) {
             const struct listed_variable *variable = &choice->variable;
             bool is_wanted = round == MENTIONED
                                  ? variable->is_mentioned && !is_shown_in_part(survey, variable)
                                  : round == ANY || variable->is_parameter;
-            if (!variable->missing && !choice->depth &&
-                (variable->expression == survey->sought || (is_wanted && ticks < MAX_TICKS))) {
+            if (!variable->missing && (variable->expression == survey->sought ||
+                                       (is_wanted && !choice->depth && ticks < MAX_TICKS))) {
                 definition_add_variable(&text, variable);
                 ticks++;
             }
