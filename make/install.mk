@@ -1,10 +1,11 @@
-# make install, make uninstall and make deb.
+# make install, make uninstall and make deb. `make tables` rewrites the manual's generated pages.
 
 PREFIX ?= /usr/local
 # What runs the target's programs in a cross build, such as qemu-aarch64.
 EMULATOR ?=
 
-MANUALS := $(addprefix $(BUILD)/manual/hotline.,1 bash zsh fish)
+TABLES := $(BUILD)/manual/keys.md $(BUILD)/manual/options.md
+MANUALS := $(addprefix $(BUILD)/manual/hotline.,1 bash zsh fish) $(TABLES)
 
 # MODE:SOURCE:PLACE, with PLACE under PREFIX.
 INSTALLED = 755:$(BUILD)/hotline:bin/hotline \
@@ -18,7 +19,7 @@ OWN_FOLDERS := share/hotline/themes share/hotline/examples share/hotline share/d
 	share/doc/hotline
 ZSH_FOLDER ?= site-functions
 
-.PHONY: install uninstall deb
+.PHONY: install uninstall deb tables
 
 install: $(BUILD)/hotline $(MANUALS)
 	@set -e; for entry in $(INSTALLED); do \
@@ -38,6 +39,9 @@ deb:
 	@$(MAKE) --no-print-directory $(PARALLEL) install DESTDIR=$(BUILD)/deb/debian/hotline \
 		PREFIX=/usr ZSH_FOLDER=vendor-completions
 	@tools/make_deb.sh $(BUILD)/deb $(VERSION)
+
+tables: $(TABLES)
+	cp $^ docs
 
 $(BUILD)/write_manual: $(BUILD)/tools/write_manual.o $(BUILD)/libhotline.a
 	@$(LINK)

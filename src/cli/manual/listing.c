@@ -1,6 +1,7 @@
 #include <ctype.h>
 
 #include "base/intern.h"
+#include "browser/actions.h"
 #include "capture/events/generic_events.h"
 #include "cli/manual/manual.h"
 #include "config/config.h"
@@ -73,10 +74,34 @@ listed_option_vec manual_list_options(const struct command *command)
     listed_option_vec options = {0};
     for (const struct option_group *group = command->groups; group->table; group++) {
         for (const struct option *option = group->table->options; option->name; option++) {
-            struct listed_option listed = {.option = option, .title = group->table->title};
+            struct listed_option listed = {.option = option, .table = group->table};
             if (!options_is_hidden(command->groups, option, &listed.letter))
                 classify(vec_push(&options, listed));
         }
     }
     return options;
+}
+
+listed_key_vec manual_list_keys(void)
+{
+#define AS_KEY(id, name, scopes, keys, help, ...) {scopes, {NULL, keys, name, help}},
+    static const struct {
+        unsigned scopes;
+        struct listed_key key;
+    } actions[] = {ACTIONS(AS_KEY)};
+    static const struct {
+        unsigned scope;
+        const char *title;
+    } places[] = {{IN_ALL, "Everywhere"},
+                  {IN_PROFILE, "Functions, Lines, Tree and Flame"},
+                  {IN_ANNOTATION, "Annotation"},
+                  {IN_PICKER, "Probe picker"},
+                  {IN_PROBES, "Probes"},
+                  {IN_PROCESSES, "The list of processes"}};
+    listed_key_vec keys = {0};
+    for (size_t place = 0; place < COUNT_OF(places); place++)
+        for (size_t i = 0; i < COUNT_OF(actions); i++)
+            if (actions[i].scopes & places[place].scope)
+                vec_push(&keys, actions[i].key)->place = places[place].title;
+    return keys;
 }

@@ -1,5 +1,4 @@
 /* hotline(1), in roff. */
-#include "browser/actions.h"
 #include "cli/manual/manual.h"
 #include "version.h"
 
@@ -18,6 +17,8 @@ static const char opening[] =
     "change. Enter opens the source of the hottest function. Then p and Enter show the values "
     "that\n"
     "flow through its hottest line, while the program keeps running.\n"
+    "O charges library code to your own lines, u shows where the program waits, and D times the "
+    "calls of a function.\n"
     "It also reads and writes the recordings of\n.BR perf (1).\n"
     ".PP\nWithout a subcommand, it runs\n.BR top .\n"
     "When its output is not a terminal, it prints a report instead of browsing.\n";
@@ -27,7 +28,7 @@ static const char closing[] =
     ".TP\n0\nDone.\n"
     ".TP\n1\nFailed.\n"
     ".TP\n2\nWrong usage.\n"
-    ".TP\n3\n.B diff \\-\\-fail\\-over\nfound a regression.\n"
+    ".TP\n3\n.BR \"diff \\-\\-fail\\-slower\" \" or \" \\-\\-fail\\-over\nfound a regression.\n"
     ".PP\n.B record\npasses on the status of its command, as 128+N for a signal.\n"
     ".SH ENVIRONMENT\n"
     ".TP\n.B DEBUGINFOD_URLS\nServers for missing debug data and source. Without it, hotline uses "
@@ -88,8 +89,8 @@ static void add_command(struct buf *out, const struct command *command)
     listed_option_vec options = manual_list_options(command);
     const char *title = "";
     vec_each (listed, &options) {
-        if (strcmp(title, listed->title))
-            add_text(out, ".SS ", title = listed->title, "\n");
+        if (strcmp(title, listed->table->title))
+            add_text(out, ".SS ", title = listed->table->title, "\n");
         buf_puts(out, ".TP\n");
         if (listed->letter)
             buf_printf(out, "\\fB\\-%c\\fR, ", listed->letter);
@@ -107,30 +108,18 @@ static void add_command(struct buf *out, const struct command *command)
 
 static void add_keys(struct buf *out)
 {
-#define AS_KEY(id, name, scopes, keys, help, ...) {scopes, keys, help},
-    static const struct {
-        unsigned scopes;
-        const char *keys, *help;
-    } actions[] = {ACTIONS(AS_KEY)};
-    static const struct {
-        unsigned scope;
-        const char *title;
-    } places[] = {{IN_ALL, "Everywhere"},
-                  {IN_ROWS, "Functions, lines and trees"},
-                  {IN_ANNOTATION, "Annotation"},
-                  {IN_PICKER, "Probe picker"},
-                  {IN_PROBES, "Probes"}};
     buf_puts(out, ".SH KEYS\nThese are the defaults. In the browser, ? shows the keys in force.\n");
-    for (size_t place = 0; place < COUNT_OF(places); place++) {
-        buf_printf(out, ".SS %s\n.PD 0\n", places[place].title);
-        for (size_t i = 0; i < COUNT_OF(actions); i++) {
-            if (actions[i].scopes & places[place].scope && *actions[i].keys) {
-                add_text(out, ".TP 12\n\\fB", actions[i].keys, "\\fR\n");
-                add_text(out, "", actions[i].help, "\n");
-            }
+    AUTO_FREE listed_key_vec keys = manual_list_keys();
+    const char *place = NULL;
+    vec_each (key, &keys) {
+        if (place != key->place)
+            add_text(out, ".PD\n.SS ", place = key->place, "\n.PD 0\n");
+        if (*key->keys) {
+            add_text(out, ".TP 12\n\\fB", key->keys, "\\fR\n");
+            add_text(out, "", key->help, "\n");
         }
-        buf_puts(out, ".PD\n");
     }
+    buf_puts(out, ".PD\n");
 }
 
 void manual_add_page(struct buf *out)

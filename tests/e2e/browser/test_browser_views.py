@@ -273,14 +273,3 @@ def test_keys_come_from_the_config(terminal):
     screen.wait_for("▏main 10000")
     screen.press("6")
     screen.wait_for(r"unknown key 'Spcae'")
-
-
-def test_the_manual_lists_the_keys_in_force():
-    manual = (ROOT / "docs/browser.md").read_text()
-    documented = {action: re.findall("`(.+?)`", keys)
-                  for keys, action in re.findall(r"^\| (`.*`) \| `([a-z-]+)` \|", manual, re.M)}
-    bindings = hotline("config").stdout.split("[keys]")[1]
-    in_force = {action: keys.split(", ")
-                for action, keys in re.findall(r"^(\S+) = (.*)", bindings, re.M)}
-    own = re.findall(r'X\(ACT_\w+, "(.+?)"', (ROOT / "src/browser/actions.h").read_text())
-    assert documented == {action: in_force[action] for action in own}
