@@ -1,15 +1,19 @@
 /* A small shop, there to be profiled. Its day has three parts of a few seconds each, and each part
- * has its own hot spot: selling, ranking the best sellers, and printing receipts.
+ * has its own hot spot: selling, ranking the best sellers, and printing receipts. In the back
+ * room, three packers share one label printer.
  *
  * Usage: shop [SECONDS [SECONDS-FOR-EACH-PART]]   (by default it runs until it is stopped) */
+#define _GNU_SOURCE 1
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #define NOINLINE __attribute__((noinline))
 
-enum { SHELVES = 64, ITEMS = 600, CART_SIZE = 32 };
+enum { SHELVES = 64, ITEMS = 600, CART_SIZE = 32, PACKERS = 3 };
 
 enum aisle { FRUIT, BAKERY, DAIRY };
 
@@ -133,12 +137,23 @@ static const struct item *choose(void)
     return &items[taste < 45 ? 0 : taste < 75 ? 1 : taste < 95 ? 2 : roll(ITEMS)];
 }
 
+static NOINLINE long count_duplicates(void)
+{
+    long count = 0;
+    for (size_t i = 0; i < ITEMS; i++)
+        for (size_t j = 0; j < ITEMS; j++)
+            count += i != j && strverscmp(items[i].name, items[j].name) == 0;
+    return count;
+}
+
+/* Now and then the catalogue is checked, while the customers wait. */
 static NOINLINE long sell(void)
 {
+    static unsigned sales;
     const char *cart[CART_SIZE];
     for (size_t i = 0; i < CART_SIZE; i++)
         cart[i] = choose()->name;
-    long total = 0;
+    long total = ++sales % 250 == 0 ? count_duplicates() : 0;
     for (int customer = 0; customer < 200; customer++)
         total += checkout(&catalogue, cart, CART_SIZE - customer % 8);
     return total;
@@ -152,6 +167,29 @@ static NOINLINE long close_till(void)
     return total;
 }
 
+static void wrap_parcel(void)
+{
+    usleep(5000);
+}
+
+static NOINLINE void print_label(void)
+{
+    static pthread_mutex_t printer = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&printer);
+    usleep(20000);
+    pthread_mutex_unlock(&printer);
+}
+
+static void *pack(void *unused)
+{
+    pthread_setname_np(pthread_self(), "packer");
+    for (;;) {
+        wrap_parcel();
+        print_label();
+    }
+    return unused;
+}
+
 static void open_shop(void)
 {
     static const char *const goods[] = {"apples, red, by the kilo", "sourdough loaf, sliced",
@@ -163,6 +201,9 @@ static void open_shop(void)
         item->cents = 50 + (int)roll(900);
         restock(&catalogue, item, 10);
     }
+    pthread_t packer;
+    for (int i = 0; i < PACKERS; i++)
+        pthread_create(&packer, NULL, pack, NULL);
 }
 
 static double now(void)

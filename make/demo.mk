@@ -11,4 +11,4 @@ demo:
 $(BUILD)/shop: examples/shop.c | have-packages
 	@mkdir -p $(@D)
 	@echo "  CC  $<"
-	@$(CC) -O2 -g -o $@ $<
+	@$(CC) -O2 -g -pthread -o $@ $<

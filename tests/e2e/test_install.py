@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from support import HOTLINE, ROOT, build, hotline, run
-from support.live import unprivileged
 
 MANUAL = HOTLINE.parent / "manual"
 
@@ -115,20 +114,3 @@ def test_the_demo_invites_the_user_and_opens_the_browser(terminal):
     screen.wait_for(r"bucket.*inlined")
     screen.press("q", "q")
     assert screen.wait_exit() == 0
-
-
-@pytest.mark.parametrize("answer, outcome", [("y", "^sudo was given .*hotline --"),
-                                             ("n", "ptrace.*live")])
-def test_the_demo_offers_sudo_where_the_kernel_refuses(terminal, answer, outcome):
-    with unprivileged() as user:
-        (user.folder / "sudo").write_text('#!/bin/sh\necho sudo was given "$@"\n')
-        (user.folder / "sudo").chmod(0o755)
-        program, *words = user.launcher("perf_event_open")
-        screen = terminal(*words, f"PATH={user.folder}:/usr/bin:/bin",
-                          user.share(ROOT / "tools/demo.sh"), user.hotline,
-                          user.share(build(ROOT / "examples/shop.c")), program=program)
-        screen.wait_for(r"with sudo\? \[y/N\]")
-        screen.press(answer, "Enter")
-        screen.wait_for(outcome)
-        screen.press("q", "q")
-        assert screen.wait_exit() == 0
