@@ -1,0 +1,43 @@
+"""Each guide's commands are run in a terminal, and its keys lead to the screens that it shows."""
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from support import HOTLINE, ROOT
+from support.machine import need
+
+ZLIB = Path("/usr/share/doc/zlib1g-dev/examples/enough.c")
+
+# {guide: (what it needs, steps)}. A step is a pattern that the guide and the screen must both
+# match, or a list of keys to press.
+WALKS = {
+    "busy": ([("optional material", ZLIB), ("debug registers",)], [
+        r"Self.*\n.*% .* been_here \(inlined\)", ["Enter"], r"320 .*if \(offset < length",
+        ["p"], r"\[x\] index", ["Enter"], r"│ +index = \d+"]),
+    "waits": ([], [r"% +fdatasync", ["H"], r"sqlite3\w+CommitPhase"]),
+    "hangs": ([("perf events",)], [
+        r"% +write +io", r"% +wait4 +child", ["8"], r"python3 .* child +\S*w", r"seq 99999 +io"]),
+    "did-it-help": ([("optional material", ZLIB)], [
+        r"m?s → [\d.]+ m?s, .*baseline before.data", r"ΔSelf", r"ms +been_here"]),
+}
+
+
+@pytest.mark.parametrize("guide", WALKS)
+def test_a_guide_can_be_followed(terminal, guide):
+    facts, steps = WALKS[guide]
+    for fact in facts:
+        need(*fact)
+    text = (ROOT / f"docs/guide-{guide}.md").read_text()
+    Path("guide.sh").write_text("".join(re.findall(r"```sh\n(.*?)```", text, re.S)))
+    screen = terminal("-e", "guide.sh", program="bash",
+                      env={"PATH": f"{HOTLINE.parent}:{os.environ['PATH']}"})
+    for step in steps:
+        if isinstance(step, list):
+            screen.press(*step)
+        else:
+            assert re.search(step, text), "the guide shows something else"
+            screen.wait_for(step)
+    screen.press("C-c")
+    assert screen.wait_exit() == 0
