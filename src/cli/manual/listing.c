@@ -92,12 +92,9 @@ listed_key_vec manual_list_keys(void)
     static const struct {
         unsigned scope;
         const char *title;
-    } places[] = {{IN_ALL, "Everywhere"},
-                  {IN_PROFILE, "Functions, Lines, Tree and Flame"},
-                  {IN_ANNOTATION, "Annotation"},
-                  {IN_PICKER, "Probe picker"},
-                  {IN_PROBES, "Probes"},
-                  {IN_PROCESSES, "The list of processes"}};
+    } places[] = {{IN_ALL, "Everywhere"},        {IN_PROFILE, "Functions, Lines, Tree and Flame"},
+                  {IN_ANNOTATION, "Annotation"}, {IN_PICKER, "Probe picker"},
+                  {IN_PROBES, "Probes"},         {IN_PROCESSES, "The list of processes"}};
     listed_key_vec keys = {0};
     for (size_t place = 0; place < COUNT_OF(places); place++)
         for (size_t i = 0; i < COUNT_OF(actions); i++)

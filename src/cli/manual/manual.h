@@ -26,7 +26,7 @@ enum completion_kind {
 struct listed_option {
     const struct option *option;
     const struct option_table *table;
-    char letter;       /* or 0 */
+    char letter; /* or 0 */
     enum completion_kind kind;
     const char *choices; /* interned, with spaces between them */
 };

@@ -3,7 +3,7 @@ import json
 import re
 from pathlib import Path
 
-from support import ROOT, hotline, parse_folded, wait_until
+from support import ROOT, parse_folded, wait_until
 from support.screens import (cell_of, click, in_order, open_loaded, place_of, wait_selected,
                              write_config, write_folded)
 
