@@ -50,10 +50,17 @@ def browse(setting: Setting, *options: str) -> Callable[[Command], None]:
     return watch
 
 
+def find_descendant(pid: int, name: str) -> int:
+    """0 if there is none."""
+    if Path(f"/proc/{pid}/comm").read_text() == f"{name}\n":
+        return pid
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return max((find_descendant(int(child), name) for child in children), default=0)
+
+
 def seconds_until_on_top(screen: Screen) -> float:
     """Ctrl-L has the whole screen written again, top row first."""
-    [target] = Path(f"/proc/{screen.pid}/task/{screen.pid}/children").read_text().split()
-    os.kill(int(target), signal.SIGUSR1)
+    os.kill(find_descendant(screen.pid, "busy"), signal.SIGUSR1)
     start = time.perf_counter()
     while time.perf_counter() < start + 20:
         screen.drain(0.05)

@@ -1,10 +1,8 @@
-"""Finding probe points in Debian's vmlinux, and the cost of watching a hot line."""
-import statistics
+"""Finding probe points in Debian's vmlinux."""
 import subprocess
 from pathlib import Path
 
-from live import slowdowns
-from measure import ROOT, Command, Setting, compare, row, spread, table, verdict
+from measure import ROOT, Command, Setting, compare, table
 
 
 def find_vmlinux(setting: Setting) -> Path:
@@ -20,11 +18,3 @@ def probes(setting: Setting) -> None:
     for point, ratio in (("fdget_pos", 2), ("fs/read_write.c:460", 5)):
         common: Command = ["probe", "-k", find_vmlinux(setting), "-D", point]
         compare(setting, f"`probe -k vmlinux -D {point}`", common, ["perf", *common], ratio)
-
-    def watch(command: Command) -> None:
-        subprocess.run([setting.hotline, "probe", "--watch", "early_phase:4 hash i", "--",
-                        *command], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-
-    slowed = slowdowns(setting, setting.runs, watch)
-    row("slowdown from watching the innermost line of a busy loop", spread(slowed, "%"), "", "",
-        verdict(statistics.median(slowed) <= 10, "10 %"))

@@ -10,8 +10,9 @@ from measure import Setting
 from probes import probes
 from reports import browser, reports
 from values import values
+from watches import watches
 
-USUAL = [live, reports, browser, probes, growth]
+USUAL = [live, reports, browser, probes, watches, growth]
 
 
 def main() -> None:
