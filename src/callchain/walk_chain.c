@@ -1,4 +1,10 @@
-/* Walking the callers that a sample lists: a frame-pointer chain or an LBR call stack. */
+/* Walking the callers that a sample lists: a frame-pointer chain or an LBR call stack.
+ *
+ * A chain is cut at a function that keeps no frame pointer; one of perf's only if the next call
+ * cannot have led to that function. Between two generated functions nothing can be checked. From
+ * Go's system stack a chain leads back to the goroutine, but skips the direct caller of a frameless
+ * runtime.systemstack. Where a recording does not say how many LBR entries its CPU has, the fewer
+ * are assumed until a deeper stack is seen. */
 #include "callchain/walk.h"
 
 static bool is_marker(uint64_t entry)

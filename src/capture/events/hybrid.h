@@ -1,5 +1,6 @@
 /* A hybrid CPU has a PMU for each kind of core, and the kernel refuses an event of one on the cores
- * of another. So a hardware event is opened there in several variants. Any thread. */
+ * of another. So a hardware event is opened there in several variants. A generic or raw one is
+ * refused if a kind lacks it, and one from sysfs counts on the kinds that list it. Any thread. */
 #pragma once
 
 #include <linux/perf_event.h>

@@ -1,7 +1,8 @@
 /* Lowers the sampling rate while many busy CPUs would flood the reader, and raises it again.
  *
  * The kernel cannot change the rate of events that threads have inherited, but it can enable and
- * disable them. So each event is opened once for each gear, and one gear is enabled at a time. */
+ * disable them. So each event is opened once for each gear, and one gear is enabled at a time.
+ * Where that would take over half of the descriptors, the rate stays fixed, with a note. */
 #pragma once
 
 #include <stdint.h>

@@ -1,7 +1,8 @@
 /* A new task begins a whole period anew, so one that ends within a period is never sampled. Its
  * parent loses time too, since the kernel swaps their events as it switches between them. So while
  * many tasks end, a quicker copy of the event is opened on the threads that start them, and samples
- * those and their new tasks in its place. One thread at a time; all but the first accept NULL. */
+ * those and their new tasks in its place: up to 16 times as often, with periods to match and 8 KiB
+ * of stack, for up to 32 parents. One thread at a time; all but the first accept NULL. */
 #pragma once
 
 #include "capture/perf/collector.h"
