@@ -3,16 +3,6 @@
 #include "harness.h"
 #include "symbols/cfi/cfi.h"
 
-static void probe_variables(struct object *object, const char *text)
-{
-    struct probe_definition definition;
-    struct probe *probe;
-    require_success(probe_definition_parse(text, &definition));
-    if (succeeded(probe_resolve(object, &definition, &(struct probe_options){0}, &probe)))
-        probe_free(probe);
-    probe_definition_free(&definition);
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     enum { CODE_END = 0x1800, STRIDE = 13 };
@@ -28,8 +18,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         }
         access_finder_free(accesses);
         cfi_close(cfi);
-        probe_variables(object, "main $vars");
-        probe_variables(object, "spend:3 $vars");
+        resolve_as_watch(object, "main $vars");
+        resolve_as_watch(object, "spend:3 $vars");
     }
     object_store_free(store);
     return 0;

@@ -1,5 +1,4 @@
 /* Folded stacks and the text of perf script, in and out again through each export. */
-#include "export/export.h"
 #include "harness.h"
 #include "session/text/input.h"
 
@@ -13,13 +12,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             session_open_files((string_vec){&path, 1, 1}, &(struct session_options){0}, &session)))
         return 0;
     session_finish(session);
-    for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        struct output output;
-        require_success(output_open(&output, "/dev/null"));
-        require_success(export_profile(&output, formats[i], session, &(struct filter){0},
-                                       &(struct report_options){0}));
-        require_success(output_close(&output));
-    }
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        export_to_nowhere(session, formats[i], 0, &(struct report_options){0});
     session_close(session);
     return 0;
 }

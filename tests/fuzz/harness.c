@@ -65,3 +65,24 @@ const struct probe *example_probe(void)
     }
     return probe;
 }
+
+void resolve_as_watch(struct object *object, const char *text)
+{
+    struct probe_definition definition;
+    struct probe *probe;
+    require_success(probe_definition_parse(text, &definition));
+    if (succeeded(probe_resolve(object, &definition,
+                                &(struct probe_options){.return_instructions = true}, &probe)))
+        probe_free(probe);
+    probe_definition_free(&definition);
+}
+
+void export_to_nowhere(struct session *session, enum format format, uint32_t event,
+                       const struct report_options *options)
+{
+    struct output output;
+    require_success(output_open(&output, "/dev/null"));
+    require_success(
+        export_profile(&output, format, session, &(struct filter){.event = event}, options));
+    require_success(output_close(&output));
+}

@@ -3,6 +3,7 @@
 
 #include "base/cursor.h"
 #include "callchain/batcher.h"
+#include "export/export.h"
 #include "probe/probe.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -23,3 +24,8 @@ void touch(struct bytes bytes);
 /* A probe on `main` of the program that $FUZZ_PROGRAM names, with the values argc, argv and name.
  * It is made once, and never freed. */
 const struct probe *example_probe(void);
+/* Resolves a well-formed definition, if the object allows it, and drops the result. */
+void resolve_as_watch(struct object *object, const char *text);
+
+void export_to_nowhere(struct session *session, enum format format, uint32_t event,
+                       const struct report_options *options);

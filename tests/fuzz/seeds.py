@@ -1,5 +1,6 @@
 """Writes each harness's first inputs, made from the tests' own material. Usage: seeds.py FOLDER"""
 import ast
+import os
 import random
 import re
 import struct
@@ -10,8 +11,16 @@ TESTS = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(TESTS / "e2e"))
 
 import support.perfdata as pd  # noqa: E402
-from support import build  # noqa: E402
+from support import build, run  # noqa: E402
 from support.jitdump import Dump  # noqa: E402
+
+LOOPS = """
+int next(int);
+void scale(float *to, const float *from, int n) { while (n--) to[n] = 3 * from[n]; }
+int choose(int *at) {
+    for (;;) switch (*at++) { case 0: return next(1); case 1: at += next(2); case 2: at[3]++;
+                              case 3: *at = 4; break; case 4: __builtin_trap(); }
+}"""
 
 
 def strings_of_tests(*topics):
@@ -89,6 +98,71 @@ def hostile_targets():
     return [text + b"\0" + words[cut:] for text in arguments for cut in (0, 1, 8)]
 
 
+def names():
+    """Some of a C++ program's, and one of each other kind."""
+    program = build("own_code/ledger.cpp", "-O0")
+    return [*run("llvm-nm", "-j", program, text=False).stdout.split()[::8],
+            b"_RNvMsr_NtCs3ssYzQotkvD_3std4pathNtB5_7PathBuf3newCs15kBYyAo9fc_7mycrate",
+            b"_ZN4core3ptr13drop_in_place17h0123456789abcdefE.llvm.7", b"_D4test3addFiiZi",
+            b"_Z1fIiEvT_QgtstS0_Li2E.isra.0.cold", b"JS:*walk /src/tree.js:12:9",
+            b"/root/go/pkg/mod/a@v1/b.go", b"<alloc::vec::Vec<T> as core::ops::Drop>::drop"]
+
+
+def linked_objects():
+    Path("versions").write_text("CAFE_1 { global: *; };")
+    Path("own.c").write_text("__thread int own; int *where(void) { return &own; }")
+    small = f"-O2 -Wl,-z,noseparate-code -Wl,-z,norelro {Path('own.c').resolve()}"
+    shared = f"-shared -fPIC -Wl,--version-script={Path('versions').resolve()}"
+    return [build("marked.c", f"{small} {flags}").read_bytes() for flags in ("", "-no-pie", shared)]
+
+
+def machine_code():
+    """Pieces of compiled loops, after a byte that is odd for aarch64."""
+    for byte, target in enumerate(("x86_64", "aarch64")):
+        for level in ("-O0", "-O2"):
+            run("clang", f"--target={target}-linux-gnu", level, "-c", "-o", "code.o", "-x", "c",
+                "-", input=LOOPS)
+            run("llvm-objcopy", "-O", "binary", "-j", ".text", "code.o", "code.bin")
+            code = Path("code.bin").read_bytes()
+            yield from (bytes([byte]) + code[at:at + 256] for at in range(0, len(code), 128))
+
+
+def elapsed_recordings():
+    """One of each kind that elapsed time can come from."""
+    fields = pd.USUAL | pd.ID | pd.CALLCHAIN | pd.RAW
+    chain = [pd.USER, 0x1100, 0x1200]
+    switch, switch_out, preempted, reports_switches = 14, 1 << 13, 1 << 14, 1 << 26
+
+    def event(number, name, **more):
+        return pd.Event(name, sample_type=fields, ids=(number,), **more)
+
+    switched = pd.Recording(event(1, "cpu-clock", flags=pd.SAMPLE_ID_ALL | reports_switches),
+                            event(2, "sched:sched_switch", type=2),
+                            event(3, "sched:sched_waking", type=2))
+    switched.comm("a").fork(pd.PID, 101)
+    for tid, other, misc in ((100, 101, 0), (101, 100, preempted), (100, 101, 0)):
+        switched.add_with_trailer(switch, b"", tid=tid).sample(0x1100, chain=chain, tid=tid)
+        switched.sample(0x1100, event=2, chain=chain, tid=tid,
+                        raw=struct.pack("<8x16sI", b"a", other))
+        switched.sample(0x1100, event=1, chain=chain, tid=tid)
+        switched.add_with_trailer(switch, b"", switch_out | misc, tid=tid)
+    switched.lost(2).exit(pd.PID)
+
+    summed = pd.Recording(event(1, "cpu-clock"), event(2, "offcpu-time", config=10))
+    summed.sample(0x1100, chain=chain)
+    summed.sample(0, event=1, raw=struct.pack("<IIQQ4Q", 100, 100, 500, 3, *chain, 0))
+    summed.sample(0x1100, 900, event=1, chain=chain, time=0xffffffff00000000)
+
+    own = pd.Recording(event(1, "wall-clock"))
+    for flags, state in enumerate(("running", "lock", "ready", "sleep")):
+        parts = [(1, struct.pack("<QQ4I", 100 * flags, 100 * flags + 100, 1, flags, 101, 101)),
+                 (2, pd.c_string(f"state\0{state}")), (3, own.words([100, *chain]))]
+        body = own.sample(0x1100, 100, chain=chain).records.pop()[8:] + b"hotline1"
+        own.add(9, body + b"".join(struct.pack("<II", kind, len(part)) + part
+                                   for kind, part in parts), pd.MODE_USER)
+    return [made.as_file() + bytes(extra) for made in (switched, summed, own) for extra in (0, 1)]
+
+
 SEEDS = {
     "perfdata": lambda: [data for made in pd.varied_recordings()
                          for data in (made.as_file(), made.as_pipe())],
@@ -103,13 +177,24 @@ SEEDS = {
                        *strings_of_tests("config", "theme")],
     "text": lambda: ["a;b 1\n".encode("utf-16"), *strings_of_tests("export", "text_input")],
     "jitdump": jitdumps,
+    "names": names,
+    "linkage": linked_objects,
+    "marker": lambda: [b"-1@%al 1@%ah -4@%r9d -8@$-7 -4@8(%rdx,%rcx,4) 8@4+main(%rip) 8f@%xmm2",
+                       b"-4@w3 8@[sp, 16] -2@[x1, -6] 1@[x2, x3] -4@-7 xzr"],
+    "code": machine_code,
+    "elapsed": elapsed_recordings,
+    "threads": lambda: [Path("/proc/self", name).read_bytes()
+                        for name in ("schedstat", "syscall", "status")],
     "perf_map": lambda: [b"1000 20 jitted\n0x1010 0x8 LazyCompile:*f a.js:1\n",
                          b"ffffffff81000000 T _text\nffffffffc0001000 t read\t[ext4]\n"],
 }
 
 if __name__ == "__main__":
+    corpus = Path(sys.argv[1]).resolve()
+    corpus.mkdir(parents=True, exist_ok=True)
+    os.chdir(corpus)  # for the files that seeds are made from
     for name, make in SEEDS.items():
-        folder = Path(sys.argv[1]) / name
-        folder.mkdir(parents=True, exist_ok=True)
+        folder = corpus / name
+        folder.mkdir(exist_ok=True)
         for number, seed in enumerate(make()):
             (folder / f"seed-{number}").write_bytes(seed)
