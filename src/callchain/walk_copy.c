@@ -1,8 +1,9 @@
 /* Walking a copy of the user stack by the unwind tables, and going on along the chain.
  *
- * The chain is spliced on only if it passes through the frame at which the copy ends. Only the stack
- * in use is copied, so that is also how a handler on an alternate stack is left. A caller is looked
- * up one byte before its return address, but an address that a signal interrupted as it is. */
+ * The chain is spliced on only if it passes through the frame at which the copy ends. Only the
+ * stack in use is copied, so that is also how a handler on an alternate stack is left. A caller is
+ * looked up one byte before its return address, but an address that a signal interrupted as it is.
+ */
 #include "callchain/walk.h"
 #include "symbols/jit/runtime.h"
 

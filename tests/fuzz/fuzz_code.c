@@ -1,6 +1,6 @@
 /* Machine code, through all that follows instructions: flow graphs, guessed frames, memory accesses
- * and return probes. It takes the place of `main` in $FUZZ_PROGRAM, whose debug data then lies about
- * it. A byte before it chooses the architecture. */
+ * and return probes. It takes the place of `main` in $FUZZ_PROGRAM, whose debug data then lies
+ * about it. A byte before it chooses the architecture. */
 #include <elf.h>
 
 #include "base/file.h"
@@ -14,7 +14,8 @@ enum { PROGRAM_BYTES_MAX = 1 << 20, STRIDE = 12 };
 
 static void check_graph(struct object *object, struct elf_range range)
 {
-    struct flow_graph graph = flow_graph_read(object, &(elf_range_vec){&range, 1, 1}, range.start.v);
+    struct flow_graph graph =
+        flow_graph_read(object, &(elf_range_vec){&range, 1, 1}, range.start.v);
     vec_each (node, &graph.nodes)
         require((node->jump == NO_INDEX || node->jump < graph.nodes.count) &&
                     (node->loop == NO_INDEX || node->loop < graph.loops.count),

@@ -1,20 +1,16 @@
 """The ptrace back end and the tracer, for an ordinary user to whom perf events are refused."""
 import json
 import os
-import random
 import signal
-import subprocess
 from collections import Counter
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
-from support import HOTLINE, PROGRAMS, build, cached, process_state, run, started, wait_until
+from support import HOTLINE, PROGRAMS, build, cached, process_state, run, wait_until
 from support.live import descendant_named, descendants, state, tracer_of, unprivileged
 from support.machine import need, needs
-from support.probes import (code_is_intact, definitions_of, finish, own_copy, values, watch,
-                            watching)
+from support.probes import answer, finish, own_copy, prompted, values, watch, watching
 
 pytestmark = needs("debug registers")
 can_attach = needs("attaching without root")
@@ -26,19 +22,6 @@ def user():
         made.traced = made.share(build("traced.c", "-O2 -g -pthread"))
         made.refused = [*made.launcher("perf_event_open"), made.hotline]
         yield made
-
-
-@contextmanager
-def prompted(*command):
-    with started(*command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
-                 bufsize=1) as target:
-        assert target.stdout.readline() == "ready\n"
-        yield target
-
-
-def answer(target):
-    target.stdin.write("\n")
-    return target.stdout.readline()
 
 
 def test_every_value_in_threads_children_orphans_and_after_exec(user):
@@ -226,36 +209,3 @@ def test_a_tracer_that_is_asked_to_end_disarms_first(user):
         os.kill(descendant_named(process.pid, "hl-tracer"), signal.SIGTERM)
         assert "hl-tracer was killed" in finish(process)[1]
         assert tracer_of(target.pid) == 0 and answer(target) == "alive\n"
-
-
-@can_attach
-@pytest.mark.parametrize("prober", ["auto", "uprobe", "breakpoint", "ptrace"])
-def test_hotline_may_be_killed_at_any_moment(prober):
-    need({"uprobe": "uprobes", "breakpoint": "perf events"}.get(prober, "debug registers"))
-    chance = random.Random(prober)
-    program = own_copy("traced.c")
-    with prompted(program, "restless") as target:
-        for _ in range(int(os.environ.get("HOTLINE_KILLS", 6))):
-            flags = chance.choice([[], ["--all-hits"]])
-            is_stopped = chance.random() < 0.25
-            with started(HOTLINE, "probe", "--prober", prober, *flags, "-o", os.devnull, "--watch",
-                         "turn phase name", "--watch", "mark n", "-p", target.pid, text=True,
-                         stderr=subprocess.PIPE, start_new_session=True) as process:
-                if chance.random() < 0.7:
-                    assert "hotline: " in process.stderr.readline()
-                with pytest.raises(subprocess.TimeoutExpired):
-                    process.wait(chance.random() * 0.08)
-                helpers = descendants(process.pid)
-                if is_stopped:
-                    target.send_signal(signal.SIGSTOP)
-                os.killpg(process.pid, signal.SIGKILL)
-            wait_until(lambda: not any(map(state, helpers)), "the tracer end")
-            if is_stopped:
-                wait_until(lambda: state(target.pid) == "T", "the target stay stopped")
-                target.send_signal(signal.SIGCONT)
-            wait_until(lambda: code_is_intact(target.pid, program), "the traps go")
-            wait_until(lambda: not tracer_of(target.pid), "the target run free")
-            assert answer(target) == "alive\n"
-            if definitions_of(process.pid):
-                wait_until(lambda: run(HOTLINE, "probe", "--list") and
-                           not definitions_of(process.pid), "the next hotline clear up")

@@ -73,3 +73,17 @@ def code_is_intact(pid, program):
                 memory.seek(start)
                 return memory.read(end - start) == image[int(offset, 16):][:end - start]
     raise AssertionError(f"{program} is not mapped")
+
+
+@contextmanager
+def prompted(*command):
+    """A mode of traced.c that answers lines of input."""
+    with started(*command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
+                 bufsize=1) as target:
+        assert target.stdout.readline() == "ready\n"
+        yield target
+
+
+def answer(target):
+    target.stdin.write("\n")
+    return target.stdout.readline()
