@@ -1,6 +1,7 @@
 #include "code/values/storage.h"
 
 #include "code/values/frame.h"
+#include "code/values/types.h"
 #include "symbols/dwarf/encoding.h"
 
 /* From (start, start_view) up to, but not including, (end, end_view). */
@@ -184,6 +185,45 @@ static bool is_left_from_previous_copy(const struct code_place *place,
            entry[1].count == entry->count && entry->count && entry[1].ops->atom == entry->ops->atom;
 }
 
+struct trail {
+    const struct code_place *place;
+    const struct location_list *list;
+    const struct list_entry *entry;
+};
+
+/* A jump puts nothing into a register, so what is nowhere before it is nowhere after it. */
+static enum verdict judge_trail(uint64_t address, void *context)
+{
+    const struct trail *trail = context;
+    const struct list_entry *there = entry_at(trail->list, address, LAST_VIEW);
+    if (same_expression(trail->entry, there))
+        return WALK_ON;
+    const struct flow_node *node = flow_graph_at(&trail->place->host->graph, address);
+    return !there && flow_jumps(node->flow) ? WALK_FOUND : WALK_BLOCKED;
+}
+
+static bool is_of_host(const struct code_place *place, const Dwarf_Die *variable)
+{
+    die_each_child (child, &place->host->root->die)
+        if (child.addr == variable->addr)
+            return true;
+    return false;
+}
+
+/* Where paths join, gcc goes on placing a structure in the registers that it was passed in as long
+ * as any one of the paths has kept them. */
+static bool is_lost_on_some_path(const struct code_place *place, Dwarf_Die *variable,
+                                 const struct location_list *list, const struct list_entry *entry)
+{
+    uint64_t number;
+    return place->host && place->host->marks_statements &&
+           dwarf_tag(variable) == DW_TAG_formal_parameter && entry->count &&
+           is_of_host(place, variable) && op_names_register(entry->ops, &number) && type_is_record(type_of(variable)) &&
+           place->address != place->host->root->entry &&
+           flow_graph_search_back(host_graph(place->host), place->address, judge_trail,
+                                  &(struct trail){place, list, entry});
+}
+
 /* clang may describe an argument on the stack only from the end of the prologue on. */
 static const struct list_entry *stack_argument(const struct code_place *place,
                                                const struct location_list *list)
@@ -211,7 +251,8 @@ static struct storage from_list(const struct code_place *place, Dwarf_Die *varia
                     ?: stack_argument(place, list);
     if (!entry && list->is_cut && find_past_cut(attribute, place, &late))
         entry = &late;
-    if (!entry || (entry != &late && is_one_sided(place, list, entry)))
+    if (!entry || (entry != &late && (is_one_sided(place, list, entry) ||
+                                      is_lost_on_some_path(place, variable, list, entry))))
         return storage_missing(place, optimized_out);
     struct storage storage = from_ops(place, attribute, entry->ops, entry->count);
     /* A constant that ends where a jump comes back is true of the way in, not of each pass. */

@@ -192,6 +192,14 @@ def test_tuples_iterators_and_hidden_members(compiler, flags):
          "hiding": {"Inner::id": 1, "id": 2}}]
 
 
+def test_a_structure_that_one_path_has_overwritten_is_not_shown():
+    """After the loop, gcc 12 places `p` in registers that the call has used. gdb believes it."""
+    entry, after = values(hits_of(cpp_program(), "rejoined p r",
+                                  f"{at('kinds.cpp', '// rejoined')} p r"))
+    assert entry == {"p": {"x": 1.25, "y": 3.5}, "r": {"lo": 7, "hi": 42}}
+    assert after["p"] in (None, entry["p"]) and after["r"] == entry["r"]
+
+
 def test_strings_of_the_older_gnu_abi():
     program = cpp_program(flags="-O0 -D_GLIBCXX_USE_CXX11_ABI=0")
     assert values(hits_of(program, "texts small binary len(huge)")) == [

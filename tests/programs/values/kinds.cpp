@@ -1,5 +1,6 @@
 // Each function is called with values that the tests know.
 #include <array>
+#include <cstdlib>
 #include <cstring>
 #include <memory>
 #include <optional>
@@ -62,6 +63,17 @@ APART void parts(const std::tuple<int, double, char> &three, const std::vector<i
     KEEP(three); KEEP(at); KEEP(hiding);
 }
 
+APART double rejoined(Point p, Range r, const std::vector<std::string> &words,
+                      const std::string &wanted, double (*price)(int))
+{
+    double total = 0;
+    for (const auto &word : words)
+        if (word == wanted)
+            total += price(1) * p.x;
+    volatile double sum = total + p.y + r.lo + r.hi; // rejoined
+    return price(sum);
+}
+
 APART void damaged(const std::string_view &endless, const std::vector<int> &reversed, const Link &ring)
 {
     KEEP(endless); KEEP(reversed); KEEP(ring);
@@ -81,6 +93,7 @@ int main()
     order->id = 9, order->name = "tea", order->lots = {1, 2}, order->price = 2.5, order->qty = 4;
     owners(5, std::nullopt, order, std::make_shared<int>(12), nullptr, {1, 2});
     parts({1, 2.5, 'c'}, many.begin() + 7, {{1}, 2});
+    result = rejoined({1.25, 3.5}, {7, 42}, {"a", "b"}, "a", [](int n) { return strtod("1.5", nullptr) + n; });
 
     auto ring = std::make_shared<Link>();
     ring->id = 1, ring->next = ring;
