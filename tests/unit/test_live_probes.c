@@ -178,6 +178,24 @@ static void summaries_decay_by_seven_eighths_a_tick(void **state)
     vec_free(&hits);
 }
 
+static void a_summary_is_sampled_until_those_hits_have_decayed(void **state)
+{
+    (void)state;
+    struct hit_log log = {0};
+    hit_vec hits = {0};
+    vec_push(&hits, make_hit(0, 1, ""));
+    hits.items[0]->is_sampled = true;
+    vec_push(&hits, make_hit(TICK_NS, 2, ""));
+    hit_log_add(&log, &hits);
+    assert_true(hit_log_summarise(&log, N).is_sampled);
+
+    vec_push(&hits, make_hit(50 * TICK_NS, 2, ""));
+    hit_log_add(&log, &hits);
+    assert_false(hit_log_summarise(&log, N).is_sampled);
+    hit_log_clear(&log);
+    vec_free(&hits);
+}
+
 static struct value_summary summary_of(struct hit_log *log, int (*number)(int))
 {
     hit_vec hits = {0};
@@ -293,6 +311,7 @@ int main(void)
         cmocka_unit_test(short_bursts_fall_one_in_each_slot_and_cost_a_bounded_share),
         cmocka_unit_test(time_in_our_own_traps_earns_no_hits),
         cmocka_unit_test(summaries_decay_by_seven_eighths_a_tick),
+        cmocka_unit_test(a_summary_is_sampled_until_those_hits_have_decayed),
         cmocka_unit_test(a_histogram_is_logarithmic_only_where_the_range_asks_for_it),
         cmocka_unit_test(formats_are_parsed_and_records_checked),
         cmocka_unit_test(a_burst_covers_all_later_time_until_it_is_closed),

@@ -58,6 +58,8 @@ void shown_probe_draw_method(const struct shown_probe *shown, struct pen *pen)
         pen_text(pen, SET_WARNING, "shares of time, not of hits");
         if (status.margin > MARGIN_SHOWN)
             pen_printf(pen, SET_WARNING, ", ±%.0f points", 100 * status.margin);
+    } else if (!status.takes_turns && shown->values->summary.is_sampled) {
+        pen_text(pen, SET_WARNING, "partly shares of time, from when it was hot");
     } else {
         pen_text(pen, SET_WARNING,
                  status.takes_turns ? "sampled: sites take turns on the debug registers"

@@ -113,7 +113,7 @@ static void draw_value(const struct shown_probe *shown, size_t index, struct pen
     } else if (summary->common[0].share < LEAST_COMMON_SHARE) {
         draw_count(pen, SET_DIM, summary->distinct, "different value");
     }
-    draw_common(summary, shown->status.is_sampled, pen);
+    draw_common(summary, shown->status.is_sampled || summary->is_sampled, pen);
 }
 
 /* The rows after the status are the method's and the condition's, then one for each warning, then

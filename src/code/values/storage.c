@@ -218,8 +218,8 @@ static bool is_lost_on_some_path(const struct code_place *place, Dwarf_Die *vari
     uint64_t number;
     return place->host && place->host->marks_statements &&
            dwarf_tag(variable) == DW_TAG_formal_parameter && entry->count &&
-           is_of_host(place, variable) && op_names_register(entry->ops, &number) && type_is_record(type_of(variable)) &&
-           place->address != place->host->root->entry &&
+           is_of_host(place, variable) && op_names_register(entry->ops, &number) &&
+           type_is_record(type_of(variable)) && place->address != place->host->root->entry &&
            flow_graph_search_back(host_graph(place->host), place->address, judge_trail,
                                   &(struct trail){place, list, entry});
 }

@@ -115,7 +115,7 @@ struct value_summary hit_log_summarise(const struct hit_log *log, size_t value)
         return summary;
     const struct hit *newest = vec_last(&log->hits);
     struct value_weights weights = {0};
-    double total = 0;
+    double total = 0, sampled = 0;
     for (size_t i = log->hits.count; i-- > 0;) {
         const struct hit *hit = log->hits.items[i];
         uint64_t age = newest->time - MIN(hit->time, newest->time); /* CPUs can be out of step */
@@ -127,6 +127,7 @@ struct value_summary hit_log_summarise(const struct hit_log *log, size_t value)
         entry->value = &hit->values[value];
         entry->share += weight;
         total += weight;
+        sampled += hit->is_sampled ? weight : 0;
     }
     AUTO_FREE quantity_vec quantities = {0};
     map_each (slot, &weights) {
@@ -137,6 +138,7 @@ struct value_summary hit_log_summarise(const struct hit_log *log, size_t value)
     }
     summary.last = &newest->values[value];
     summary.distinct = weights.count;
+    summary.is_sampled = sampled > total / 100;
     if (quantities.count)
         fill_histogram(&summary, &quantities);
     value_weights_free(&weights);

@@ -23,6 +23,7 @@ struct value_summary {
         double share;
     } common[COMMON_VALUES]; /* the most frequent first */
     size_t common_count, distinct;
+    bool is_sampled; /* enough of the weight is that of sampled hits to move a share by a point */
     /* Of the finite numbers; pointers, enums and bools have none, and neither has a constant. */
     bool has_histogram;
     bool is_logarithmic; /* each bin is a factor wider than the one before */
