@@ -1,6 +1,7 @@
 /* What a function was called with, where only its caller still knows: DW_OP_entry_value. Each
  * direct call of the function describes its arguments, and the return address tells which call it
- * was. */
+ * was. That works within one object, through four callers and one tail call, and not where tail
+ * calls could lead back to the function. */
 #pragma once
 
 #include "code/scopes/place.h"

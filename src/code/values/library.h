@@ -1,5 +1,7 @@
 /* What the types of the standard libraries mean: libstdc++, libc++, Rust's and Go's. A type is
- * known by its name, and only if the debug data gives it the members that are expected. */
+ * known by its name, and only if the debug data gives it the members that are expected. The
+ * exception is std::string from clang, which leaves out its members: there the layout is the one
+ * that its namespace stands for. */
 #pragma once
 
 #include "code/values/elements.h"

@@ -1,4 +1,9 @@
-/* From a probe point to the places in the code that it stands for. Private to src/probe. */
+/* From a probe point to the places in the code that it stands for. Private to src/probe.
+ *
+ * Where gdb or perf differ: a line has a place in each copy and in a .cold part, but only one for a
+ * statement with several rows. An inlined function is entered where the debug data says, not at its
+ * lowest address, and one of Go after the check that may grow the stack. The kernel's init sections
+ * are left out. */
 #pragma once
 
 #include "probe/sites/matching.h"

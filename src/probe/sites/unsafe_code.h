@@ -1,7 +1,8 @@
 /* The instructions that a uprobe must not go on, for each architecture. Private to src/probe.
  *
  * The kernel refuses most of them, but says nothing if the file is mapped only later. It accepts
- * the rest, and then harms the target. */
+ * the rest, and then harms the target. They are avoided on every kernel. Those of aarch64 follow
+ * the kernel's decoder, and are tested without arming a probe. */
 #pragma once
 
 #include "base/cursor.h"

@@ -1,5 +1,5 @@
 /* $arg1 and its kin in user space: the arguments of a USDT marker, or of a function at its entry.
- * Private to src/probe. */
+ * A clone such as f.isra.0 has none, since it keeps to no convention. Private to src/probe. */
 #pragma once
 
 #include "code/scopes/place.h"
