@@ -13,7 +13,6 @@ typedef uint32_t location_id;
 /* Marks that stand in a stack where frames are missing. Each is a function of that name. */
 enum {
     LOCATION_TRUNCATED, /* "[truncated]": the root of every cut stack */
-    LOCATION_PRUNED,    /* "[pruned]": cold callees, folded to bound the memory */
     LOCATION_OUTSIDE,   /* "[outside own code]": in lists of own code, all stacks that have none */
     LOCATION_MARKS,
 };

@@ -1,24 +1,17 @@
 #include "profile/cells.h"
 
-#include <malloc.h>
-
 #include "base/clock.h"
 
 enum {
     PREFETCH_FROM_STACKS = 8192, /* fewer stay in the cache anyway */
     BUCKETS_MAX = 512,
-    BUCKETS_FEW = 12, /* older ones that are kept for the timeline when cells are short */
-    BUCKETS_MIN = 4,  /* and when callers would otherwise go */
     CREDIT_PER_CELL = 16,
     RECENT_TICKS = 96,   /* by then decay has left a few millionths of a bucket */
-    RECENT_BONUS = 1024, /* samples by which a stack on screen counts as hotter when pruning */
 };
 
-#define RARE_SHARE 0.0001
-
-void cells_init(struct cells *cells, size_t limit)
+void cells_init(struct cells *cells)
 {
-    *cells = (struct cells){.limit = limit, .most_cells = limit, .most_nodes = limit};
+    *cells = (struct cells){0};
     stacks_init(&cells->stacks);
 }
 
@@ -45,7 +38,7 @@ void cells_forget(struct cells *cells, const bool *contexts)
     if (cells->count)
         return;
     struct cells old = *cells;
-    cells_init(cells, old.limit);
+    cells_init(cells);
     cells->keeps_ticks = old.keeps_ticks;
     cells->grid = old.keeps_ticks ? TICK_NS : old.grid;
     cells_free(&old);
@@ -92,16 +85,14 @@ static void trim(struct bucket *bucket)
         xreallocarray(bucket->cells.items, bucket->cells.count, sizeof(struct cell));
 }
 
-/* Joins the cells of some neighbouring buckets, which it frees, under new stack ids if given. */
-static struct bucket join_buckets(struct cells *cells, struct bucket *first, size_t count,
-                                  const stack_id *new_ids)
+/* Joins the cells of some neighbouring buckets, which it frees. */
+static struct bucket join_buckets(struct cells *cells, struct bucket *first, size_t count)
 {
     struct bucket joined = {.time = {first->time.start, first[count - 1].time.end}};
     for (struct bucket *bucket = first; bucket < first + count; bucket++) {
-        vec_each (cell, &bucket->cells) {
-            cell->stack = new_ids ? new_ids[cell->stack] : cell->stack;
+        vec_each (cell, &bucket->cells)
             add_to_bucket(cells, &joined, *cell);
-        }
+        joined.grain = MAX(joined.grain, bucket->grain);
         cells->count -= bucket->cells.count;
         vec_free(&bucket->cells);
     }
@@ -118,28 +109,27 @@ static struct time_range slot_around(const struct cells *cells, uint64_t time, u
     return (struct time_range){time - MIN(into, time), time + MIN(width - into, UINT64_MAX - time)};
 }
 
-static size_t count_old_buckets(const struct cells *cells)
+size_t cells_count_old_buckets(const struct cells *cells)
 {
     size_t recent = cells->keeps_ticks ? RECENT_TICKS : 0;
     return cells->buckets.count - MIN(recent, cells->buckets.count);
 }
 
-/* Merges the old buckets onto the grid, doubling that until at most `wanted` of them are left. */
-static void coarsen(struct cells *cells, size_t wanted)
+void cells_coarsen(struct cells *cells, size_t wanted)
 {
     struct bucket *buckets = cells->buckets.items;
     for (;; cells->grid *= 2) {
-        size_t old = count_old_buckets(cells), kept = 0;
+        size_t old = cells_count_old_buckets(cells), kept = 0;
         for (size_t first = 0, end; first < cells->buckets.count; first = end) {
             uint64_t slot_end = slot_around(cells, buckets[first].time.start, cells->grid).end;
             for (end = first + 1; end < old && buckets[end].time.start < slot_end;)
                 end++;
             buckets[kept++] = end - first == 1
                                   ? buckets[first]
-                                  : join_buckets(cells, &buckets[first], end - first, NULL);
+                                  : join_buckets(cells, &buckets[first], end - first);
         }
         cells->buckets.count = kept;
-        if (count_old_buckets(cells) <= wanted)
+        if (cells_count_old_buckets(cells) <= wanted)
             break;
     }
     cells->open = 0;
@@ -165,7 +155,7 @@ static void open_bucket(struct cells *cells, uint64_t time)
         cells->origin = time;
     index_map_free(&cells->finder.others);
     if (cells->buckets.count >= BUCKETS_MAX)
-        coarsen(cells, BUCKETS_MAX * 5 / 8);
+        cells_coarsen(cells, BUCKETS_MAX * 5 / 8);
 
     size_t at = cells->buckets.count;
     while (at > 0 && cells->buckets.items[at - 1].time.end > time)
@@ -263,112 +253,40 @@ void cells_renumber_contexts(struct cells *cells, const uint32_t *new_contexts)
             continue;
         vec_each (cell, &bucket->cells)
             cell->context = new_contexts[cell->context];
-        *bucket = join_buckets(cells, bucket, 1, NULL);
+        *bucket = join_buckets(cells, bucket, 1);
     }
 }
 
-/* The samples at or under each stack. */
-static uint64_t *measure_heat(const struct cells *cells)
+void cells_shorten_bucket(struct cells *cells, struct bucket *bucket, size_t count)
 {
-    uint64_t *heat = xcalloc(cells->stacks.nodes.count, sizeof *heat);
-    size_t old = count_old_buckets(cells);
-    for (size_t i = 0; i < cells->buckets.count; i++)
-        vec_each (cell, &cells->buckets.items[i].cells)
-            heat[cell->stack] += cell->count + (i < old ? 0 : RECENT_BONUS);
-    for (size_t id = cells->stacks.nodes.count - 1; id > STACK_ROOT; id--)
-        heat[cells->stacks.nodes.items[id].parent] += heat[id];
-    return heat;
+    cells->count -= bucket->cells.count - count;
+    bucket->cells.count = count;
+    trim(bucket);
 }
 
-/* Copies the hot stacks. Returns the new id of each; for a cold one, of its nearest hot caller. */
-static stack_id *keep_hot(const struct stacks *all, const uint64_t *heat, uint64_t least_heat,
-                          struct stacks *kept)
+void cells_keep_stacks(struct cells *cells, const uint8_t *is_kept)
 {
-    stack_id *anchors = xcalloc(all->nodes.count, sizeof *anchors);
-    stacks_init(kept);
-    for (size_t id = 1; id < all->nodes.count; id++) {
-        struct stack_node node = all->nodes.items[id];
-        anchors[id] = node.parent = anchors[node.parent];
-        if (heat[id] >= least_heat) {
-            anchors[id] = (stack_id)kept->nodes.count;
-            vec_push(&kept->nodes, node);
+    /* The finder's array is stale from now on, so it lends its memory. */
+    vec_resize(&cells->finder.first_of_stack, cells->stacks.nodes.count);
+    stack_id *new_ids = cells->finder.first_of_stack.items, kept = 1;
+    struct stack_node *nodes = cells->stacks.nodes.items;
+    new_ids[STACK_ROOT] = STACK_ROOT;
+    for (size_t id = 1; id < cells->stacks.nodes.count; id++) {
+        if (is_kept[id]) {
+            nodes[kept] = (struct stack_node){new_ids[nodes[id].parent], nodes[id].location};
+            new_ids[id] = kept++;
         }
     }
-    stacks_index(kept);
-    return anchors;
-}
-
-/* Returns whether any stack was hot enough to stay. */
-static bool prune_below(struct cells *cells, uint64_t least_heat)
-{
-    const struct stack_node *nodes = cells->stacks.nodes.items;
-    uint64_t *heat = measure_heat(cells);
-    heat[STACK_ROOT] = UINT64_MAX;
-    struct stacks kept;
-    stack_id *new_ids = keep_hot(&cells->stacks, heat, least_heat, &kept);
-    bool any_hot = kept.nodes.count > 1;
-
-    bool *has_cells = xcalloc(cells->stacks.nodes.count, sizeof *has_cells);
-    vec_each (bucket, &cells->buckets)
-        vec_each (cell, &bucket->cells)
-            has_cells[cell->stack] = true;
-    for (size_t id = 1; id < cells->stacks.nodes.count; id++) {
-        if (!has_cells[id] || heat[id] >= least_heat)
-            continue;
-        stack_id above = new_ids[id];
-        bool is_marked = above != STACK_ROOT && kept.nodes.items[above].location == LOCATION_PRUNED;
-        if (heat[nodes[id].parent] < least_heat && !is_marked)
-            above = stacks_child(&kept, above, LOCATION_PRUNED);
-        new_ids[id] = stacks_child(&kept, above, nodes[id].location);
+    if (kept < cells->stacks.nodes.count) {
+        cells->stacks.nodes.count = kept;
+        stacks_index(&cells->stacks);
+        vec_each (bucket, &cells->buckets)
+            vec_each (cell, &bucket->cells)
+                cell->stack = new_ids[cell->stack];
     }
-    free(has_cells);
-    free(heat);
-    stacks_free(&cells->stacks);
-    cells->stacks = kept;
-    vec_each (bucket, &cells->buckets)
-        *bucket = join_buckets(cells, bucket, 1, new_ids);
-    free(new_ids);
-    return any_hot;
-}
-
-static void merge_old_buckets(struct cells *cells, size_t goal, size_t fewest)
-{
-    while (cells->count > goal && count_old_buckets(cells) > fewest)
-        coarsen(cells, MAX(fewest, count_old_buckets(cells) / 2));
-}
-
-/* Every leaf stays, so pruning frees few cells. For their sake only rare callers go, as long as
- * they are within twice the limit. */
-static void prune(struct cells *cells, size_t node_goal, size_t cell_goal)
-{
-    double samples = 0;
-    vec_each (bucket, &cells->buckets)
-        samples += bucket->total.samples;
-    for (uint64_t least_heat = 2;; least_heat *= 4) {
-        if (least_heat > 2 && (double)least_heat > RARE_SHARE * samples)
-            cell_goal = 2 * cells->limit;
-        if (cells->stacks.nodes.count <= node_goal && cells->count <= cell_goal)
-            return;
-        if (!prune_below(cells, least_heat))
-            return;
+    index_map_free(&cells->finder.others);
+    if (cells->buckets.count) {
+        cells->credit += cells->buckets.items[cells->open].cells.count;
+        find_cells_again(cells);
     }
-}
-
-void cells_bound(struct cells *cells)
-{
-    bool has_too_many_nodes = cells->stacks.nodes.count > cells->most_nodes;
-    if (!cells->limit || (cells->count <= cells->most_cells && !has_too_many_nodes))
-        return;
-    /* Who called matters more than exactly when, so time gives way first. The timeline's last
-     * buckets, and then callers, go only when cells are well past the limit. */
-    size_t goal = cells->limit / 4 * 3, last_goal = cells->limit / 4 * 5;
-    merge_old_buckets(cells, goal, BUCKETS_FEW);
-    merge_old_buckets(cells, last_goal, BUCKETS_MIN);
-    if (has_too_many_nodes || cells->count > last_goal)
-        prune(cells, goal, last_goal);
-    cells->most_cells = MAX(cells->limit, cells->count / 5 * 6);
-    if (has_too_many_nodes)
-        cells->most_nodes = MAX(cells->limit, cells->stacks.nodes.count / 2 * 3);
-    /* What was freed lies in the middle of the heap, where it would stay resident. */
-    malloc_trim(0);
 }

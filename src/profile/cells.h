@@ -1,5 +1,4 @@
-/* The cells of a profile, in buckets of time, and what keeps their number bounded. Private to
- * src/profile. */
+/* The cells of a profile, in buckets of time. Private to src/profile. */
 #pragma once
 
 #include "base/map.h"
@@ -17,6 +16,7 @@ struct __attribute__((packed, aligned(4))) cell {
 struct bucket {
     struct time_range time;
     struct weight total;
+    uint32_t grain; /* the most samples that pruning has merged into one cell, or 0 */
     VEC(struct cell) cells;
 };
 
@@ -36,16 +36,12 @@ struct cells {
     uint64_t grid, origin;
     bool keeps_ticks;
 
-    size_t limit; /* on stack nodes and on cells; 0 for none */
-    /* When to act next: at the limit, or later where it could not be reached. */
-    size_t most_cells, most_nodes;
-
     size_t open;               /* the bucket that was added to last */
     struct cell_finder finder; /* of that bucket */
     size_t credit;             /* how many cells may be gone through to make it anew */
 };
 
-void cells_init(struct cells *cells, size_t limit);
+void cells_init(struct cells *cells);
 void cells_free(struct cells *cells);
 /* Removes the cells of the marked contexts. */
 void cells_forget(struct cells *cells, const bool *contexts);
@@ -66,6 +62,11 @@ void cells_spread(struct cells *cells, spread_cell_vec *list);
 /* `new_contexts` has a number for every context. */
 void cells_renumber_contexts(struct cells *cells, const uint32_t *new_contexts);
 
-/* Past the limit, merges old buckets, and if need be replaces the cold part of a stack with
- * [pruned]. Its leaf stays, so self time is always exact. Every stack id changes. */
-void cells_bound(struct cells *cells);
+/* Those that decay no longer needs. They come first. */
+size_t cells_count_old_buckets(const struct cells *cells);
+/* Merges the old buckets onto the grid, doubling that until at most `wanted` of them are left. */
+void cells_coarsen(struct cells *cells, size_t wanted);
+/* Drops a bucket's cells from `count` on, whose weight the others must have taken. */
+void cells_shorten_bucket(struct cells *cells, struct bucket *bucket, size_t count);
+/* Drops the stacks that have a zero, which no cell may need. Every stack id changes. */
+void cells_keep_stacks(struct cells *cells, const uint8_t *is_kept);

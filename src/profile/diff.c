@@ -134,6 +134,8 @@ struct change change_between(const struct selection *before, const struct select
         compare_periods(&change, old_whole, new_whole);
     else
         compare_shares(&change, old_whole.samples, new_whole.samples);
+    if (old.period < before->total.period || new.period < after->total.period)
+        change.noise *= sqrt(1 + MAX(before->blur, after->blur));
     change.is_beyond_noise = fabs(change.rise) > change.noise + 1e-9;
     return change;
 }

@@ -1,6 +1,7 @@
 #include "profile/health.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/buf.h"
 #include "base/text.h"
@@ -16,7 +17,7 @@ struct assessor {
     const struct profile *profile;
     struct health *health;
     note_vec notes; /* waiting to become findings */
-    double truncated, pruned, out_of_range;
+    double truncated, out_of_range;
 };
 
 static void file_notes(struct assessor *assessor, double share)
@@ -45,8 +46,8 @@ static void weigh_objects(struct assessor *assessor)
     for (uint32_t i = 0; i < selection->nodes.count; i++) {
         location_id location = selection->nodes.items[i].location;
         if (location < LOCATION_MARKS) {
-            *(location == LOCATION_TRUNCATED ? &assessor->truncated : &assessor->pruned) +=
-                selection_share(selection, selection_total(selection, i));
+            if (location == LOCATION_TRUNCATED)
+                assessor->truncated += selection_share(selection, selection_total(selection, i));
             continue;
         }
         struct object *object = assessor->profile->locations->places.items[location].object;
@@ -145,12 +146,20 @@ static void report_cuts(struct assessor *assessor, const struct profile_event *e
             file_notes(assessor, assessor->truncated * part);
         }
     }
-    if (assessor->pruned > 0) {
-        notes_add(&assessor->notes, "pruned-stacks", NULL,
-                  "self times are exact; for every caller, use hotline record",
-                  "rare callers were folded into [pruned] to bound memory");
-        file_notes(assessor, assessor->pruned);
-    }
+}
+
+/* The margin is two standard errors of a share of one half, if all of its stacks were rare. */
+static void report_pruning(struct assessor *assessor)
+{
+    const struct selection *selection = assessor->selection;
+    double margin = MIN(sqrt(selection->blur / MAX(selection->total.samples, 1)), 1);
+    if (margin < 0.0001)
+        return;
+    notes_add(&assessor->notes, "pruned-stacks", NULL, "to keep every stack, use hotline record",
+              "to bound memory, some rare stacks stand for others, so a share may be off by up to "
+              "%.2f points",
+              100 * margin);
+    file_notes(assessor, margin);
 }
 
 /* Only the heaviest is named, since a large program has thousands. */
@@ -275,6 +284,7 @@ void health_assess(const struct selection *selection, struct health *out)
     weigh_objects(&assessor);
     report_losses(&assessor, selection_event(selection));
     report_cuts(&assessor, selection_event(selection));
+    report_pruning(&assessor);
     report_twins(&assessor);
     report_range_errors(&assessor);
     report_lack_of_own_code(&assessor);

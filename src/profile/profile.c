@@ -12,7 +12,7 @@
 #include "profile/waits.h"
 
 enum {
-    DEFAULT_STACK_LIMIT = 500000, /* just short of where the table of stacks doubles */
+    DEFAULT_STACK_LIMIT = 150000, /* a busy interpreter reaches it in four minutes */
     BUCKETS_AIMED_AT = 400,
 };
 
@@ -26,7 +26,8 @@ struct profile *profile_new(struct object_store *objects, struct locations *loca
     profile->store = xcalloc(1, sizeof *profile->store);
     profile->store->options = *options;
     size_t limit = options->stack_limit ? options->stack_limit : DEFAULT_STACK_LIMIT;
-    cells_init(&profile->store->cells, options->is_bounded ? limit : 0);
+    cells_init(&profile->store->cells);
+    profile->store->pruning = pruning_make(options->is_bounded ? limit : 0);
     return profile;
 }
 
@@ -335,7 +336,7 @@ void profile_add_batch(struct profile *profile, const struct batch *batch)
     profile->throttles += batch->throttles;
     vec_each (note, &batch->notes)
         notes_add(&profile->notes, note->problem, note->object, note->advice, "%s", note->cause);
-    cells_bound(&store->cells);
+    profile_prune(profile);
     if (!batch_is_empty(batch))
         profile->version++;
 }
@@ -364,9 +365,11 @@ void profile_zero(struct profile *profile, uint32_t first, uint32_t end)
             profile->contexts.items[i].event >= first && profile->contexts.items[i].event < end;
     cells_forget(&profile->store->cells, forgotten);
     free(forgotten);
+    if (first < profile->listed_events)
+        profile->store->pruning = pruning_make(profile->store->pruning.limit);
     for (struct profile_event *event = profile->events.items + first;
          event < profile->events.items + end; event++) {
-        event->samples = event->lost = 0;
+        event->samples = event->lost = event->grain = 0;
         event->coverage = (struct coverage){0};
         memset(event->lost_by, 0, sizeof event->lost_by);
         memset(event->cut, 0, sizeof event->cut);

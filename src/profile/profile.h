@@ -34,6 +34,7 @@ struct profile_event {
      * them together. `sum` is that one's number plus one, and else 0. */
     uint32_t sum;
     bool is_sum; /* no input lists it */
+    uint32_t grain; /* the most samples that pruning may have merged into one cell */
     uint64_t samples, lost;
     uint64_t lost_by[LOSS_KINDS];
     struct coverage coverage;
@@ -59,7 +60,7 @@ struct profile_options {
     bool keeps_time; /* without it there is one bucket, which is all that a text report needs */
     unsigned unused_keys; /* labels to forget, since each could multiply the cells */
     string_vec own;       /* see authorship_new() */
-    bool is_bounded;      /* fold cold stacks past a cap, as a live run must */
+    bool is_bounded;      /* merge rare stacks past a cap, as a live run must */
     size_t stack_limit;   /* that cap, in stack nodes and in cells; 0 for the default */
 };
 

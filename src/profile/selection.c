@@ -5,6 +5,9 @@
 #include "profile/own_code.h"
 #include "symbols/cfi/roots.h"
 
+#define RUN_SHARE_MAX 0.0001
+#define RUN_SAMPLES_MAX 0.2
+
 struct selection_builder {
     struct selection *selection;
     struct stacks *stacks;
@@ -134,19 +137,58 @@ static struct weight *self_of(struct selection_builder *builder, const struct ce
     return draft == NO_NODE ? &builder->selection->pending : &builder->drafts.selves.items[draft];
 }
 
+/* Single samples of up to `run_weight` in all are charged to the stack of the first of them.
+ * Returns the number of samples that the filter allows, undecayed. */
+static uint64_t weigh_bucket(struct selection_builder *builder, const struct bucket *bucket,
+                             double factor, double run_weight)
+{
+    const struct cell *end = bucket->cells.items + bucket->cells.count, *first = NULL;
+    const uint32_t *groups = builder->group_of_context;
+    uint64_t samples = 0;
+    struct weight run = {0};
+    for (const struct cell *cell = bucket->cells.items; cell < end; cell++) {
+        prefetch_after(builder, cell, end);
+        if (!cell_filter_allows(&builder->cell_filter, cell))
+            continue;
+        samples += cell->count;
+        if (run_weight < 2 * factor || cell->count > 1) {
+            weight_add(self_of(builder, cell), cell_weight(cell, factor));
+            continue;
+        }
+        if (first && (run.samples + factor > run_weight || first->period != cell->period ||
+                      groups[first->context] != groups[cell->context])) {
+            weight_add(self_of(builder, first), run);
+            first = NULL;
+            run = (struct weight){0};
+        }
+        first = first ?: cell;
+        weight_add(&run, cell_weight(cell, factor));
+    }
+    if (first)
+        weight_add(self_of(builder, first), run);
+    return samples;
+}
+
+/* Most cells of a recent view have faded to a twelfth of its weight. So it goes from the newest
+ * back, and looks up only some of those, in runs that are too light to move a share or make a row.
+ */
 static void weigh_cells(struct selection_builder *builder, const struct cells *cells)
 {
-    vec_each (bucket, &cells->buckets) {
+    struct selection *selection = builder->selection;
+    double samples = 0, added_variance = 0;
+    for (size_t i = 0, count = cells->buckets.count; i < count; i++) {
+        const struct bucket *bucket =
+            &cells->buckets.items[selection->is_decayed ? count - 1 - i : i];
         double factor = cell_filter_bucket_factor(&builder->cell_filter, bucket);
         if (factor == 0)
             continue;
-        const struct cell *end = bucket->cells.items + bucket->cells.count;
-        for (const struct cell *cell = bucket->cells.items; cell < end; cell++) {
-            prefetch_after(builder, cell, end);
-            if (cell_filter_allows(&builder->cell_filter, cell))
-                weight_add(self_of(builder, cell), cell_weight(cell, factor));
-        }
+        double run_weight = MIN(samples * RUN_SHARE_MAX, RUN_SAMPLES_MAX);
+        double weighed = factor * (double)weigh_bucket(builder, bucket, factor, run_weight);
+        uint32_t grain = MIN(bucket->grain, selection_event(selection)->grain);
+        samples += weighed;
+        added_variance += weighed * factor * (MAX(grain, 1) - 1);
     }
+    selection->blur = added_variance > 0 ? added_variance / samples : 0;
 }
 
 /* The kernel counts each thread's time, and how much of it the thread did not run. */

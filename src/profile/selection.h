@@ -77,6 +77,7 @@ struct selection {
     bool is_of_data;      /* its filter chose a type or a member */
     bool has_exact_total; /* it was measured, and only its parts are sampled */
     struct weight total;
+    double blur; /* the variance that pruning has added to a share, as a multiple of its own */
     struct weight pending; /* left out of everything, because it has no names yet */
     size_t idle_threads;   /* that have been left out */
     VEC(struct selection_group) groups;

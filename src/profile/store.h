@@ -1,6 +1,7 @@
 /* The inside of a profile. Private to src/profile. */
 #pragma once
 
+#include "profile/pruning.h"
 #include "profile/spans.h"
 
 MAP_DEFINE(context_ids, struct context, uint32_t);
@@ -8,6 +9,7 @@ MAP_DEFINE(context_ids, struct context, uint32_t);
 struct profile_store {
     struct profile_options options;
     struct cells cells;
+    struct pruning pruning;
     struct spans spans;
     struct context_ids context_ids;
     /* From the current input's numbers to the profile's. */

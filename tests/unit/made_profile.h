@@ -27,6 +27,7 @@ struct made_profile {
     location_id locations[MADE_LOCATIONS];
     VEC(struct made_sample) samples;
     uint64_t seed;
+    uint64_t period; /* of each sample to come; 0 for random ones */
 };
 
 /* The profile behaves as a live one. */

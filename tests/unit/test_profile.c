@@ -220,30 +220,78 @@ static void weight_decays_by_an_eighth_each_tick_until_the_row_leaves(void **sta
     made_profile_free(&made);
 }
 
-static void a_long_run_is_bounded_and_keeps_every_self_time(void **state)
+static void a_long_run_is_bounded_and_keeps_every_total(void **state)
 {
     (void)state;
-    enum { LIMIT = 16000, TICKS = 2000 };
+    enum { LIMIT = 8000, TICKS = 4000, EACH_TICK = 20 };
     struct made_profile made;
     made_profile_init(&made, 7, LIMIT);
     const struct cells *cells = &made.profile->store->cells;
     for (uint64_t tick = 0; tick < TICKS; tick++) {
-        made_profile_add(&made, 20, START + tick * TICK_NS);
-        assert_true(cells->count <= cells->most_cells && cells->most_cells < 2 * LIMIT);
-        assert_true(cells->stacks.nodes.count <= cells->most_nodes &&
-                    cells->most_nodes < 2 * LIMIT);
+        made_profile_add(&made, EACH_TICK, START + tick * TICK_NS);
+        assert_true(cells->count < 2 * LIMIT && cells->stacks.nodes.count < 2 * LIMIT);
         assert_true(cells->buckets.count <= 512);
     }
     struct query query = ask(&made, (struct filter){0}, KEY_SYMBOL);
+    struct weight whole = query.selection->total;
+    assert_near(whole.samples, (double)made.samples.count);
+    double margin = sqrt(query.selection->blur / whole.samples);
+    assert_true(margin > 0 && margin < 0.04);
+    assert_int_equal(query.rows->list.count, MADE_FUNCTIONS);
     struct calltree_options leaves = {.direction = CALLERS};
-    bool was_pruned = false;
     vec_each (row, &query.rows->list) {
-        double expected = expected_total(&made, &leaves, &row->key, 1, true);
-        assert_near(row->self.period, expected);
-        was_pruned |= row->hottest == LOCATION_PRUNED;
+        double self = expected_total(&made, &leaves, &row->key, 1, true);
+        double total = expected_total(&made, &leaves, &row->key, 1, false);
+        assert_true(fabs(row->self.period - self) < margin / 2 * whole.period);
+        assert_true(fabs(row->total.period - total) < margin * whole.period);
     }
-    assert_true(was_pruned);
-    assert_near(query.selection->total.samples, 20.0 * TICKS);
+    query_free(query);
+    for (int32_t tid = 0; tid < MADE_THREADS; tid++) {
+        double expected = 0;
+        vec_each (sample, &made.samples)
+            expected += sample->tid == tid ? (double)sample->period : 0;
+        struct filter thread = {.labels[LABEL_TID] = {&(label_value){label_of_number(tid)}, 1, 1}};
+        assert_near(profile_sum(made.profile, &thread).period, expected);
+    }
+    made_profile_free(&made);
+}
+
+static void the_first_pruning_keeps_every_self_time(void **state)
+{
+    (void)state;
+    struct made_profile made;
+    made_profile_init(&made, 7, 16000);
+    for (uint64_t tick = 0; made.profile->events.items->grain < 4; tick++)
+        made_profile_add(&made, 20, START + tick * TICK_NS);
+    struct query query = ask(&made, (struct filter){0}, KEY_SYMBOL);
+    assert_true(query.selection->blur > 0);
+    struct calltree_options leaves = {.direction = CALLERS};
+    vec_each (row, &query.rows->list)
+        assert_near(row->self.period, expected_total(&made, &leaves, &row->key, 1, true));
+    query_free(query);
+    made_profile_free(&made);
+}
+
+static void faded_samples_keep_their_weight_and_their_shares(void **state)
+{
+    (void)state;
+    enum { TICKS = 60, EACH_TICK = 250 };
+    struct made_profile made;
+    made_profile_init(&made, 5, 0);
+    made.period = 1000;
+    for (uint64_t tick = 0; tick < TICKS; tick++)
+        made_profile_add(&made, EACH_TICK, START + tick * TICK_NS);
+    uint64_t now = START + (TICKS - 1) * TICK_NS;
+    struct query query = ask(&made, (struct filter){.decay_from = now}, KEY_SYMBOL);
+    double whole = 1000.0 * EACH_TICK * 8 * (1 - pow(7.0 / 8, TICKS));
+    assert_near(query.selection->total.period, whole);
+    vec_each (row, &query.rows->list) {
+        double self = 0;
+        vec_each (sample, &made.samples)
+            if (sample->frames[0] == row->key.function)
+                self += 1000 * pow(7.0 / 8, (double)(now - sample->time) / TICK_NS);
+        assert_true(fabs(row->self.period - self) < 0.003 * whole);
+    }
     query_free(query);
     made_profile_free(&made);
 }
@@ -251,9 +299,9 @@ static void a_long_run_is_bounded_and_keeps_every_self_time(void **state)
 static void time_gives_way_before_any_caller(void **state)
 {
     (void)state;
-    /* Room for all of the stacks, which come again and again, but not for a cell of each in a
-     * dozen buckets. */
-    enum { LIMIT = 6400, TICKS = 1000, EACH_TICK = 30, CYCLE = 40 };
+    /* Room for all of the stacks, which come again and again, but not for a cell of each in
+     * every tick. */
+    enum { LIMIT = 80000, TICKS = 6000, EACH_TICK = 30, CYCLE = 40 };
     struct made_profile made;
     made_profile_init(&made, 7, LIMIT);
     uint64_t seed = made.seed;
@@ -262,9 +310,9 @@ static void time_gives_way_before_any_caller(void **state)
         made_profile_add(&made, EACH_TICK, START + tick * TICK_NS);
     }
     const struct cells *cells = &made.profile->store->cells;
-    assert_true(cells->count < 2 * LIMIT);
-    vec_each (node, &cells->stacks.nodes)
-        assert_int_not_equal(node->location, LOCATION_PRUNED);
+    assert_true(cells->count < 5 * LIMIT / 4);
+    vec_each (bucket, &cells->buckets)
+        assert_int_equal(bucket->grain, 0);
     made_profile_free(&made);
 }
 
@@ -300,7 +348,9 @@ int main(void)
         cmocka_unit_test(a_node_is_its_self_plus_its_children_in_both_orders),
         cmocka_unit_test(turning_inlines_off_keeps_the_totals_of_hosts),
         cmocka_unit_test(weight_decays_by_an_eighth_each_tick_until_the_row_leaves),
-        cmocka_unit_test(a_long_run_is_bounded_and_keeps_every_self_time),
+        cmocka_unit_test(a_long_run_is_bounded_and_keeps_every_total),
+        cmocka_unit_test(the_first_pruning_keeps_every_self_time),
+        cmocka_unit_test(faded_samples_keep_their_weight_and_their_shares),
         cmocka_unit_test(time_gives_way_before_any_caller),
         cmocka_unit_test(the_parts_of_a_run_sum_to_the_whole),
     };

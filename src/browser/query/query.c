@@ -18,7 +18,7 @@ enum {
     QUICK_SAMPLES = 100000,
     /* A query waits this many times what the last one cost, so that it cannot hog a core. */
     LOADING_PATIENCE = 6,
-    LIVE_PATIENCE = 120,
+    LIVE_PATIENCE = 200,
 };
 
 bool query_is_slow(const struct browser *browser)

@@ -18,8 +18,6 @@ static bool is_code(struct browser *browser, const struct branch *branch)
         browser_say(browser, "Move to a function first");
     else if (branch->location == LOCATION_TRUNCATED)
         browser_say(browser, "[truncated] stands for callers that are not known; see Health");
-    else if (branch->location == LOCATION_PRUNED)
-        browser_say(browser, "[pruned] stands for rare callers, folded to bound memory");
     else if (branch->location == LOCATION_OUTSIDE)
         browser_say(browser, "These stacks have no frame of your own code; %s shows them",
                     keymap_key_name(&browser->keymap, ACT_UNFOLD));
