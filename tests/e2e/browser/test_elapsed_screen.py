@@ -1,6 +1,6 @@
 """Elapsed time in the browser."""
-from support import hotline_json, line_of
-from support.machine import needs
+from support import build, hotline_json, line_of
+from support.machine import needs, shared
 from support.waits import hanging, hung, timed
 
 LOCK_COLOUR = 196  # of state_lock in themes/default
@@ -51,3 +51,21 @@ def test_a_lock_wait_unfolds_into_the_line_that_released_it(terminal):
     screen.press("+")
     screen.wait_for(rf"woken by return_book  timed.c:{line_of('waits/timed.c', 'RETURN')}  "
                     "in 3 locker threads")
+
+
+def test_u_and_own_code_put_the_line_that_takes_a_busy_lock_on_top(terminal):
+    source = shared("workloads/service.cpp")
+    screen = terminal("--", build(source, "-O2 -g -pthread"), 60, 100, size=(100, 24))
+    screen.wait_for("cpu-clock|cycles")
+    screen.press("u", "O", "2")
+    screen.wait_for(rf"Self.*\n.* service.cpp:{line_of(source, 'lock_guard')} +lock ")
+
+
+@needs("tracepoints")
+def test_a_saved_run_keeps_its_wakers(terminal):
+    screen = terminal("top", "-e", "off-cpu", "--", timed(), 1, "mutex")
+    screen.wait_for("exited")
+    screen.press("W", "Enter", "Enter")
+    screen.wait_for("Wrote perf.data")
+    rows = hotline_json("report", "--states", "lock", "-s", "waker")["rows"]
+    assert rows[0]["waker"] == "return_book"
