@@ -25,10 +25,11 @@ def cpu_percent(screen: Screen, seconds: float) -> float:
     return 100 * (screen.cpu_seconds() - before) / seconds
 
 
-def slowdowns(setting: Setting, pairs: int, watch: Callable[[Command], None]) -> list[float]:
-    """Percent by which `watch(command)` slows the busy program, against the runs on either side."""
+def slowdowns(setting: Setting, pairs: int, watch: Callable[[Command], None],
+              program: str = "busy") -> list[float]:
+    """Percent by which `watch(command)` slows the program, against the runs on either side."""
     file = setting.folder / "rate"
-    command = [str(setting.program("busy")), str(RATE_SECONDS), str(file)]
+    command = [str(setting.program(program)), str(RATE_SECONDS), str(file)]
 
     def rate(run: Callable[[Command], object]) -> float:
         file.unlink(missing_ok=True)
@@ -96,7 +97,8 @@ def python_target(setting: Setting) -> None:
     churn = [str(PYTHON), str(ROOT / "bench/workloads/py_churn.py")]
     with Screen([setting.hotline, "--", *churn, "120"]) as screen:
         screen.drain(12)
-        report("hotline's CPU on py_churn.py", [cpu_percent(screen, 2) for _ in range(5)], "%", 3)
+        report("hotline's CPU on py_churn.py", [cpu_percent(screen, 2) for _ in range(5)], "%",
+               1.5)
         screen.send("/_PyEval_EvalFrameDefault\r")
         screen.drain(0.5)
         screen.send("\r")

@@ -9,10 +9,12 @@ from live import live
 from measure import Setting
 from probes import probes
 from reports import browser, reports
+from store import store
 from values import values
 from watches import watches
+from waits import waits
 
-USUAL = [live, reports, browser, probes, watches, growth]
+USUAL = [live, reports, browser, probes, watches, growth, waits, store]
 
 
 def main() -> None:

@@ -17,6 +17,11 @@ bench:
 	@$(MAKE) --no-print-directory $(PARALLEL) $(BUILD)/hotline $(BENCH_PROGRAMS)
 	$(PYTHON) bench/run.py --build $(BUILD) --runs $(RUNS) $(PARTS)
 
+$(BUILD)/bench/programs/replay: %: %.o $(BUILD)/libhotline.a
+	@$(LINK)
+
 $(BUILD)/bench/programs/%: bench/programs/%.c
 	@mkdir -p $(@D)
-	$(CC) -std=gnu11 -D_GNU_SOURCE -O2 -g -o $@ $<
+	$(CC) -std=gnu11 -D_GNU_SOURCE -O2 -g -pthread -o $@ $<
+
+-include $(BUILD)/bench/programs/replay.d

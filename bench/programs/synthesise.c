@@ -1,7 +1,7 @@
 /* Writes a perf.data of any size and shape to stdout, with addresses inside a real ELF file. There
- * are always the same number of distinct stacks. With several processes, each lives for its part
+ * are 2,000 distinct stacks unless STACKS is given. With several processes, each lives for its part
  * of the samples and then exits.
- * Usage: synthesise ELF SAMPLES THREADS PROCESSES DEPTH */
+ * Usage: synthesise ELF SAMPLES THREADS PROCESSES DEPTH [STACKS] */
 #include <elf.h>
 #include <linux/perf_event.h>
 #include <stdint.h>
@@ -108,11 +108,12 @@ static int find_code(const char *path, Elf64_Phdr *code)
 int main(int argc, char **argv)
 {
     Elf64_Phdr code;
-    if (argc != 6 || !find_code(argv[1], &code))
+    if (argc < 6 || !find_code(argv[1], &code))
         return 2;
     uint64_t samples = strtoull(argv[2], NULL, 10), threads = strtoull(argv[3], NULL, 10);
     uint64_t processes = strtoull(argv[4], NULL, 10), depth = strtoull(argv[5], NULL, 10);
-    if (!threads || !processes || !depth || depth > DEEPEST)
+    uint64_t stacks = argc > 6 ? strtoull(argv[6], NULL, 10) : STACKS;
+    if (!stacks || !threads || !processes || !depth || depth > DEEPEST)
         return 2;
     put_header(0);
     for (uint64_t process = 0, sample = 0; process < processes; process++) {
@@ -123,7 +124,7 @@ int main(int argc, char **argv)
             put_task_record(PERF_RECORD_FORK, start, sizeof start, pid);
         }
         for (; sample < samples * (process + 1) / processes; sample++) {
-            put_sample(pid, pid + (uint32_t)(sample % threads), scramble(sample) % STACKS, depth,
+            put_sample(pid, pid + (uint32_t)(sample % threads), scramble(sample) % stacks, depth,
                        code.p_filesz);
             if (sample % ROUND == 0)
                 put(&(struct perf_event_header){FINISHED_ROUND, 0, 8}, 8);
