@@ -40,7 +40,7 @@ def replay(setting: Setting, minutes: int, span: str) -> None:
     for line in lines:
         if line[0] == "row":
             errors[line[3], line[4]] -= float(line[2])
-    worst = max(map(abs, errors.values()))
+    worst = max(abs(error) for error in errors.values())
     row("the worst error of any function's Total by then", f"{worst:.2f} points",
         verdict(worst <= 0.5, "0.5 points"))
     report("the longest step of pruning", [max(float(line[3]) for line in lines

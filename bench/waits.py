@@ -44,8 +44,8 @@ def accuracy(setting: Setting) -> None:
             subprocess.run(["gcc", "-O2", "-g", "-pthread", ROOT / "tests/programs" / source, "-o",
                             folder / Path(source).stem], check=True)
         for scene, wait in SCENES.items():
-            errors = [worst_error(launcher, folder, scene)
-                      for launcher in ([], ["./refuse", "perf_event_open", "--"])]
+            errors = [worst_error([], folder, scene),
+                      worst_error(["./refuse", "perf_event_open", "--"], folder, scene)]
             row(wait, *(f"{error:.1f}%" for error in errors), verdict(max(errors) <= 5, "5 %"))
 
 

@@ -284,8 +284,8 @@ location_id locations_add_named(struct locations *locations, const struct frame 
 
 struct locations *locations_new(struct object_store *objects, struct jobs *jobs, bool progressive)
 {
-    static const char *const marks[LOCATION_MARKS] = {[LOCATION_TRUNCATED] = "[truncated]",
-                                                      [LOCATION_OUTSIDE] = "[outside own code]"};
+    static const char *const marks[LOCATION_MARKS] = {
+        [LOCATION_TRUNCATED] = "[truncated]", [LOCATION_OUTSIDE] = "[outside own code]"};
     struct locations *locations = xcalloc(1, sizeof *locations);
     locations->symboliser = xcalloc(1, sizeof *locations->symboliser);
     locations->touches.jobs = locations->symboliser->jobs = jobs;

@@ -6,7 +6,7 @@ enum {
     PREFETCH_FROM_STACKS = 8192, /* fewer stay in the cache anyway */
     BUCKETS_MAX = 512,
     CREDIT_PER_CELL = 16,
-    RECENT_TICKS = 96,   /* by then decay has left a few millionths of a bucket */
+    RECENT_TICKS = 96, /* by then decay has left a few millionths of a bucket */
 };
 
 void cells_init(struct cells *cells)
@@ -124,9 +124,8 @@ void cells_coarsen(struct cells *cells, size_t wanted)
             uint64_t slot_end = slot_around(cells, buckets[first].time.start, cells->grid).end;
             for (end = first + 1; end < old && buckets[end].time.start < slot_end;)
                 end++;
-            buckets[kept++] = end - first == 1
-                                  ? buckets[first]
-                                  : join_buckets(cells, &buckets[first], end - first);
+            buckets[kept++] = end - first == 1 ? buckets[first]
+                                               : join_buckets(cells, &buckets[first], end - first);
         }
         cells->buckets.count = kept;
         if (cells_count_old_buckets(cells) <= wanted)

@@ -6,7 +6,8 @@ struct selection *selection_like(const struct selection *model)
     return NEW(struct selection, .profile = model->profile, .event = model->event,
                .no_inline = model->no_inline, .is_decayed = model->is_decayed,
                .is_of_data = model->is_of_data, .has_exact_total = model->has_exact_total,
-               .blur = model->blur, .idle_threads = model->idle_threads, .location_count = model->location_count,
+               .blur = model->blur, .idle_threads = model->idle_threads,
+               .location_count = model->location_count,
                .frames = memcpy(xmalloc(size), (const void *)model->frames, size));
 }
 

@@ -33,7 +33,7 @@ struct profile_event {
     /* A hybrid CPU's recording has an event for each kind of core, and the profile adds one for
      * them together. `sum` is that one's number plus one, and else 0. */
     uint32_t sum;
-    bool is_sum; /* no input lists it */
+    bool is_sum;    /* no input lists it */
     uint32_t grain; /* the most samples that pruning may have merged into one cell */
     uint64_t samples, lost;
     uint64_t lost_by[LOSS_KINDS];

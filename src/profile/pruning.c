@@ -155,7 +155,8 @@ void profile_prune(struct profile *profile)
         return;
     struct usage usage = measure_usage(cells);
     size_t goal = pruning->limit / 4 * 3, old_buckets = cells_count_old_buckets(cells);
-    bool lacks_cells = usage.cells[AGE_OLD] > goal, is_deep = usage.cells[AGE_OLD] < goal / DEEP_LIMITS;
+    bool lacks_cells = usage.cells[AGE_OLD] > goal,
+         is_deep = usage.cells[AGE_OLD] < goal / DEEP_LIMITS;
     bool lacks_nodes = usage.nodes[AGE_OLD] > (is_deep ? DEEP_LIMITS * goal : goal);
     /* Who called matters more than exactly when, so time gives way first. */
     if ((lacks_cells || lacks_nodes) && old_buckets > BUCKETS_FEW && !pruning->has_few_buckets)

@@ -48,7 +48,8 @@ void made_profile_add(struct made_profile *made, size_t count, uint64_t time)
 {
     struct batch batch = {0};
     while (count--) {
-        struct made_sample sample = {.time = time, .period = made->period ?: 1 + random_below(&made->seed, 1000)};
+        struct made_sample sample = {.time = time,
+                                     .period = made->period ?: 1 + random_below(&made->seed, 1000)};
         sample.tid = (int32_t)random_below(&made->seed, MADE_THREADS);
         uint16_t depth = 1 + random_below(&made->seed, MADE_DEPTH);
         for (uint32_t left = depth; left > 0; left--) {
