@@ -338,7 +338,10 @@ static struct error *list_at(const struct lister *lister, const struct probe_def
     /* Nothing tells whether one of those points to text. */
     if (definition->arguments.count == 1 && argument->kind == ARGUMENT_RAW &&
         text_starts_with(argument->expression, "$arg")) {
-        add_raw(lister, "as a string", intern_printf("+0(%s):string", argument->expression));
+        struct listed_variable *text =
+            add_raw(lister, "text", intern_printf("+0(%s):string", argument->expression));
+        text->shown = intern_printf("%s:string", argument->expression);
+        text->is_c_string = false;
         return NULL;
     }
     if (definition->arguments.count > 1 || argument->kind > ARGUMENT_RETVAL)

@@ -139,11 +139,24 @@ static void complete(struct picker *picker)
     view_submit(&picker->view, completion_run, completion_done, completion);
 }
 
+/* $arg1 has a row as a number and one as text, and a definition can have only one of them. */
+static bool is_same_value(const struct probe_argument *argument,
+                          const struct listed_variable *variable)
+{
+    size_t length = strlen(variable->shown) -
+                    (text_ends_with(variable->shown, ":string") ? strlen(":string") : 0);
+    return (strlen(argument->expression) == length &&
+            text_starts_with(variable->shown, argument->expression)) ||
+           !strcmp(argument->expression, variable->expression);
+}
+
 static bool is_tick_of(const struct probe_argument *argument,
                        const struct listed_variable *variable)
 {
-    return !strcmp(argument->expression, variable->shown) ||
-           !strcmp(argument->expression, variable->expression);
+    bool is_text = argument->type && !strcmp(argument->type, "string");
+    return is_same_value(argument, variable) &&
+           (argument->kind != ARGUMENT_RAW ||
+            is_text == text_ends_with(variable->shown, ":string"));
 }
 
 bool picker_is_ticked(const struct probe_definition *definition,
@@ -191,7 +204,7 @@ static void toggle_tick(struct picker *picker)
     }
     const struct listed_variable *variable = &choice->variable;
     bool was_ticked = picker_is_ticked(&definition, variable);
-    vec_keep_if(argument, &definition.arguments, !is_tick_of(argument, variable));
+    vec_keep_if(argument, &definition.arguments, !is_same_value(argument, variable));
     AUTO_FREE struct buf text = {0};
     probe_definition_print(&definition, &text);
     probe_definition_free(&definition);
