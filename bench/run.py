@@ -12,9 +12,10 @@ from reports import browser, reports
 from store import store
 from values import values
 from watches import watches
+from writing import writing
 from waits import waits
 
-USUAL = [live, reports, browser, probes, watches, growth, waits, store]
+USUAL = [live, reports, browser, writing, probes, watches, growth, waits, store]
 
 
 def main() -> None:

@@ -37,6 +37,11 @@ static inline void *vec_resized(void *items, size_t *count, size_t *capacity, si
     return items;
 }
 
+static inline void *vec_items_copied(const void *items, size_t count, size_t size)
+{
+    return count ? memcpy(xreallocarray(NULL, count, size), items, count * size) : NULL;
+}
+
 #define vec_reserve(vec, wanted)                                                                   \
     ((vec)->items = vec_grown((vec)->items, &(vec)->capacity, (wanted), sizeof *(vec)->items))
 
@@ -53,6 +58,11 @@ static inline void *vec_resized(void *items, size_t *count, size_t *capacity, si
         (vec)->items[(vec)->count] = pushed_;                                                      \
         &(vec)->items[(vec)->count++];                                                             \
     })
+
+/* Makes `to`, which owns nothing yet, a copy of `from`. */
+#define vec_copy(to, from)                                                                         \
+    ((to)->capacity = (to)->count = (from)->count,                                                 \
+     (to)->items = vec_items_copied((from)->items, (from)->count, sizeof *(to)->items))
 
 #define vec_last(vec) ((vec)->items[(vec)->count - 1])
 

@@ -117,7 +117,8 @@ struct browser {
     struct query *query;
     struct probe_list *probes;
     struct file_question *file_question;
-    struct shell *shell; /* which no view can see into */
+    struct writing *writing; /* NULL unless a file is being written */
+    struct shell *shell;     /* which no view can see into */
 };
 
 /* Shows a view over the others, and owns it from now on. */
@@ -136,8 +137,6 @@ void browser_add_source_folder(struct browser *browser, const char *folder);
 
 /* Something that shows has changed, other than by a key or in a view_submit() job. */
 void browser_repaint(struct browser *browser);
-/* Before work that holds up the loop. */
-void browser_paint_now(struct browser *browser);
 /* Whether work that goes through all the samples should be left out of this paint, because a key
  * waits for it and the profile is large. If so, another paint follows at once. */
 bool browser_is_hurried(struct browser *browser);

@@ -360,11 +360,12 @@ struct error *feed_keep_binaries(struct feed *feed)
     return first;
 }
 
-struct error *feed_save_samples(struct feed *feed, const char *path, struct shortfall *out)
+struct error *feed_save_samples(struct feed *feed, const char *path, struct progress *progress,
+                                struct shortfall *out)
 {
     if (!feed->spool)
         return error_new("only a live target can be saved as a recording; copy the file instead");
-    return spool_save(feed->spool, path, out);
+    return spool_save(feed->spool, path, progress, out);
 }
 
 struct error *feed_open_writer(const char *path, const struct source_info *info,

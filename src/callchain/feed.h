@@ -54,7 +54,7 @@ bool feed_has_ended(struct feed *feed);
 
 /* Writes what has been spooled as a perf.data file. Blocks; any thread. */
 MUST_CHECK struct error *feed_save_samples(struct feed *feed, const char *path,
-                                           struct shortfall *out);
+                                           struct progress *progress, struct shortfall *out);
 /* Keeps the binaries of the stacks so far in perf's cache, where a recording finds them after a
  * rebuild. Tries them all, and returns the first failure. Blocks; any thread. */
 MUST_CHECK struct error *feed_keep_binaries(struct feed *feed);

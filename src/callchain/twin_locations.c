@@ -20,6 +20,8 @@ static void tell_apart(struct locations *locations, location_id shared, location
 
 void twin_locations_update(struct locations *locations, const struct stacks *stacks)
 {
+    if (!locations->symboliser) /* as in a snapshot, whose names stay as they are */
+        return;
     const struct stack_node *nodes = stacks->nodes.items;
     for (size_t i = 1; locations->twins.untold.count && i < stacks->nodes.count; i++) {
         const struct twins *twins = twins_map_find(&locations->twins.untold, nodes[i].location);

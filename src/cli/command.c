@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "export/progress_line.h"
 
 const struct command *const commands[] = {
     &top_command,  &record_command, &report_command, &annotate_command,
@@ -41,6 +42,7 @@ void cli_warn(const char *format, ...)
         buf_putc(&safe, !rest || *rest == ' ' ? '\n' : '?');
     }
     add_wrapped(&wrapped, safe.data);
+    progress_line_end();
     file_write_all(STDERR_FILENO, wrapped.data, wrapped.length);
 }
 

@@ -3,12 +3,14 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "capture/perfdata/event_names.h"
 #include "capture/waits/states.h"
 #include "cli/command.h"
 #include "cli/options/time.h"
 #include "export/annotation/annotation.h"
+#include "export/progress_line.h"
 #include "profile/health.h"
 
 static bool is_colour_refused(const struct display_settings *display)
@@ -117,6 +119,23 @@ static struct error *choose_event(const struct session *session, const char *typ
                : error;
 }
 
+static struct error *read_files(const struct display_settings *display, string_vec paths,
+                                struct session_options *options, struct session **out)
+{
+    struct progress progress = {0};
+    options->progress = &progress;
+    /* Whatever feeds a pipe may be writing on the terminal too. */
+    if (!display->quiet && !vec_any(path, &paths, file_is_stream(*path)))
+        progress_line_begin("Reading", paths.count > 1 ? "the files" : *paths.items, &progress);
+    struct error *error = session_open_files(paths, options, out);
+    if (!error) {
+        session_finish(*out);
+        (*out)->options.progress = NULL;
+    }
+    progress_line_end();
+    return error;
+}
+
 struct error *display_open_recordings(struct display_settings *display, string_vec paths,
                                       struct session **out)
 {
@@ -132,14 +151,13 @@ struct error *display_open_recordings(struct display_settings *display, string_v
         display->filter.range = options.times.items[--options.times.count];
     *out = NULL;
     if (!error)
-        error = session_open_files(paths, &options, out);
+        error = display->browses ? session_open_files(paths, &options, out)
+                                 : read_files(display, paths, &options, out);
     vec_free(&options.times);
     if (error)
         return error;
 
     struct session *session = *out;
-    if (!display->browses)
-        session_finish(session);
     display->filter.event = profile_default_event(session->profile);
     error = session_take_error(session);
     if (!error && display->event)
@@ -211,12 +229,20 @@ struct error *display_print(struct display_settings *display, struct session *se
                             struct output *output, const char *symbol)
 {
     enum format format = display->choice.format;
+    struct progress progress = {0};
+    struct stat status;
+    output->progress = &progress;
+    /* A terminal shows the output itself, and a pipe may lead to a pager. */
+    if (!display->quiet && !fstat(output->fd, &status) && S_ISREG(status.st_mode))
+        progress_line_begin("Writing", output->path ? display->output_path : "the output",
+                            &progress);
     struct error *error =
         symbol ? export_annotation(output, format, session, &display->filter, symbol,
                                    &display->annotate, &display->report)
                : export_profile(output, format, session, &display->filter, &display->report);
     bool footer_is_seen = format == FORMAT_TEXT && !symbol && isatty(output->fd);
     error = display_end_output(output, error);
+    progress_line_end();
     if (!error && !footer_is_seen)
         display_warn_of_notes(display, session);
     return error;

@@ -106,8 +106,16 @@ void output_flush(struct output *output)
         output_sync(output);
 }
 
+void output_reach(struct output *output, double done, double all)
+{
+    if (!progress_reach(output->progress, done / all))
+        output->failure = ECANCELED;
+    output_flush(output);
+}
+
 struct error *output_close(struct output *output)
 {
+    output_reach(output, 1, 1);
     output_sync(output);
     MAY_BLOCK_FOR(USUAL_SYNC);
     if (output->draft_path && !output->failure &&

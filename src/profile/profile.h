@@ -64,7 +64,7 @@ struct profile_options {
     size_t stack_limit;   /* that cap, in stack nodes and in cells; 0 for the default */
 };
 
-/* The fields are for reading. */
+/* The fields are for reading. What a query reads through a pointer, snapshot.c must copy. */
 struct profile {
     struct object_store *objects;
     struct locations *locations;

@@ -163,8 +163,11 @@ struct batch *session_next_batch(struct session *session)
 
 static void pump_until_complete(struct session *session)
 {
-    for (session_pump(session); !session_is_complete(session); session_pump(session))
+    for (session_pump(session); !session_is_complete(session); session_pump(session)) {
+        if (session->options.progress)
+            progress_reach(session->options.progress, session_loaded_part(session));
         session_wait(session, NULL, NULL, 0, UINT64_MAX);
+    }
 }
 
 void session_finish(struct session *session)

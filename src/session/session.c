@@ -7,7 +7,7 @@
 #include "capture/clocks.h"
 #include "capture/perfdata/reader.h"
 #include "capture/perfdata/scratch.h"
-#include "profile/selection.h"
+#include "profile/snapshot.h"
 #include "session/elapsed.h"
 #include "session/inputs.h"
 #include "session/text/folded.h"
@@ -201,20 +201,23 @@ struct error *session_open_files(string_vec paths, const struct session_options 
     return hand_over(session, session_open_next_input(session), out);
 }
 
-static struct error *add_spool(struct session *replay)
+static struct error *add_spool(struct session *replay, struct progress *progress)
 {
     struct error *error = scratch_name(&replay->scratch_path);
     vec_push(&replay->paths, replay->scratch_path);
-    return error ?: session_save(replay->original, replay->scratch_path, &(struct shortfall){0});
+    return error
+               ?: session_save(replay->original, replay->scratch_path, progress,
+                               &(struct shortfall){0});
 }
 
-struct error *session_open_replay(const struct session *original, struct session **out)
+struct error *session_open_replay(const struct session *original, struct progress *progress,
+                                  struct session **out)
 {
     struct session *replay =
         new_session(&(struct session_options){.symbols = original->options.symbols,
                                               .elapsed_events = original->options.elapsed_events},
                     false, original);
-    struct error *error = original->target ? add_spool(replay) : NULL;
+    struct error *error = original->target ? add_spool(replay, progress) : NULL;
     for (size_t i = 0; !error && i < original->paths.count; i++) {
         const char *path = original->paths.items[i];
         if (!original->feed || (!file_is_stream(path) && text_input_detect(path)))
@@ -226,9 +229,24 @@ struct error *session_open_replay(const struct session *original, struct session
             error = error_new(
                 "a pipe cannot be read again for a script; name it last, or save it first");
         else
-            error = add_spool(replay);
+            error = add_spool(replay, progress);
     }
     return hand_over(replay, error ?: session_open_next_input(replay), out);
+}
+
+struct session *session_snapshot(const struct session *session, const struct filter *filter)
+{
+    bool is_final = session->has_ended && !session->target;
+    return NEW(struct session, .options = session->options, .objects = session->objects,
+               .profile = profile_snapshot(session->profile, filter, is_final),
+               .target = session->target, .paths = session->paths, .title = session->title,
+               .feed = session->feed, .has_ended = true);
+}
+
+void session_snapshot_free(struct session *snapshot)
+{
+    profile_snapshot_free(snapshot->profile);
+    free(snapshot);
 }
 
 struct error *session_end_recording(struct session *session, struct writer_totals *totals)
@@ -238,9 +256,10 @@ struct error *session_end_recording(struct session *session, struct writer_total
     return writer_close(writer, totals);
 }
 
-struct error *session_save(const struct session *session, const char *path, struct shortfall *out)
+struct error *session_save(const struct session *session, const char *path,
+                           struct progress *progress, struct shortfall *out)
 {
-    return feed_save_samples(session->feed, path, out);
+    return feed_save_samples(session->feed, path, progress, out);
 }
 
 struct error *session_keep_binaries(const struct session *session)
@@ -252,6 +271,17 @@ struct source_progress session_progress(const struct session *session)
 {
     return session->source ? session->source->ops->progress(session->source)
                            : (struct source_progress){0};
+}
+
+double session_loaded_part(const struct session *session)
+{
+    if (session->has_ended || !session->source)
+        return 1;
+    struct source_progress progress = session_progress(session);
+    if (!progress.bytes_total)
+        return -1;
+    double part = MIN((double)progress.bytes_done / (double)progress.bytes_total, 1);
+    return ((double)session->next_path - 1 + part) / (double)session->paths.count;
 }
 
 void session_shut_down(struct session *session)

@@ -7,7 +7,7 @@
 #include "callchain/feed.h"
 #include "capture/live.h"
 #include "probe/watch/watch.h"
-#include "profile/profile.h"
+#include "profile/selection.h"
 #include "session/command_output.h"
 
 /* Copied, but for the strings, which are borrowed for the life of the session. */
@@ -19,11 +19,12 @@ struct session_options {
     uint64_t duration;       /* of a live session; 0 for no limit */
     unsigned elapsed_events; /* to work out from recordings; see elapsed_events_named() */
     enum prober_choice prober;
-    bool all_hits;           /* no watch will have a budget */
-    bool wants_first_hits;   /* of a hot line, rather than true shares */
-    bool wants_touches;      /* see callchain/touches.h */
-    string_vec own;          /* see authorship_new() */
-    const char *only_symbol; /* see struct locations */
+    bool all_hits;             /* no watch will have a budget */
+    bool wants_first_hits;     /* of a hot line, rather than true shares */
+    bool wants_touches;        /* see callchain/touches.h */
+    string_vec own;            /* see authorship_new() */
+    const char *only_symbol;   /* see struct locations */
+    struct progress *progress; /* hears from session_finish() how much is read; or NULL */
     /* Only samples inside one of these are taken; all of them if it is empty. */
     time_range_vec times;
 };
@@ -95,7 +96,12 @@ MUST_CHECK struct error *session_sample(struct session *session,
 MUST_CHECK struct error *session_release(struct session *session);
 /* A session over the single samples of another, which a profile does not keep: its recordings and
  * its spool, read again. Close it before the original. */
-MUST_CHECK struct error *session_open_replay(const struct session *original, struct session **out);
+MUST_CHECK struct error *session_open_replay(const struct session *original,
+                                             struct progress *progress, struct session **out);
+/* What export_profile() needs for `filter`, for one other thread to use while the session goes on.
+ * That must have opened its last input. See profile/snapshot.h. */
+struct session *session_snapshot(const struct session *session, const struct filter *filter);
+void session_snapshot_free(struct session *snapshot);
 
 /* Disarms its watches, ends a command that it started, and collects every job. */
 void session_shut_down(struct session *session);
@@ -127,6 +133,8 @@ bool session_is_complete(const struct session *session);
 uint64_t session_start_since_boot(const struct session *session);
 /* Of the source that is being read. */
 struct source_progress session_progress(const struct session *session);
+/* Of all its recordings, from 0 to 1; negative if that is not known. */
+double session_loaded_part(const struct session *session);
 
 /* Saving. */
 
@@ -135,6 +143,6 @@ MUST_CHECK struct error *session_end_recording(struct session *session,
                                                struct writer_totals *totals);
 /* Writes the spool as a perf.data file. Blocks; any thread. */
 MUST_CHECK struct error *session_save(const struct session *session, const char *path,
-                                      struct shortfall *out);
+                                      struct progress *progress, struct shortfall *out);
 /* See feed_keep_binaries(). */
 MUST_CHECK struct error *session_keep_binaries(const struct session *session);

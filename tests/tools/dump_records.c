@@ -130,7 +130,7 @@ static void *keep_saving(void *argument)
     struct saver *saver = argument;
     for (bool was_last = false; !was_last;) {
         was_last = saver->is_last;
-        check(spool_save(saver->spool, saver->path, &(struct shortfall){0}));
+        check(spool_save(saver->spool, saver->path, NULL, &(struct shortfall){0}));
     }
     return NULL;
 }

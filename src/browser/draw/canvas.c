@@ -280,3 +280,13 @@ char glyph_in_ascii(uint32_t character)
                 return glyphs[i][0];
     return '?';
 }
+
+void pen_progress(struct pen *pen, int width, double part)
+{
+    pen_printf(pen, SET_NORMAL, "%3.0f%% ", floor(100 * part));
+    struct pen track = *pen;
+    pen_bar(pen, SET_BAR, width, part);
+    int filled = (int)ceil(part * width);
+    track.x += filled;
+    pen_repeat(&track, SET_DIM, "·", width - filled);
+}

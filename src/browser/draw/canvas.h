@@ -94,6 +94,8 @@ void pen_command_line(struct pen *pen, enum colour_set set, int width, const cha
 void command_line_shorten(struct buf *out, const char *line, int width);
 /* A bar that fills `fraction` of `width` columns. */
 void pen_bar(struct pen *pen, enum colour_set set, int width, double fraction);
+/* A percentage, and then such a bar on a dotted track. */
+void pen_progress(struct pen *pen, int width, double part);
 /* One column a value, as high as its part of `top`, or of the largest if that is 0. */
 void pen_sparkline(struct pen *pen, enum colour_set set, const double *values, int count,
                    double top);

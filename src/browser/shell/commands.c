@@ -262,6 +262,7 @@ bool shell_act(struct shell *shell, enum action action)
         go_back(shell, action);
         return true;
     case ACT_QUIT:
+        shell->is_interrupted = true;
         browser_quit(browser);
         return true;
     case ACT_HELP:

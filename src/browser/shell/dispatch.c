@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "browser/shell/shell.h"
 #include "browser/widgets/dialogs.h"
+#include "browser/widgets/writing.h"
 
 #define DOUBLE_CLICK_TIME (400 * NS_PER_MS)
 
@@ -21,6 +22,10 @@ static bool perform(struct shell *shell, struct view *view, enum action action)
 {
     if (action == ACT_SEARCH && view->can_search) {
         search_prompt_open(view);
+        return true;
+    }
+    if (action == ACT_WRITE && shell->browser.writing && !view_is_dialog(view)) {
+        writing_offer_to_cancel(view);
         return true;
     }
     const char *work = work_of(view, action);
@@ -46,7 +51,7 @@ static void take_key(struct shell *shell, struct view *view, keystroke key)
                 return;
     /* However the keys are bound, there is a way out. */
     if (key == CONTROL('C'))
-        browser_quit(&shell->browser);
+        shell_act(shell, ACT_QUIT);
 }
 
 static bool contains(const struct canvas *area, const struct input *click)

@@ -21,18 +21,6 @@ struct facts {
     bool needs_event; /* since it is not the usual CPU time */
 };
 
-/* From 0 to 1, or negative if that is not known. */
-static double loaded_part(const struct session *session)
-{
-    if (session->has_ended || !session->source)
-        return 1;
-    struct source_progress progress = session_progress(session);
-    if (!progress.bytes_total)
-        return -1;
-    double part = MIN((double)progress.bytes_done / (double)progress.bytes_total, 1);
-    return ((double)session->next_path - 1 + part) / (double)session->paths.count;
-}
-
 static const struct session *loading_session(const struct browser *browser)
 {
     const struct session *session = browser->session, *baseline = browser->options->baseline;
@@ -267,15 +255,10 @@ static void draw_progress(const struct shell *shell, const struct session *sessi
 {
     enum { BAR_WIDTH = 30 };
     struct pen pen = canvas_pen(row, 0);
-    double part = loaded_part(session);
+    double part = session_loaded_part(session);
     pen_text(&pen, SET_NORMAL, " Loading ");
     if (part >= 0) {
-        pen_printf(&pen, SET_NORMAL, "%3.0f%% ", floor(100 * part));
-        struct pen track = pen;
-        pen_bar(&pen, SET_BAR, BAR_WIDTH, part);
-        int filled = (int)ceil(part * BAR_WIDTH);
-        track.x += filled;
-        pen_repeat(&track, SET_DIM, "·", BAR_WIDTH - filled);
+        pen_progress(&pen, BAR_WIDTH, part);
     } else {
         pen_printf(&pen, SET_NORMAL, "%.1f MB so far",
                    (double)session_progress(session).bytes_done / 1e6);

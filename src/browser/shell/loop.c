@@ -15,6 +15,7 @@
 #include "browser/terminal/signals.h"
 #include "browser/views/views.h"
 #include "browser/widgets/attaching.h"
+#include "browser/widgets/writing.h"
 #include "session/watches.h"
 
 #define MEASURE_INTERVAL NS_PER_SECOND
@@ -54,6 +55,8 @@ static void pump(struct shell *shell)
     if (browser->options->baseline)
         session_pump(browser->options->baseline);
     probe_list_pump(browser);
+    if (browser->writing)
+        writing_pump(browser);
     if (now >= shell->next_measure && query_is_live(browser)) {
         shell->activity = target_measure(session->target);
         shell->query.target_waits =
@@ -268,6 +271,8 @@ static struct error *browse(struct shell *shell)
 
     shell->probes.is_closed = true;
     shell_free_views(shell);
+    if (browser->writing)
+        error = writing_finish(browser, shell->is_interrupted);
     session_shut_down(session); /* a job's ending may still speak to the browser */
     probe_list_free(&shell->probes);
     query_end(browser);

@@ -1,6 +1,7 @@
 /* Putting the screen together: header, view, dialogs, message and hints. */
 #include "base/text.h"
 #include "browser/shell/shell.h"
+#include "browser/widgets/writing.h"
 
 enum {
     HINT_GAP = 2,
@@ -130,6 +131,8 @@ void shell_paint(struct shell *shell)
     struct canvas canvas = terminal_begin(shell->terminal, &shell->grid);
     struct canvas last_row =
         canvas_take_bottom(&canvas, canvas.height >= ROWS_FOR_HINTS || top->ops->is_prompt);
+    if (shell->browser.writing && canvas.height >= ROWS_FOR_HINTS)
+        writing_draw(&shell->browser, canvas_take_bottom(&canvas, 1));
     draw_status(&shell->status, &canvas);
     struct canvas dialog_area = canvas_part(canvas, 0, 1, canvas.width, canvas.height);
     header_draw(shell, &canvas);

@@ -25,7 +25,8 @@ struct shell {
     int signal_fd;
     struct grid grid;
     bool needs_paint, is_quitting;
-    bool answers_key; /* nothing has been painted since the last key */
+    bool is_interrupted; /* it quits without finishing a file */
+    bool answers_key;    /* nothing has been painted since the last key */
     bool mouse_is_on;
     uint64_t next_repair; /* when to send the whole screen again */
     bool is_last_repair;

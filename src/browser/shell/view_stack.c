@@ -251,11 +251,6 @@ void browser_repaint(struct browser *browser)
     browser->shell->needs_paint = true;
 }
 
-void browser_paint_now(struct browser *browser)
-{
-    shell_paint(browser->shell);
-}
-
 bool browser_is_hurried(struct browser *browser)
 {
     struct shell *shell = browser->shell;

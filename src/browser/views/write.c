@@ -1,10 +1,9 @@
 /* Writing the profile to a file, in the format that the user chooses. */
 
-#include "base/ending.h"
-#include "browser/query/query.h"
 #include "browser/views/views.h"
 #include "browser/widgets/dialogs.h"
 #include "browser/widgets/file_question.h"
+#include "browser/widgets/writing.h"
 
 static const struct file_kind {
     struct menu_item item;
@@ -22,67 +21,12 @@ static const struct file_kind {
 
 enum { RECORDING };
 
-struct saving {
-    struct browser *browser;
-    const char *path;
-    struct error *error;
-    struct shortfall shortfall;
-};
-
-static void save(void *argument)
-{
-    struct saving *saving = argument;
-    const struct session *session = saving->browser->session;
-    if (!(saving->error = session_save(session, saving->path, &saving->shortfall)))
-        error_free(session_keep_binaries(session));
-}
-
-static void saved(void *argument)
-{
-    struct saving *saving = argument;
-    const struct loss_info *loss = &loss_infos[saving->shortfall.reason];
-    if (!saving->error && saving->shortfall.share > 0)
-        browser_complain(saving->browser,
-                         error_new("Wrote %s without %.0f%% of the samples, because %s; %s",
-                                   saving->path, ceil(100 * saving->shortfall.share), loss->reason,
-                                   loss->advice));
-    else
-        file_question_report(saving->browser, saving->path, saving->error);
-    free(saving);
-}
-
-static struct error *export_to(struct browser *browser, enum format format, const char *path)
-{
-    MAY_BLOCK; /* the loop waits for all of it */
-    struct report_options options = browser->options->report;
-    struct filter filter = browser->filter;
-    struct output output;
-    options.colours = NULL;
-    filter.decay_from = 0; /* files hold whole samples */
-    /* A script goes by each sample's own time, and must agree with the formats that cannot. */
-    filter.range = time_range_of_buckets(browser->session->profile, filter.range);
-    struct error *error = output_open(&output, path);
-    if (error)
-        return error;
-    error = export_profile(&output, format, browser->session, &filter, &options);
-    if (!error)
-        return output_close(&output);
-    output_discard(&output);
-    return error;
-}
-
 static void write_profile(struct view *owner, const struct file_question *answer)
 {
-    struct browser *browser = owner->browser;
-    const char *path = answer->path;
-    browser_say(browser, "Writing %s…", path);
-    if (answer->kind == RECORDING) {
-        struct saving *saving = NEW(struct saving, .browser = browser, .path = path);
-        jobs_submit(browser->session->jobs, save, saved, saving);
-        return;
-    }
-    browser_paint_now(browser);
-    file_question_report(browser, path, export_to(browser, kinds[answer->kind].format, path));
+    if (answer->kind == RECORDING)
+        writing_start_recording(owner->browser, answer->path);
+    else
+        writing_start_export(owner->browser, answer->path, kinds[answer->kind].format);
 }
 
 /* Only a live session has samples that are not in a recording already. */

@@ -1,5 +1,6 @@
 #include "capture/perfdata/spool.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -217,20 +218,26 @@ static struct error *take_backlog(struct spool *spool, struct backlog *backlog)
     return error;
 }
 
-static void replay(struct block *block, struct decoder *decoder, struct writer *writer)
+/* The block is that `share` of the whole, and comes after the part `before`. */
+static void replay(struct block *block, struct decoder *decoder, struct writer *writer,
+                   struct progress *progress, double before, double share)
 {
     struct stream stream = {.pipe = -1};
     stream_set_range(&stream, block, 0, block->size);
     struct record record;
-    for (struct raw_record raw; stream_next(&stream, &raw) == STREAM_RECORD;)
-        if (decoder_decode(decoder, raw.bytes, &record) == DECODED_RECORD &&
-            !writer_add(writer, &record))
+    size_t done = 0;
+    for (struct raw_record raw; stream_next(&stream, &raw) == STREAM_RECORD;) {
+        done += raw.bytes.size;
+        if (!progress_reach(progress, before + share * (double)done / (double)block->size) ||
+            (decoder_decode(decoder, raw.bytes, &record) == DECODED_RECORD &&
+             !writer_add(writer, &record)))
             break;
+    }
     stream_free(&stream);
 }
 
 static struct error *write_backlog(const struct spool *spool, const struct backlog *backlog,
-                                   const char *path)
+                                   const char *path, struct progress *progress)
 {
     struct writer *writer;
     struct error *error = writer_open(path, &backlog->info,
@@ -244,13 +251,22 @@ static struct error *write_backlog(const struct spool *spool, const struct backl
     }
     vec_each (loss, &backlog->losses)
         writer_add(writer, loss);
+    double all = 1, done = 0;
     vec_each (block, &backlog->blocks)
-        replay(*block, decoder, writer);
+        all += (double)(*block)->size;
+    vec_each (block, &backlog->blocks) {
+        replay(*block, decoder, writer, progress, done / all, (double)(*block)->size / all);
+        done += (double)(*block)->size;
+    }
     decoder_free(decoder);
-    return writer_close(writer, NULL);
+    if (progress_reach(progress, 1))
+        return writer_close(writer, NULL);
+    writer_discard(writer);
+    return error_errno(ECANCELED, "cannot write %s", path);
 }
 
-struct error *spool_save(struct spool *spool, const char *path, struct shortfall *out)
+struct error *spool_save(struct spool *spool, const char *path, struct progress *progress,
+                         struct shortfall *out)
 {
     struct backlog backlog = {0};
     pthread_mutex_lock(&spool->lock);
@@ -261,7 +277,7 @@ struct error *spool_save(struct spool *spool, const char *path, struct shortfall
                                   loss->loss};
     pthread_mutex_unlock(&spool->lock);
     if (!error)
-        error = write_backlog(spool, &backlog, path);
+        error = write_backlog(spool, &backlog, path, progress);
     vec_each (block, &backlog.blocks)
         block_release(*block);
     vec_free(&backlog.blocks);

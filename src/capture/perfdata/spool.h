@@ -3,6 +3,7 @@
  * samples go, and a saved recording counts them as lost; mappings and tasks stay. */
 #pragma once
 
+#include "base/progress.h"
 #include "capture/source.h"
 
 #define SPOOL_DEFAULT_CAP (UINT64_C(256) << 20)
@@ -26,5 +27,6 @@ struct shortfall {
 };
 
 /* Writes what has been added so far as a perf.data file, as writer_open() would. Blocks; any
- * thread, while the spool still grows. */
-MUST_CHECK struct error *spool_save(struct spool *spool, const char *path, struct shortfall *out);
+ * thread, while the spool still grows. Cancelling `progress` leaves an earlier file as it was. */
+MUST_CHECK struct error *spool_save(struct spool *spool, const char *path,
+                                    struct progress *progress, struct shortfall *out);

@@ -6,7 +6,6 @@ static void add_line(struct output *output, const struct buf *stack, double peri
 {
     buf_add(&output->text, stack->data, stack->length);
     buf_printf(&output->text, " %.0f\n", period);
-    output_flush(output);
 }
 
 void export_folded(struct output *output, const struct selection *selection)
@@ -25,6 +24,7 @@ void export_folded(struct output *output, const struct selection *selection)
         vec_push(&lengths, stack.length);
         if (node->self.samples > 0)
             add_line(output, &stack, node->self.period);
+        output_reach(output, (double)(node - tree.items), (double)tree.count);
     }
     vec_free(&tree);
 }

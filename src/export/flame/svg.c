@@ -189,7 +189,7 @@ void export_svg(struct output *output, const struct selection *selection, const 
                HEADER_HEIGHT, rows_height, flame.omitted);
     vec_each (box, &flame.boxes) {
         add_box(&output->text, box, flame.boxes.items[0].total.period);
-        output_flush(output);
+        output_reach(output, (double)(box - flame.boxes.items), (double)flame.boxes.count);
     }
     buf_puts(&output->text, "</svg>\n");
     add_footer(&output->text, &flame, height);

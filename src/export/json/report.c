@@ -154,7 +154,7 @@ void json_report(struct output *output, struct profile *profile, const struct fi
         if (rows->selection->with_libraries || rows->selection->by_wait)
             json_string(&json, "mostly", row->mostly);
         json_end_object(&json);
-        output_flush(output);
+        output_reach(output, (double)(row - rows->list.items), (double)rows->list.count);
     }
     json_end_array(&json);
     add_health(&json, rows->selection);

@@ -262,6 +262,7 @@ static void add_sample(struct pprof *pprof, uint32_t leaf, const struct buf *lab
     put_part(&message, SAMPLE_VALUES, &packed);
     buf_add(&message, buf_text(labels), labels->length);
     add_to_profile(pprof, PROFILE_SAMPLE, &message);
+    output_reach(pprof->output, leaf, (double)pprof->selection->nodes.count);
 }
 
 static void add_samples(struct pprof *pprof, const struct selection_group *group)

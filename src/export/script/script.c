@@ -256,7 +256,7 @@ static void forget_input(struct script *script)
 static struct error *add_replay(struct script *script)
 {
     struct session *replay;
-    struct error *error = session_open_replay(script->session, &replay);
+    struct error *error = session_open_replay(script->session, script->output->progress, &replay);
     if (error)
         return error;
     size_t input = 0;
@@ -267,6 +267,7 @@ static struct error *add_replay(struct script *script)
         input = replay->next_path;
         script->info = &replay->plan.info;
         add_batch(script, batch);
+        output_reach(script->output, MAX(session_loaded_part(replay), 0), 1);
     }
     forget_input(script);
     error = session_take_error(replay);

@@ -73,7 +73,7 @@ static void add_rows(struct output *output, const struct rows *rows,
         buf_putc(out, '\n');
         if (graph)
             text_graph_add(graph, out, row);
-        output_flush(output);
+        output_reach(output, (double)i + 1, (double)rows->list.count);
     }
     text_graph_free(graph);
     columns_free(&columns);
