@@ -34,6 +34,10 @@ $(BUILD)/values: tests/programs/values/kinds.cpp
 $(BUILD)/tests/fuzz/fuzz_%: $(BUILD)/tests/fuzz/fuzz_%.o $(BUILD)/tests/fuzz/harness.o $(BUILD)/libhotline.a
 	@$(LINK) -fsanitize=fuzzer
 
+# These two stand in for a target's process.
+$(BUILD)/tests/fuzz/fuzz_titles: LDLIBS += -Wl,--wrap=procfs_command_line
+$(BUILD)/tests/fuzz/fuzz_unflushed: LDLIBS += -Wl,--wrap=pread
+
 fuzz-run-%:
 	@mkdir -p $(BUILD)/found
 	@env -u DEBUGINFOD_URLS FUZZ_PROGRAM=$(BUILD)/program FUZZ_VALUES=$(BUILD)/values \

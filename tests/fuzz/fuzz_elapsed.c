@@ -19,7 +19,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!succeeded(session_open_files((string_vec){&path, 1, 1}, &options, &session)))
         return 0;
     session_finish(session);
-    struct report_options report = {.sort = {{KEY_TID, KEY_STATE, KEY_WAKER}}};
+    struct report_options report = {.sort = {{KEY_TID, KEY_STATE, KEY_WAKER, KEY_CMDLINE}}};
     for (uint32_t event = 0; event < MIN(session->profile->events.count, 6); event++)
         export_to_nowhere(session, event % 2 ? FORMAT_JSON : FORMAT_TEXT, event, &report);
     session_close(session);

@@ -131,7 +131,7 @@ def elapsed_recordings():
     """One of each kind that elapsed time can come from."""
     fields = pd.USUAL | pd.ID | pd.CALLCHAIN | pd.RAW
     chain = [pd.USER, 0x1100, 0x1200]
-    switch, switch_out, preempted, reports_switches = 14, 1 << 13, 1 << 14, 1 << 26
+    read, switch, switch_out, preempted, reports_switches = 8, 14, 1 << 13, 1 << 14, 1 << 26
 
     def event(number, name, **more):
         return pd.Event(name, sample_type=fields, ids=(number,), **more)
@@ -154,6 +154,8 @@ def elapsed_recordings():
     summed.sample(0x1100, 900, event=1, chain=chain, time=0xffffffff00000000)
 
     own = pd.Recording(event(1, "wall-clock"))
+    own.add_with_trailer(read, struct.pack("<iiQQ8s", 100, 100, 0, 1, b"hotline2") +
+                         pd.c_string("db: idle"))
     for flags, state in enumerate(("running", "lock", "ready", "sleep")):
         parts = [(1, struct.pack("<QQ4I", 100 * flags, 100 * flags + 100, 1, flags, 101, 101)),
                  (2, pd.c_string(f"state\0{state}")), (3, own.words([100, *chain]))]
@@ -183,6 +185,8 @@ SEEDS = {
                        b"-4@w3 8@[sp, 16] -2@[x1, -6] 1@[x2, x3] -4@-7 xzr"],
     "code": machine_code,
     "elapsed": elapsed_recordings,
+    "titles": lambda: [b"db: idle\ndb: idle\ndb: SELECT 1\n\ndb: idle in transaction\nother"],
+    "unflushed": lambda: [struct.pack("<16Q", *[128] * 5, 133, 128, 128, 4224, *[128] * 5, 100, 0)],
     "threads": lambda: [Path("/proc/self", name).read_bytes()
                         for name in ("schedstat", "syscall", "status")],
     "perf_map": lambda: [b"1000 20 jitted\n0x1010 0x8 LazyCompile:*f a.js:1\n",

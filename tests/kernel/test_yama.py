@@ -19,7 +19,9 @@ def watch(guest, *arguments, **options):
 
 def test_a_command_and_all_its_descendants(guest):
     with sysctl(guest, "perf_event_paranoid", 3):
-        hits, messages = watch(guest, "--watch", "mark n half word", "--", "/bin/traced", "family")
+        # An emulated CPU can be so slow that even these few hits would go past the budget.
+        hits, messages = watch(guest, "--all-hits", "--watch", "mark n half word", "--",
+                               "/bin/traced", "family")
     assert "with ptrace" in messages
     assert [hit["values"] for hit in hits] == [
         {"n": n, "half": n / 2, "word": f"heap {n}"} for n in range(50)]

@@ -18,6 +18,8 @@ WATCHING = [*PICKER, ("\r", r"│ +\S+ = ")]
 # {view: the keys that lead there, each with what it shows}
 OPENINGS = {
     "own code": [("O", "own code")],
+    "elapsed time": [("u", r"wall-clock[\s\S]*% .* running")],
+    "threads": [("8", r"Run +Ready[\s\S]*% .* shop")],
     "picker": PICKER,
     "values": WATCHING,
     "probes": [*WATCHING, ("5", r"[Hh]its")],
