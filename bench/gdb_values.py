@@ -193,7 +193,7 @@ def main() -> None:
         gdb.execute(f"set {setting}")
     gdb.execute("handle SIGURG nostop noprint pass")
     linked = entry_point()
-    gdb.execute(f"starti {job['arguments']} >/dev/null 2>&1 </dev/null")
+    gdb.execute(f"starti {job['arguments']} <>/dev/null >&0 2>&0")  # as subprocess.DEVNULL is
     bias = entry_point() - linked
     waiting = {address + bias: gdb.Breakpoint(f"*{address + bias}", internal=True)
                for address in job["addresses"]}
