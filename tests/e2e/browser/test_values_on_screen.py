@@ -56,6 +56,22 @@ def test_one_key_goes_to_where_a_value_can_be_read(terminal):
     screen.wait_for(r"lost = \d+")
 
 
+def test_one_key_goes_to_where_a_member_can_be_read(terminal):
+    screen = terminal("probe", "-x", build("values/kinds.cpp", "-O2 -g -std=c++20", "g++"))
+    screen.wait_for("type a part of the name")
+    screen.type("rejoined")
+    screen.wait_for(r"function +rejoined")
+    screen.press("Enter")
+    screen.wait_for("double total = 0")
+    screen.type("/volatile")
+    screen.press("Enter", "Enter")
+    screen.wait_for(r" p\.y +double +optimized out")
+    screen.press("End")
+    line = int(screen.wait_for(r"r line (\d+)")[1])
+    screen.press("r")
+    screen.wait_for(rf"probe kinds\.cpp:{line} [\s\S]*> rejoined:\d+ p\.y")
+
+
 def test_the_picker_promises_only_what_the_back_end_gives(terminal):
     need("uprobes")
     screen = pick(terminal, "--prober", "uprobe", size=(160, 50), marker="kept")

@@ -221,6 +221,11 @@ def test_floats_in_a_loop(compiler):
                             for total, r in ((0, 1), (2, 1), (0, 1.5), (3, 1.5))]
 
 
+def test_a_counter_has_its_first_value_on_the_line_that_declares_it():
+    hits = hits_of(c_program(level="-O1"), f"{at('kinds.c', 'for (int k = 0; k < n')} k")
+    assert values(hits, "k") == [0, 0]
+
+
 @each_prober
 def test_damaged_objects_are_marked(prober):
     [hit] = hits_of(cpp_program(), "damaged $params len(reversed)", prober=prober)
