@@ -144,6 +144,18 @@ static int fit_facts(struct facts *facts, int room)
     return MIN(title, room - others) - GAP;
 }
 
+/* A part of the id in "server (4121)" would read as another. */
+static void drop_cut_id(struct buf *title, int width)
+{
+    const char *text = buf_text(title), *id = strstr(text, " (");
+    const char *end = id ? strchr(id, ')') : NULL;
+    if (!end || (int)(text_width(text) - text_width(end + 1)) + !!end[1] <= width)
+        return;
+    AUTO_FREE char *rest = xstrdup(end + 1);
+    buf_truncate(title, (size_t)(id - text));
+    buf_puts(title, rest);
+}
+
 static void draw_facts(struct shell *shell, struct canvas row)
 {
     struct facts facts = {0};
@@ -155,6 +167,8 @@ static void draw_facts(struct shell *shell, struct canvas row)
         const char *text = buf_text(&facts.texts[fact]);
         if (fact == TITLE && (int)text_width(text) > title_width && !shell->browser.session->target)
             text = path_base_name(text);
+        else if (fact == TITLE)
+            drop_cut_id(&facts.texts[fact], title_width);
         int from = pen.x;
         pen_fitted(&pen, facts.sets[fact], fact == TITLE ? title_width : pen_room(&pen), text,
                    NULL);
@@ -230,7 +244,7 @@ static void draw_filters(struct shell *shell, struct canvas *canvas)
         describe_baseline(shell, &text);
         add_chip(&pen, "baseline ", buf_text(&text));
     }
-    size_t idle = browser->selection->idle_threads;
+    size_t idle = base && base->guide == &threads_guide ? 0 : browser->selection->idle_threads;
     if (query_shows_elapsed(browser))
         add_chip(&pen, "elapsed time",
                  !idle ? ""
@@ -273,6 +287,10 @@ bool shell_describe_waiting(const struct shell *shell, struct buf *out)
 {
     const struct target_activity *activity = &shell->activity;
     if (!shows_the_present(shell) || !*activity->wait_state)
+        return false;
+    /* Our own traps stop it too. */
+    if (!strcmp(activity->wait_state, "stopped") &&
+        vec_any(watch, &shell->browser.session->watches, (*watch)->state == WATCH_ARMED))
         return false;
     buf_printf(out, "The target is mostly waiting: %s", activity->wait_state);
     return true;

@@ -90,6 +90,10 @@ static void draw_dialog(struct shell *shell, struct view *view, struct canvas ar
     int height = MIN(shape.height + 2, area.height);
     struct canvas box =
         canvas_part(area, (area.width - width) / 2, (area.height - height) / 2, width, height);
+    /* Scraps of the view beside it would only be noise. */
+    if (area.width - width <= 2 * DIALOG_FRAME)
+        canvas_fill(canvas_part(area, 0, (area.height - height) / 2, area.width, height),
+                    SET_NORMAL);
     struct canvas inside = canvas_box(box, shape.title);
     box.ground = SET_DIALOG;
     struct pen pen = canvas_pen(canvas_part(box, 1, 1, width - 2, height - 1), height - 2);

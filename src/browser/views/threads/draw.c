@@ -16,7 +16,7 @@ enum {
     READY_WIDTH = 6,
     NAME_MIN = 14,
     FUNCTION_MIN = 4,
-    NAME_WIDTH_MAX = 64,
+    NAME_WIDTH_MAX = 56,
     PLACE_WIDTH_MAX = 48,
     ROOMY_WIDTH = 100,
     ROOM_FOR_PLACE = 36,
@@ -111,10 +111,17 @@ static struct figure count_of(const struct thread_row *row)
     return figure;
 }
 
-static void draw_name(struct pen pen, const struct thread_row *row, const char *search)
+/* The threads of a lone process need no telling from another's. */
+static int indent_of(const struct threads *threads, const struct thread_row *row)
 {
+    return GAP * (row->depth - (row->depth && threads->processes == 1));
+}
+
+static void draw_name(struct pen pen, const struct threads *threads, const struct thread_row *row)
+{
+    const char *search = threads->view.search;
     struct figure count = count_of(row);
-    pen.x += GAP * row->depth;
+    pen.x += indent_of(threads, row);
     pen_text(&pen, SET_DIM, row->is_unfolded ? "- " : row->can_unfold ? "+ " : "  ");
     int room = pen_room(&pen) - (int)text_width(count.text);
     if (row->level <= LEVEL_PROCESS)
@@ -179,11 +186,14 @@ static void draw_row(void *owner, size_t index, struct pen *pen)
     if (!thread_row_is_pool(row))
         pen_printf(pen, SET_DIM, "%*d", layout->id, row->id);
     pen->x += 1 + (thread_row_is_pool(row) ? layout->id : 0);
-    draw_name(pen_column(pen, layout->name), row, threads->view.search);
-    pen->x++;
-    struct pen place = pen_column(pen, layout->place);
-    if (!row->is_unfolded)
-        draw_place(place, describe_place(threads, row, &threads->page.places.items[on_page]));
+    /* An unfolded row leaves the places to its members, and so has their room. */
+    draw_name(pen_column(pen, layout->name + (row->is_unfolded ? 1 + layout->place : 0)), threads,
+              row);
+    if (!row->is_unfolded) {
+        pen->x++;
+        draw_place(pen_column(pen, layout->place),
+                   describe_place(threads, row, &threads->page.places.items[on_page]));
+    }
     pen->x++;
     draw_lane(pen, threads, threads->page.lanes.items + on_page * (size_t)layout->lane,
               layout->lane);
@@ -222,8 +232,9 @@ static void find_places(struct threads *threads)
         const struct thread_row *row = &threads->rows.items[page->first + i];
         page->places.items[i] = thread_table_place(&threads->table, row->set);
         struct place_text text = describe_place(threads, row, &page->places.items[i]);
-        size_t name =
-            GAP * (row->depth + 1U) + text_width(row->name) + text_width(count_of(row).text);
+        size_t name = row->is_unfolded ? 0
+                                       : (size_t)(GAP + indent_of(threads, row)) +
+                                             text_width(row->name) + text_width(count_of(row).text);
         threads->name_width = MAX(threads->name_width, (int)MIN(name + 1, NAME_WIDTH_MAX));
         threads->place_width =
             MAX(threads->place_width, MIN(place_width(&text) + 1, PLACE_WIDTH_MAX));
@@ -262,7 +273,7 @@ static struct thread_layout lay_out(const struct threads *threads, int width)
     int lane = room * (is_mixed ? 25 : 30) / 100;
     layout.place = room < ROOM_FOR_PLACE ? 0 : layout.place;
     while (layout.name + layout.place > MAX(room - lane, 0))
-        --*(layout.place > layout.name * (is_mixed ? 0.6 : 1.6) ? &layout.place : &layout.name);
+        --*(layout.place > layout.name * (is_mixed ? 0.6 : 1.4) ? &layout.place : &layout.name);
     layout.lane = MAX(room - layout.name - layout.place, 1);
     return layout;
 }

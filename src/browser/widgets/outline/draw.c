@@ -179,6 +179,9 @@ static void draw_cells(struct layout *layout, struct pen *pen, struct branch *ro
                        outline_distinction(row, &layout->scratch), NULL);
         } else if (column == KEY_SRCLINE && row->key.file) {
             draw_file_and_line(&cell, &row->key, outline->owner->search);
+        } else if (column == KEY_DSO && !strcmp(row->key.object->name, "[kernel.kallsyms]") &&
+                   layout->widths[i] < (int)strlen(row->key.object->name)) {
+            pen_fitted(&cell, is_aside ? SET_DIM : SET_NORMAL, layout->widths[i], "[kernel]", NULL);
         } else if (column == KEY_CMDLINE) {
             pen_command_line(&cell, SET_NORMAL, layout->widths[i],
                              outline_cell(row, column, &layout->scratch), outline->owner->search);
