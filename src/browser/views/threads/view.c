@@ -89,7 +89,6 @@ static void zoom_to_row(struct threads *threads, const struct thread_row *row)
                                   : intern_printf("%s ×%zu", buf_text(&name), ids.count));
     if (row->sums.work.period <= 0 && thread_sums_elapsed(&row->sums) > 0)
         query_choose_event(browser, threads->table.query.elapsed);
-    browser_show_profile(browser);
 }
 
 static void annotate_place(struct threads *threads, const struct thread_row *row)
@@ -100,10 +99,12 @@ static void annotate_place(struct threads *threads, const struct thread_row *row
         browser_say(browser, "This row has no place in the code");
         return;
     }
-    if (place.state != STATE_RUNNING && browser->filter.event != threads->table.query.elapsed) {
+    /* Idle threads have weight only where no others are chosen. */
+    if (thread_sums_are_idle(&row->sums))
+        zoom_to_row(threads, row);
+    if (place.state != STATE_RUNNING)
         query_choose_event(browser, threads->table.query.elapsed);
-        query_run(browser);
-    }
+    query_run(browser);
     browser_open(browser, VIEW_ANNOTATION,
                  &(struct view_place){.function = place.frame->function,
                                       .file = place.frame->file,
@@ -152,6 +153,7 @@ static bool act_on_row(struct threads *threads, const struct thread_row *row, en
     case ACT_SELECT:
     case ACT_ZOOM_THREAD:
         zoom_to_row(threads, row);
+        browser_show_profile(threads->view.browser);
         return true;
     case ACT_ANNOTATE:
         annotate_place(threads, row);
