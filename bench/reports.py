@@ -33,7 +33,7 @@ def reports(setting: Setting) -> None:
     compare(setting, "`report -s srcline`, json-fp; perf", common, ["perf", *common], 100)
     common = ["annotate", "--stdio", "-i", str(setting.recording("py-dwarf")),
               "_PyEval_EvalFrameDefault"]
-    compare(setting, "`annotate _PyEval_EvalFrameDefault`; perf", common, ["perf", *common], 2)
+    compare(setting, "`annotate _PyEval_EvalFrameDefault`; perf", common, ["perf", *common], 4)
     samply = find_samply(setting)
     for name in ("json-dwarf", "py-dwarf"):
         work, path = f"`report --format folded`, {name}; samply", setting.recording(name)
@@ -52,6 +52,19 @@ def browser(setting: Setting) -> None:
             first.append(1000 * (screen.wait_for("_PyEval_EvalFrameDefault") - screen.started))
     row("first usable screen of py-dwarf", spread(first, "ms", 0),
         verdict(statistics.median(first) <= 300, "300 ms"))
+
+    opened, counted = [], []
+    for _ in range(setting.runs):
+        with Screen([setting.hotline, "report", setting.recording("py-dwarf")]) as screen:
+            screen.drain(1.5)
+            screen.send("/Py_DECREF\r")
+            screen.drain(0.5)
+            start = screen.send("p")
+            opened.append(1000 * (screen.wait_for(r"\[[x ]\]") - start))
+            counted.append(1000 * (screen.wait_for(r"\d+ sites \(") - start))
+    row("the picker's first opening, on `Py_DECREF`", spread(opened, "ms", 0),
+        verdict(statistics.median(opened) <= 100, "100 ms"))
+    row("the same, until all its sites are counted", spread(counted, "ms", 0), "")
 
     rounds = []
     for _ in range(setting.runs):

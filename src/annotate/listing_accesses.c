@@ -4,20 +4,12 @@
 
 static void *read_ahead(void *argument)
 {
-    const struct listing_accesses *accesses = argument;
+    AUTO_FREE struct listing_accesses *accesses = argument;
     struct symbol symbol;
     if (object_only_symbol(accesses->object, accesses->symbol, &symbol))
         access_finder_look_up(accesses->finder,
                               &(struct access_lookup){.address = symbol.range.start}, 1);
     return NULL;
-}
-
-void listing_accesses_begin(struct listing_accesses *accesses, const struct function *function)
-{
-    accesses->object = function->object;
-    accesses->symbol = function->linkage_name;
-    accesses->finder = access_finder_new(function->object);
-    accesses->thread = thread_start("hotline-access", read_ahead, accesses);
 }
 
 /* NULL unless it had begun. */
@@ -28,6 +20,19 @@ static struct access_finder *take_finder(struct listing_accesses *accesses)
         pthread_join(accesses->thread, NULL);
     accesses->finder = NULL;
     return finder;
+}
+
+void listing_accesses_begin(struct listing_accesses *accesses, struct object *object,
+                            const char *symbol)
+{
+    if (accesses->finder && accesses->object == object && accesses->symbol == symbol)
+        return;
+    access_finder_free(take_finder(accesses));
+    accesses->object = object;
+    accesses->symbol = symbol;
+    accesses->finder = access_finder_new(object);
+    accesses->thread = thread_start("hotline-access", read_ahead,
+                                    memcpy(xmalloc(sizeof *accesses), accesses, sizeof *accesses));
 }
 
 void listing_accesses_ask(struct listing_accesses *accesses, const struct listing *listing,

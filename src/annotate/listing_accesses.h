@@ -7,7 +7,7 @@
 #include "annotate/costs.h"
 #include "code/accesses/accesses.h"
 
-/* Zero knows nothing, and is ready for use. It must not move between begin and find. */
+/* Zero knows nothing, and is ready for use. */
 struct listing_accesses {
     VEC(struct access_lookup) lookups; /* by instruction */
     /* Private. */
@@ -17,8 +17,10 @@ struct listing_accesses {
     pthread_t thread;
 };
 
-/* Optional: starts on the function in a thread, while the caller builds its listing. */
-void listing_accesses_begin(struct listing_accesses *accesses, const struct function *function);
+/* Optional: starts on a function in a thread, while the caller builds its listing. `symbol` is its
+ * interned linkage name. What had begun on another function is dropped. */
+void listing_accesses_begin(struct listing_accesses *accesses, struct object *object,
+                            const char *symbol);
 /* Takes what it needs of the listing. Code with samples in `costs`, which may be NULL, comes first.
  */
 void listing_accesses_ask(struct listing_accesses *accesses, const struct listing *listing,

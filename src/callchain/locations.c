@@ -1,6 +1,7 @@
 #include "callchain/locations.h"
 
 #include "base/arena.h"
+#include "base/sort.h"
 
 /* Debug names are held back for this many rounds, so that the locations that came while the debug
  * data loaded change together with the rest. */
@@ -29,6 +30,8 @@ struct object_work {
     unsigned rounds;
     uint32_t generation;
     bool is_listed;
+    elf_range_vec wanted; /* for `only_symbol`; like the next, it is the running job's */
+    bool knows_wanted;
 };
 
 struct symboliser {
@@ -65,22 +68,56 @@ static int compare_offsets(const void *a, const void *b)
     return COMPARE(((const struct lookup *)a)->offset.v, ((const struct lookup *)b)->offset.v);
 }
 
-static bool defines(struct object *object, const char *symbol)
+static bool is_called(const char *name, void *symbol)
 {
-    AUTO_FREE symbol_vec found = {0};
+    return !strcmp(name, symbol);
+}
+
+static void find_wanted(struct object *object, const char *name, elf_range_vec *out)
+{
+    AUTO_FREE symbol_vec symbols = {0};
+    AUTO_FREE function_vec functions = {0};
     if (!object_is_kernel(object))
-        object_find_symbols(object, symbol, &found);
-    return found.count;
+        object_find_symbols(object, name, &symbols);
+    if (symbols.count)
+        object_match_functions(object, is_called, (void *)name, &functions);
+    vec_each (symbol, &symbols) {
+        const struct function *host = object_host_at(object, symbol->range.start, DEPTH_DEBUG);
+        if (!vec_has(&functions, host))
+            vec_push(&functions, host);
+    }
+    vec_each (function, &functions)
+        function_ranges(*function, out);
+}
+
+static bool ranges_hold(const elf_range_vec *ranges, elf_addr address)
+{
+    size_t count = vec_bisect(range, ranges, range->start.v <= address.v);
+    return count && address.v < ranges->items[count - 1].end.v;
+}
+
+/* A symbol may reach further than the debug data says, which is reported as a range error. */
+static bool is_wanted(struct object_work *work, const char *symbol, file_off offset)
+{
+    if (!work->knows_wanted)
+        find_wanted(work->object, symbol, &work->wanted);
+    work->knows_wanted = true;
+    elf_addr address;
+    struct elf_range extent;
+    return work->wanted.count && object_offset_to_elf(work->object, offset, &address) &&
+           (ranges_hold(&work->wanted, address) ||
+            (object_extent_at(work->object, address, &extent) &&
+             ranges_hold(&work->wanted, extent.start)));
 }
 
 static void run_lookups(void *argument)
 {
     struct lookup_job *job = argument;
     struct object *object = job->work->object;
-    if (job->only_symbol && !defines(object, job->only_symbol))
-        return;
-    vec_sort(&job->lookups, compare_offsets);
+    vec_sort_by(lookup, &job->lookups, lookup->offset.v, compare_offsets);
     vec_each (lookup, &job->lookups) {
+        if (job->only_symbol && !is_wanted(job->work, job->only_symbol, lookup->offset))
+            continue;
         lookup->frames = object_frames_at(object, lookup->offset, job->depth);
         if (lookup->frames->out_of_range && job->depth == DEPTH_DEBUG)
             vec_push(&job->range_errors, describe_range_error(object, lookup));
@@ -137,13 +174,13 @@ static void name_as_unknown(struct lookup_job *job)
     unknown->count = 1;
     unknown->items[0].function = object_named_function(job->work->object, "[unknown]");
     vec_each (lookup, &job->lookups)
-        lookup->frames = unknown;
+        lookup->frames = lookup->frames ?: unknown;
 }
 
 static void finish_lookups(void *argument)
 {
     struct lookup_job *job = argument;
-    if (!job->lookups.items[0].frames)
+    if (job->only_symbol)
         name_as_unknown(job);
     job->work->passes[job->depth].is_busy = false;
     if (job->depth == DEPTH_DEBUG)
@@ -307,6 +344,7 @@ void locations_free(struct locations *locations)
     vec_each (work, &symboliser->by_object) {
         if (*work) {
             vec_free(&(*work)->ids);
+            vec_free(&(*work)->wanted);
             vec_free(&(*work)->held_back);
         }
     }

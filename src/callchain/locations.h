@@ -31,8 +31,9 @@ struct locations {
     struct twin_locations twins;
     struct touches touches;
     uint64_t version; /* rises when any frames change */
-    /* May be set before the first location is added. Only the user-space objects that define this
-     * symbol then get names, which is all that its annotation needs. */
+    /* May be set before the first location is added. Only the code of this symbol's function,
+     * and of its namesakes in the user-space objects that define it, then gets names. That is all
+     * that its annotation needs. */
     const char *only_symbol;
     struct symboliser *symboliser;
 };

@@ -120,7 +120,8 @@ static struct error *choose_event(const struct session *session, const char *typ
 }
 
 static struct error *read_files(const struct display_settings *display, string_vec paths,
-                                struct session_options *options, struct session **out)
+                                struct session_options *options, const struct head_start *ahead,
+                                struct session **out)
 {
     struct progress progress = {0};
     options->progress = &progress;
@@ -129,6 +130,8 @@ static struct error *read_files(const struct display_settings *display, string_v
         progress_line_begin("Reading", paths.count > 1 ? "the files" : *paths.items, &progress);
     struct error *error = session_open_files(paths, options, out);
     if (!error) {
+        if (ahead)
+            ahead->begin(*out, ahead->context);
         session_finish(*out);
         (*out)->options.progress = NULL;
     }
@@ -136,8 +139,8 @@ static struct error *read_files(const struct display_settings *display, string_v
     return error;
 }
 
-struct error *display_open_recordings(struct display_settings *display, string_vec paths,
-                                      struct session **out)
+struct error *display_open_ahead(struct display_settings *display, string_vec paths,
+                                 const struct head_start *ahead, struct session **out)
 {
     const char *default_path = "perf.data";
     if (!paths.count)
@@ -152,7 +155,7 @@ struct error *display_open_recordings(struct display_settings *display, string_v
     *out = NULL;
     if (!error)
         error = display->browses ? session_open_files(paths, &options, out)
-                                 : read_files(display, paths, &options, out);
+                                 : read_files(display, paths, &options, ahead, out);
     vec_free(&options.times);
     if (error)
         return error;
@@ -163,10 +166,18 @@ struct error *display_open_recordings(struct display_settings *display, string_v
     if (!error && display->event)
         error = choose_event(session, display->event, &display->filter.event);
     if (error) {
+        if (ahead)
+            ahead->abandon(ahead->context);
         session_close(session);
         *out = NULL;
     }
     return error;
+}
+
+struct error *display_open_recordings(struct display_settings *display, string_vec paths,
+                                      struct session **out)
+{
+    return display_open_ahead(display, paths, NULL, out);
 }
 
 struct browser_options display_browser_options(struct display_settings *display)
@@ -237,7 +248,7 @@ struct error *display_print(struct display_settings *display, struct session *se
         progress_line_begin("Writing", output->path ? display->output_path : "the output",
                             &progress);
     struct error *error =
-        symbol ? export_annotation(output, format, session, &display->filter, symbol,
+        symbol ? export_annotation(output, format, session, &display->filter, symbol, NULL,
                                    &display->annotate, &display->report)
                : export_profile(output, format, session, &display->filter, &display->report);
     bool footer_is_seen = format == FORMAT_TEXT && !symbol && isatty(output->fd);

@@ -14,6 +14,17 @@ struct session_options display_session_options(const struct display_settings *di
 MUST_CHECK struct error *display_open_recordings(struct display_settings *display, string_vec paths,
                                                  struct session **out);
 
+/* Work that goes on in the background while recordings are read for print. */
+struct head_start {
+    void (*begin)(struct session *session, void *context); /* it may pump the session */
+    void (*abandon)(void *context);                        /* the session is about to be closed */
+    void *context;
+};
+
+/* As display_open_recordings(). After a success, the work is the caller's to end. */
+MUST_CHECK struct error *display_open_ahead(struct display_settings *display, string_vec paths,
+                                            const struct head_start *ahead, struct session **out);
+
 /* Options for browser_run(), which borrow from `display`. */
 struct browser_options display_browser_options(struct display_settings *display);
 

@@ -24,6 +24,9 @@ struct code_reader {
     struct debug_info *info;              /* NULL without debug data that can be used */
     struct error *no_info;                /* why not */
     struct arena arena; /* of terms, storage and names; to keep those, take it before closing */
+    /* For a quick first answer, set this to read only so many copies of a function, the lowest. */
+    size_t copies_max;
+    bool has_left_out_copies;
 
     /* The rest is private to src/code. */
     struct code_tables *tables;

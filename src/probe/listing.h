@@ -50,6 +50,7 @@ struct listed_site {
 struct variable_listing {
     VEC(struct listed_site) sites;
     string_vec warnings;
+    bool is_partial; /* because of `copies_max` */
 };
 
 struct variable_query {
@@ -58,6 +59,7 @@ struct variable_query {
     bool is_for_picker;    /* also what is best watched, and containers by their contents */
     enum value_needs most; /* for the picker: what needs more than this counts as missing */
     size_t site_limit;     /* later sites get no variables; 0 for no limit */
+    size_t copies_max;     /* see struct code_reader */
 };
 
 /* Lists the variables at each site or, if the definition has an argument, the parts of that. */

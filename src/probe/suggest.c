@@ -220,6 +220,7 @@ struct error *probe_suggest(const struct code_position *position, struct suggest
     struct error *error = finder_open(&finder, position->object, NULL);
     if (error)
         return error;
+    finder.code.copies_max = position->copies_max;
     if (position->has_address)
         error = spell_address(&finder, position->address, &point);
     else if (position->file && position->line && finder.code.info)
@@ -230,6 +231,7 @@ struct error *probe_suggest(const struct code_position *position, struct suggest
         point = (struct probe_point){.function = position->function->name};
     if (!error && !out->statements.count)
         vec_push(&out->statements, (struct suggestion){.point = point_text(point)});
+    out->is_partial = finder.code.has_left_out_copies;
     finder_close(&finder);
     return error;
 }

@@ -18,6 +18,7 @@ struct code_position {
     /* The samples of the function's instructions, by which the hottest statement is chosen. */
     const struct weighted_address *weights;
     size_t weight_count;
+    size_t copies_max; /* see struct code_reader */
 };
 
 struct suggestion {
@@ -29,7 +30,8 @@ struct suggestion {
 struct suggestions {
     VEC(struct suggestion) statements; /* from left to right; at least one */
     size_t hottest;
-    uint32_t line; /* the nearest line with a statement, if the one asked for has none */
+    uint32_t line;   /* the nearest line with a statement, if the one asked for has none */
+    bool is_partial; /* because of `copies_max` */
 };
 
 /* Free out->statements, even after a failure. Blocks. */

@@ -370,6 +370,7 @@ struct error *probe_list_variables(struct object *object, const struct probe_def
         return error;
     AUTO_FREE place_vec places = {0};
     bool is_anywhere = false;
+    finder.code.copies_max = query.copies_max;
     error = places_find(&finder, definition, options, true, &places);
     for (size_t i = 0; !error && i < places.count; i++) {
         struct listed_site *listed = vec_push(&out->sites, (struct listed_site){0});
@@ -393,6 +394,7 @@ struct error *probe_list_variables(struct object *object, const struct probe_def
                     finder.code.no_info->message);
     vec_each (warning, &finder.warnings)
         vec_push(&out->warnings, *warning);
+    out->is_partial = finder.code.has_left_out_copies;
     finder_close(&finder);
     if (!error && !is_anywhere)
         return complaint;

@@ -12,6 +12,7 @@
 #include "base/map.h"
 #include "base/nearest.h"
 #include "base/shorten.h"
+#include "base/sort.h"
 #include "base/text.h"
 #include "base/thread.h"
 #include "base/utf16.h"
@@ -73,6 +74,33 @@ static void a_vector_is_filtered_and_searched(void **state)
         assert_int_equal(vec_bisect(number, &numbers, *number < i), (i + 2) / 3);
     }
     vec_free(&numbers);
+}
+
+struct pair {
+    uint64_t key, rest;
+};
+
+static int compare_pairs(const void *left, const void *right)
+{
+    const struct pair *a = left, *b = right;
+    return COMPARE(a->key, b->key) ?: COMPARE(a->rest, b->rest);
+}
+
+static void sorting_by_keys_agrees_with_qsort(void **state)
+{
+    (void)state;
+    uint64_t seed = 1;
+    for (unsigned shift = 0; shift < 64; shift++) {
+        AUTO_FREE VEC(struct pair) ours = {0}, theirs = {0};
+        for (unsigned i = 0; i < shift * shift; i++) {
+            uint64_t key = (uint64_t)random_below(&seed, 300) << shift | random_below(&seed, 4);
+            vec_push(&ours, (struct pair){key, random_below(&seed, 9)});
+            vec_push(&theirs, vec_last(&ours));
+        }
+        vec_sort_by(pair, &ours, pair->key, compare_pairs);
+        vec_sort(&theirs, compare_pairs);
+        assert_memory_equal(ours.items, theirs.items, ours.count * sizeof *ours.items);
+    }
 }
 
 static void a_cursor_stays_failed(void **state)
@@ -294,6 +322,7 @@ int main(void)
         cmocka_unit_test(a_map_agrees_with_an_array),
         cmocka_unit_test(a_vector_may_push_its_own_item),
         cmocka_unit_test(a_vector_is_filtered_and_searched),
+        cmocka_unit_test(sorting_by_keys_agrees_with_qsort),
         cmocka_unit_test(a_cursor_stays_failed),
         cmocka_unit_test(equal_text_is_interned_once),
         cmocka_unit_test(outside_text_cannot_act),

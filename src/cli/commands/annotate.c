@@ -1,4 +1,6 @@
 #include "annotate/lookup.h"
+#include "base/clock.h"
+#include "base/intern.h"
 #include "browser/places.h"
 #include "cli/command.h"
 #include "cli/display.h"
@@ -149,12 +151,50 @@ static bool has_sampled(const struct locations *locations, const char *symbol)
     return false;
 }
 
-/* Costs go by address, so most of the time is saved if only the symbol's own object needs names. */
-static struct error *open_for_symbol(struct display_settings *display, const char *symbol,
-                                     struct session **out)
+/* Reads until a sample falls in an object that has the symbol. NULL if none does soon. */
+static struct object *await_object_with(struct session *session, const char *symbol)
 {
-    display->only_symbol = display->filter.dsos.count ? NULL : symbol;
-    struct error *error = display_open_recordings(display, display->inputs, out);
+    const struct locations *locations = session->profile->locations;
+    AUTO_FREE struct index_map asked = {0};
+    uint64_t deadline = clock_now() + NS_PER_SECOND / 4;
+    for (size_t seen = 0;; session_wait(session, NULL, NULL, 0, deadline)) {
+        session_pump(session);
+        for (; seen < locations->places.count; seen++) {
+            struct object *object = locations->places.items[seen].object;
+            AUTO_FREE symbol_vec found = {0};
+            if (object->kind == OBJECT_FILE && set_add(&asked, object->id))
+                object_find_symbols(object, symbol, &found);
+            if (found.count)
+                return object;
+        }
+        if (session_is_complete(session) || clock_now() > deadline)
+            return NULL;
+    }
+}
+
+/* Naming the operands takes longest, and needs no samples. */
+static void begin_accesses(struct session *session, void *accesses)
+{
+    const char *symbol = session->profile->locations->only_symbol;
+    struct object *object = symbol ? await_object_with(session, symbol) : NULL;
+    if (object)
+        listing_accesses_begin(accesses, object, intern(symbol));
+}
+
+static void abandon_accesses(void *accesses)
+{
+    listing_accesses_free(accesses);
+}
+
+/* Costs go by address, so other code needs names only if a filter may go by them. */
+static struct error *open_for_symbol(struct display_settings *display, const char *symbol,
+                                     struct listing_accesses *begun, struct session **out)
+{
+    bool needs_all_names = display->filter.dsos.count || filter_keys(&display->filter);
+    display->only_symbol = needs_all_names ? NULL : symbol;
+    struct head_start ahead = {begin_accesses, abandon_accesses, begun};
+    struct error *error = display_open_ahead(display, display->inputs,
+                                             display->annotate.hide_assembly ? NULL : &ahead, out);
     if (!error && display->only_symbol && !has_sampled((*out)->profile->locations, symbol)) {
         locations_name_all((*out)->profile->locations);
         session_finish(*out);
@@ -167,15 +207,17 @@ static struct error *print_recording(struct annotate_settings *settings)
     struct display_settings *display = &settings->display;
     struct output output;
     struct session *session;
+    struct listing_accesses begun = {0};
     struct error *error = output_open(&output, display->output_path);
     if (error)
         return error;
-    error = open_for_symbol(display, settings->symbol, &session);
+    error = open_for_symbol(display, settings->symbol, &begun, &session);
     if (error)
         return display_end_output(&output, error);
     display_warn_of_notes(display, session);
     error = export_annotation(&output, display->choice.format, session, &display->filter,
-                              settings->symbol, &display->annotate, &display->report);
+                              settings->symbol, &begun, &display->annotate, &display->report);
+    listing_accesses_free(&begun);
     session_close(session);
     return display_end_output(&output, error);
 }

@@ -1,6 +1,7 @@
 #include "code/accesses/holdings.h"
 
 #include "base/intern.h"
+#include "base/sort.h"
 #include "base/text.h"
 #include "code/accesses/locations.h"
 
@@ -23,8 +24,13 @@ struct node_range {
 
 static struct node_range nodes_of(const struct flow_graph *graph, uint64_t start, uint64_t end)
 {
-    return (struct node_range){vec_bisect(node, &graph->nodes, node->address < start),
-                               vec_bisect(node, &graph->nodes, node->address < end)};
+    enum { NEAR = 16 }; /* most ranges are short */
+    size_t first = vec_bisect(node, &graph->nodes, node->address < start), last = first;
+    while (last < MIN(first + NEAR, graph->nodes.count) && graph->nodes.items[last].address < end)
+        last++;
+    if (last == first + NEAR || end < start)
+        last = vec_bisect(node, &graph->nodes, node->address < end);
+    return (struct node_range){first, last};
 }
 
 static uint32_t holder_for(struct holding_finder *finder, uint32_t offset, uint32_t size,
@@ -192,7 +198,7 @@ struct holdings holdings_find(struct symbolic_run *run, struct shapes *shapes,
              i++)
             vec_push(&holdings.addresses.items[i], index);
     }
-    vec_sort(&holdings.by_atom, compare_by_atom);
+    vec_sort_by(holding, &holdings.by_atom, holding->value.atom, compare_by_atom);
     return holdings;
 }
 

@@ -184,11 +184,43 @@ void x86_describe(const struct x86_instruction *decoded, struct instruction *out
     find_addresses(decoded, out);
 }
 
+static void word(struct disassembler *disassembler, const struct x86_instruction *decoded,
+                 struct bytes code, struct instruction *out)
+{
+    const ZydisDecodedInstruction *instruction = &decoded->instruction;
+    if (capstone_misreads(instruction) ||
+        decode_with_capstone(disassembler, code, out) != out->size)
+        word_with_zydis(disassembler, decoded, out);
+    else if (disassembler->syntax == SYNTAX_ATT)
+        drop_needless_suffix(decoded, out);
+    tighten(out->text);
+    if ((instruction->attributes & ZYDIS_ATTRIB_HAS_NOTRACK) && !strstr(out->text, NOTRACK)) {
+        memmove(out->text + strlen(NOTRACK), out->text, sizeof out->text - sizeof NOTRACK);
+        memcpy(out->text, NOTRACK, sizeof NOTRACK - 1);
+    }
+}
+
+/* Only a target depends on where an instruction is, and disassembler_next() writes that anew. So
+ * all jumps of one kind share their wording, whatever their distance. */
+static void recall_or_word(struct disassembler *disassembler, const struct x86_instruction *decoded,
+                           struct bytes code, struct instruction *out)
+{
+    struct x86_encoding encoding = {.size = out->size};
+    memcpy(encoding.bytes, code.data,
+           out->has_target ? decoded->instruction.raw.imm[0].offset : out->size);
+    const char **known = x86_wordings_insert(&disassembler->wordings, encoding, NULL);
+    if (*known) {
+        memcpy(out->text, *known, strlen(*known) + 1);
+        return;
+    }
+    word(disassembler, decoded, code, out);
+    *known = arena_strdup(&disassembler->texts, out->text);
+}
+
 static void decode_one(struct disassembler *disassembler, struct bytes code,
                        struct instruction *out)
 {
     struct x86_instruction decoded;
-    const ZydisDecodedInstruction *instruction = &decoded.instruction;
     if (!x86_decode_operands(disassembler->arch, code, &decoded)) {
         out->size = 1;
         out->flow = FLOW_INVALID;
@@ -197,18 +229,8 @@ static void decode_one(struct disassembler *disassembler, struct bytes code,
     }
     x86_describe(&decoded, out);
     out->vector = x86_vector_use(&decoded);
-    if (disassembler->syntax == SYNTAX_NONE)
-        return;
-    if (capstone_misreads(instruction) ||
-        decode_with_capstone(disassembler, code, out) != out->size)
-        word_with_zydis(disassembler, &decoded, out);
-    else if (disassembler->syntax == SYNTAX_ATT)
-        drop_needless_suffix(&decoded, out);
-    tighten(out->text);
-    if ((instruction->attributes & ZYDIS_ATTRIB_HAS_NOTRACK) && !strstr(out->text, NOTRACK)) {
-        memmove(out->text + strlen(NOTRACK), out->text, sizeof out->text - sizeof NOTRACK);
-        memcpy(out->text, NOTRACK, sizeof NOTRACK - 1);
-    }
+    if (disassembler->syntax != SYNTAX_NONE)
+        recall_or_word(disassembler, &decoded, code, out);
 }
 
 /* Assemblers write `fwait; fnstcw` as the one instruction `fstcw`, and so with its kin. */

@@ -3,8 +3,16 @@
 
 #include <capstone/capstone.h>
 
+#include "base/arena.h"
+#include "base/map.h"
 #include "code/disassembly/disassembler.h"
 #include "code/disassembly/x86.h"
+
+struct x86_encoding {
+    uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH], size;
+};
+
+MAP_DEFINE(x86_wordings, struct x86_encoding, const char *);
 
 struct disassembler {
     enum arch arch;
@@ -13,6 +21,8 @@ struct disassembler {
     cs_insn *decoded;
     /* x86 */
     ZydisFormatter formatter;
+    struct x86_wordings wordings; /* most instructions recur, and wording them is slow */
+    struct arena texts;
     /* aarch64: the pages that `adrp` has left in registers since the last jump */
     uint64_t pages[32];
     uint32_t has_page;

@@ -38,6 +38,8 @@ void disassembler_free(struct disassembler *disassembler)
     if (disassembler->decoded)
         cs_free(disassembler->decoded, 1);
     cs_close(&disassembler->capstone);
+    x86_wordings_free(&disassembler->wordings);
+    arena_free(&disassembler->texts);
     free(disassembler);
 }
 

@@ -1,5 +1,7 @@
 #include "code/scopes/host.h"
 
+#include "base/sort.h"
+
 static uint64_t entry_of(struct code_scope *scope)
 {
     Dwarf_Attribute attribute;
@@ -95,7 +97,9 @@ struct host_function *host_new(struct code_unit *unit, Dwarf_Die *die)
     restart_views(unit, host->root->entry);
     vec_each (range, &host->root->ranges) {
         size_t end = unit_first_row(unit, range->end.v);
-        for (size_t i = unit_first_row(unit, range->start.v); i < end; i++)
+        size_t first = unit_first_row(unit, range->start.v);
+        vec_reserve(&host->rows, host->rows.count + end - first);
+        for (size_t i = first; i < end; i++)
             vec_push(&host->rows, &unit->rows.items[i]);
     }
     host->is_optimized |= unit->marks_statements;
@@ -147,7 +151,7 @@ row_vec host_rows_of_line(struct host_function *host, uint32_t line)
     if (!rows->count) {
         vec_each (row, &host->rows)
             vec_push(rows, *row);
-        vec_sort(rows, compare_by_line);
+        vec_sort_by(row, rows, (*row)->line, compare_by_line);
     }
     size_t first = vec_bisect(row, rows, (*row)->line < line);
     size_t end = vec_bisect(row, rows, (*row)->line <= line);

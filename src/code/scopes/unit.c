@@ -1,5 +1,6 @@
 #include "code/scopes/unit.h"
 
+#include "base/sort.h"
 #include "base/text.h"
 #include "base/thread.h"
 #include "code/scopes/host.h"
@@ -134,11 +135,22 @@ struct code_unit *reader_unit(struct code_reader *reader, const struct debug_uni
     return unit;
 }
 
+static int compare_entries(const void *a, const void *b)
+{
+    return COMPARE(((const struct function_instance *)a)->entry.v,
+                   ((const struct function_instance *)b)->entry.v);
+}
+
 void reader_instances(struct code_reader *reader, const struct function *function,
                       function_instance_vec *out)
 {
     unit_vec pending = {0};
     debug_info_instances(reader->info, function, out);
+    if (reader->copies_max && out->count > reader->copies_max) {
+        vec_sort_by(instance, out, instance->entry.v, compare_entries);
+        out->count = reader->copies_max;
+        reader->has_left_out_copies = true;
+    }
     vec_each (instance, out)
         add_unit(reader->tables, &instance->unit, &pending);
     finish_loading(&pending);

@@ -18,6 +18,7 @@ struct annotation_job {
     struct selection *selections[ANNOTATED_EVENTS_MAX];
     size_t event_count;
     const char *scope;
+    struct listing_accesses *begun;
     struct json json;
     size_t written;
     string_vec skipped; /* why hot functions were left out; interned */
@@ -106,8 +107,12 @@ static struct error *write_function(struct annotation_job *job, const struct fun
     struct annotation annotation = {.event_count = job->event_count, .scope = job->scope};
     struct listing *listing = NULL;
     bool shows_code = job->format == FORMAT_JSON || !job->options->hide_assembly;
+    if (job->begun) {
+        annotation.accesses = *job->begun;
+        *job->begun = (struct listing_accesses){0};
+    }
     if (shows_code)
-        listing_accesses_begin(&annotation.accesses, function);
+        listing_accesses_begin(&annotation.accesses, function->object, function->linkage_name);
     struct error *error = listing_build(function, job->options, &listing);
     annotation.listing = listing;
     if (!error)
@@ -179,6 +184,7 @@ static bool chooses_some(const struct filter *filter)
 
 struct error *export_annotation(struct output *output, enum format format, struct session *session,
                                 const struct filter *filter, const char *symbol,
+                                struct listing_accesses *begun,
                                 const struct annotate_options *options,
                                 const struct report_options *report)
 {
@@ -187,9 +193,10 @@ struct error *export_annotation(struct output *output, enum format format, struc
         return error;
     if (!session->profile->events.count)
         return error_new("there are no samples to annotate; record for longer");
-    struct annotation_job job = {output, format, options, report,
-                                 .scope =
-                                     chooses_some(filter) ? "those that the filters choose" : NULL};
+    struct annotation_job job = {
+        output,         format,
+        options,        report,
+        .begun = begun, .scope = chooses_some(filter) ? "those that the filters choose" : NULL};
     /* Filters on the leaf choose functions here. On samples they would hide the callees' cost. */
     struct filter unsplit = *filter;
     unsplit.split = 0;

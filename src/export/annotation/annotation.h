@@ -24,10 +24,11 @@ struct annotation {
 /* Annotates the function called `symbol` with the samples that `filter` chooses, or the hottest
  * functions if it is NULL. The filter's objects say where to look for the name. `format` is
  * FORMAT_TEXT or FORMAT_JSON. Of `report`, it uses the colours, the percent limit, show_samples
- * and CHILDREN_OFF. Fails if the name is unknown or ambiguous. Blocks. */
+ * and CHILDREN_OFF. It may take over what has `begun`, which may be NULL. Fails if the name is
+ * unknown or ambiguous. Blocks. */
 MUST_CHECK struct error *export_annotation(struct output *output, enum format format,
                                            struct session *session, const struct filter *filter,
-                                           const char *symbol,
+                                           const char *symbol, struct listing_accesses *begun,
                                            const struct annotate_options *options,
                                            const struct report_options *report);
 

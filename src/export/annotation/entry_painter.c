@@ -26,6 +26,15 @@ static void put_format(const struct entry_painter *painter, enum colour_set set,
     put(painter, set, text);
 }
 
+static void put_spaces(const struct entry_painter *painter, int count)
+{
+    char text[SHORT_TEXT];
+    size_t length = (size_t)MIN(MAX(count, 0), SHORT_TEXT - 1);
+    memset(text, ' ', length);
+    text[length] = '\0';
+    put(painter, SET_NORMAL, text);
+}
+
 static const char *glyph(const struct entry_painter *painter, const char *fine, const char *ascii)
 {
     return painter->is_ascii ? ascii : fine;
@@ -88,7 +97,7 @@ void entry_paint_number(const struct entry_painter *painter, const struct listin
                                                : SET_NORMAL,
                    "%*u", painter->number_width, entry->line.number);
     else
-        put_format(painter, SET_NORMAL, "%*s", painter->number_width, "");
+        put_spaces(painter, painter->number_width);
 }
 
 static enum arrow_piece long_piece(const struct entry_painter *painter, uint32_t index)
@@ -144,9 +153,13 @@ void entry_paint_gutter(const struct entry_painter *painter, const struct listin
 static void paint_address(const struct entry_painter *painter,
                           const struct listing_instruction *instruction, int width, const char *end)
 {
+    uint64_t address = shown_address(painter, instruction);
+    if (!painter->options->show_offsets) {
+        put_format(painter, SET_ADDR, "%*" PRIx64 "%s", width, address, end);
+        return;
+    }
     char text[24];
-    snprintf(text, sizeof text, "%s%" PRIx64, painter->options->show_offsets ? "+" : "",
-             shown_address(painter, instruction));
+    snprintf(text, sizeof text, "+%" PRIx64, address);
     put_format(painter, SET_ADDR, "%*s%s", width, text, end);
 }
 
@@ -202,7 +215,7 @@ static void paint_access(const struct entry_painter *painter, const char *text, 
         while (left - gap > 1 && (int)text_width(shown) + (shown != text) > left - gap)
             text_decode(&shown);
     }
-    put_format(painter, SET_NORMAL, "%*s", gap, "");
+    put_spaces(painter, gap);
     put(painter, SET_DIM, shown == text ? "" : glyph(painter, "…", "<"));
     put(painter, is_expression ? SET_PROBE_VALUE : SET_DIM, shown);
 }
@@ -214,7 +227,7 @@ static void paint_instruction(const struct entry_painter *painter, uint32_t inde
     if (instruction->label)
         put_format(painter, SET_LABEL, " L%-*u", painter->label_width - 1, instruction->label);
     else
-        put_format(painter, SET_NORMAL, " %*s", painter->label_width, "");
+        put_spaces(painter, 1 + painter->label_width);
     if (painter->options->show_bytes)
         paint_bytes(painter, instruction);
 

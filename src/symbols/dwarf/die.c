@@ -109,23 +109,34 @@ static inline const struct dw_abbreviation *find_abbreviation(const struct dw_ab
     return at < table->list.count && list[at].code == code ? &list[at] : NULL;
 }
 
+/* Without a branch on the size, which the processor could not predict. */
+static inline uint64_t read_fixed(struct cursor *cursor, unsigned size)
+{
+    if (cursor->swap || size > 8 || cursor_left(cursor) < 8)
+        return read_sized(cursor, size);
+    uint64_t word = word_at(cursor->base + cursor->at, 0);
+    cursor->at += size;
+    return word & UINT64_MAX >> (64 - 8 * size);
+}
+
 static void read_values(struct cursor *cursor, const struct dw_abbreviation *abbreviation,
                         struct dw_die *die)
 {
     const struct dw_unit *unit = die->unit;
-    die->tag = abbreviation->tag;
-    die->present = 0;
-    for (uint32_t i = 0; i < abbreviation->count; i++) {
-        const struct dw_attribute *attribute =
-            &unit->abbreviations->attributes.items[abbreviation->first + i];
-        struct dw_value value = {attribute->constant, attribute->form};
-        if (attribute->size > 0)
-            value.number = read_sized(cursor, attribute->size);
-        else if (attribute->size < 0)
-            value = dw_read_value(cursor, attribute->form, unit->format);
-        die->values[attribute->slot] = value;
-        die->present |= UINT32_C(1) << attribute->slot;
+    const struct dw_attribute *attributes = unit->abbreviations->attributes.items;
+    uint32_t present = 0;
+    for (uint32_t i = abbreviation->first, end = i + abbreviation->count; i < end; i++) {
+        struct dw_attribute attribute = attributes[i];
+        struct dw_value value = {attribute.constant, attribute.form};
+        if (attribute.size > 0)
+            value.number = read_fixed(cursor, attribute.size);
+        else if (attribute.size < 0)
+            value = dw_read_value(cursor, attribute.form, unit->format);
+        die->values[attribute.slot] = value;
+        present |= UINT32_C(1) << attribute.slot;
     }
+    die->tag = abbreviation->tag;
+    die->present = present;
 }
 
 static struct cursor cursor_in_unit(const struct dw_unit *unit, uint64_t offset)

@@ -42,6 +42,7 @@ struct unit_walk {
     uint32_t number;
     dw_function_index *found;
     struct index_map seen; /* by the address in memory of the origin */
+    struct dw_value recent[251];
 };
 
 static uint32_t note_function(const struct dw_die *die, uint32_t parent, void *context)
@@ -49,6 +50,14 @@ static uint32_t note_function(const struct dw_die *die, uint32_t parent, void *c
     struct unit_walk *walk = context;
     if (!dw_has(die, SLOT_LOW_PC) && !dw_has(die, SLOT_RANGES) && !dw_has(die, SLOT_ENTRY_PC))
         return parent;
+    /* Most are further copies of a few inlined functions, which need not be looked up again. */
+    struct dw_value link = die->values[SLOT_ORIGIN];
+    struct dw_value *recent = &walk->recent[link.number % COUNT_OF(walk->recent)];
+    if (dw_has(die, SLOT_ORIGIN)) {
+        if (recent->number == link.number && recent->form == link.form)
+            return parent;
+        *recent = link;
+    }
     struct dw_ref origin = dw_origin_of(die);
     if (!origin.unit ||
         !set_add(&walk->seen,
@@ -64,7 +73,7 @@ static uint32_t note_function(const struct dw_die *die, uint32_t parent, void *c
 
 static void index_unit(struct dw_unit *unit, size_t number, void *by_unit)
 {
-    struct unit_walk walk = {number, (dw_function_index *)by_unit + number, {0}};
+    struct unit_walk walk = {.number = number, .found = (dw_function_index *)by_unit + number};
     if (unit->language != DW_LANG_Mips_Assembler)
         dw_walk(dw_unit_contents(unit), ROLE_CODE, note_function, &walk);
     index_map_free(&walk.seen);

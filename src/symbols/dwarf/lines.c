@@ -2,6 +2,9 @@
 
 #include "base/buf.h"
 
+/* Of a typical program, so that its table seldom has to move as it grows. */
+enum { BYTES_PER_ROW = 12, BYTES_PER_WHOLE_ROW = 4 };
+
 typedef VEC(struct dw_source) source_vec;
 
 struct line_header {
@@ -160,7 +163,7 @@ char *dw_source_path(const struct dw_source *source)
     return buf_take(&path);
 }
 
-static void add_row(struct line_table *table, struct debug_row *state)
+static inline void add_row(struct line_table *table, struct debug_row *state)
 {
     struct dw_line row = {state->address, state->file, state->line};
     if (table->whole_rows) {
@@ -229,7 +232,7 @@ static void run_program(struct line_header *header, struct line_table *table, st
         advances[i + header->opcode_base].line = header->line_base + i % header->line_range;
     }
     while (!program->failed && cursor_left(program)) {
-        uint8_t opcode = cursor_u8(program);
+        uint8_t opcode = program->base[program->at++];
         if (opcode >= header->opcode_base) {
             row.address += advances[opcode].address;
             row.line += advances[opcode].line;
@@ -282,8 +285,10 @@ static void *read_lines(void *argument)
     struct line_table *table = xcalloc(1, sizeof *table);
     struct line_header header;
     vec_push(&table->sequence_starts, 0);
-    if (unit->has_lines && read_header(unit, &header))
+    if (unit->has_lines && read_header(unit, &header)) {
+        vec_reserve(&table->rows, cursor_left(&header.program) / BYTES_PER_ROW);
         run_program(&header, table, unit->file->data);
+    }
     range_index_finish(&table->sequences);
     return table;
 }
@@ -319,8 +324,10 @@ void dw_all_rows(struct dw_unit *unit, debug_row_vec *out)
     struct line_table table = {.whole_rows = &rows};
     struct line_header header;
     vec_push(&table.sequence_starts, 0);
-    if (unit->has_lines && read_header(unit, &header))
+    if (unit->has_lines && read_header(unit, &header)) {
+        vec_reserve(&rows, cursor_left(&header.program) / BYTES_PER_WHOLE_ROW);
         run_program(&header, &table, unit->file->data);
+    }
     /* Sequences seldom overlap, so it is mostly enough to put them in order. */
     AUTO_FREE VEC(struct sequence) sequences = {0};
     for (size_t i = 0; i + 1 < table.sequence_starts.count; i++)

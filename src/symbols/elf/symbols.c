@@ -41,6 +41,7 @@ bool elf_add_symbols(struct symbol_table *table, const struct elf_file *file, ui
     if (type == SHT_DYNSYM)
         versions = elf_section_contents(elf_file_section_of_type(file, SHT_GNU_versym));
     size_t count_before = table->entries.count;
+    vec_reserve(&table->entries, count_before + section->stored.size / sizeof(Elf64_Sym));
     uint32_t source = 0;
     struct elf_symbol symbol;
     for (size_t i = 0; elf_read_symbol(section, i, &symbol); i++) {

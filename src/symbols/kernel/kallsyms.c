@@ -4,10 +4,10 @@
 
 #include "base/file.h"
 #include "base/intern.h"
-#include "base/text.h"
 
 /* The list has no sizes: a symbol reaches to the next, within reason. */
 enum { KALLSYMS_SIZE_MAX = 256 << 20, FUNCTION_SIZE_MAX = 256 << 10, PAGE = 4096 };
+enum { LINE_BYTES = 40 }; /* on average */
 
 struct kernel_symbol {
     uint64_t address;
@@ -22,10 +22,13 @@ struct kallsyms {
 
 static void parse_line(struct kallsyms *list, char *line)
 {
-    char *end = line;
+    char *end = line + strspn(line, "0123456789abcdefABCDEF");
     struct kernel_symbol symbol = {0};
-    for (; isxdigit((uint8_t)*end); end++)
-        symbol.address = symbol.address << 4 | ((*end & 0xf) + (*end > '9' ? 9 : 0));
+    /* "__pfx_NAME" is the padding before NAME, which doubles the list and never runs. */
+    if (end[0] && end[1] && end[2] && !strncmp(end + 3, "__pfx_", strlen("__pfx_")))
+        return;
+    for (; line < end; line++)
+        symbol.address = symbol.address << 4 | ((*line & 0xf) + 9 * (*line >> 6));
     if (!symbol.address || end[0] != ' ' || !end[1] || end[2] != ' ' || !end[3])
         return;
     symbol.type = end[1];
@@ -35,9 +38,7 @@ static void parse_line(struct kallsyms *list, char *line)
         *end++ = '\0';
         symbol.module = intern(end + strspn(end, " \t"));
     }
-    /* "__pfx_NAME" is the padding before NAME, which doubles the list and never runs. */
-    if (toupper((uint8_t)symbol.type) != 'A' && symbol.name[0] != '$' &&
-        !text_starts_with(symbol.name, "__pfx_"))
+    if (toupper((uint8_t)symbol.type) != 'A' && symbol.name[0] != '$')
         vec_push(&list->symbols, symbol);
 }
 
@@ -46,6 +47,7 @@ struct kallsyms *kallsyms_read(const char *path)
     struct kallsyms *list = xcalloc(1, sizeof *list);
     struct buf text = {0};
     struct error *error = file_read(path, KALLSYMS_SIZE_MAX, &text);
+    vec_reserve(&list->symbols, text.length / LINE_BYTES);
     list->text = buf_take(&text);
     for (char *rest = list->text, *line; !error && (line = strsep(&rest, "\n"));)
         parse_line(list, line);
@@ -75,8 +77,10 @@ uint64_t kallsyms_address(const struct kallsyms *list, const char *name)
 
 static bool is_code(const struct kernel_symbol *symbol)
 {
-    return strchr("TtWw", symbol->type) && strcmp(symbol->name, "_etext") &&
-           strcmp(symbol->name, "_einittext");
+    int type = symbol->type | 0x20;
+    return (type == 't' || type == 'w') &&
+           (symbol->name[0] != '_' ||
+            (strcmp(symbol->name, "_etext") && strcmp(symbol->name, "_einittext")));
 }
 
 uint64_t kallsyms_module_start(const struct kallsyms *list, const char *module)
@@ -91,6 +95,8 @@ uint64_t kallsyms_module_start(const struct kallsyms *list, const char *module)
 bool kallsyms_add_symbols(const struct kallsyms *list, const char *module, uint64_t shift,
                           struct symbol_table *table)
 {
+    if (!module)
+        vec_reserve(&table->entries, table->entries.count + list->symbols.count);
     vec_each (symbol, &list->symbols) {
         if (module && symbol->module != module)
             continue;

@@ -1,5 +1,7 @@
 #include "symbols/names/range_index.h"
 
+#include "base/sort.h"
+
 #define NO_RANGE UINT32_MAX
 
 void range_index_add(range_index *index, uint64_t start, uint64_t end, uint32_t value)
@@ -32,7 +34,7 @@ static uint32_t open_at(const range_index *index, uint32_t from, uint64_t addres
 void range_index_finish(range_index *index)
 {
     if (!is_sorted(index))
-        vec_sort(index, outer_first);
+        vec_sort_by(range, index, range->start, outer_first);
     for (uint32_t i = 0; i < index->count; i++)
         index->items[i].enclosing = i ? open_at(index, i - 1, index->items[i].start) : NO_RANGE;
 }

@@ -1,6 +1,7 @@
 /* An object's symbols, by address and by linkage name. */
+#include "symbols/elf/go_table.h"
 #include "symbols/names/demangle.h"
-#include "symbols/object_data.h"
+#include "symbols/object_private.h"
 
 static struct symbol describe(const struct symbol_entry *entry)
 {
@@ -32,8 +33,32 @@ void object_match_symbols(struct object *object, bool (*wanted)(const char *name
             vec_push(out, describe(entry));
 }
 
+static bool may_hold(const struct elf_file *file, const char *name)
+{
+    if (!file)
+        return false;
+    vec_each (section, &file->sections) {
+        if (section->type != SHT_STRTAB)
+            continue;
+        struct bytes names = elf_section_contents(section);
+        if (names.size && memmem(names.data, names.size, name, strlen(name)))
+            return true;
+    }
+    return elf_file_section(file, ".gnu_debugdata") || go_table_of(file).count;
+}
+
+/* A look at the string tables often spares loading the symbols. Stubs' names are made up. */
+static bool surely_lacks(struct object *object, const char *name)
+{
+    return object->kind == OBJECT_FILE && !object_inside(object)->symbols.is_made &&
+           !strchr(name, '@') && !may_hold(object_file(object), name) &&
+           !may_hold(object_debug_file(object), name);
+}
+
 void object_find_symbols(struct object *object, const char *linkage_name, symbol_vec *out)
 {
+    if (surely_lacks(object, linkage_name))
+        return;
     struct symbol_table *table = object_symbols(object);
     const struct symbol_entry *entry = NULL;
     while ((entry = symbol_table_named(table, linkage_name, strlen(linkage_name), entry)))

@@ -1,5 +1,6 @@
 #include "symbols/names/symbol_table.h"
 
+#include "base/sort.h"
 #include "base/text.h"
 #include "symbols/names/demangle.h"
 
@@ -82,9 +83,11 @@ static void sort_entries(struct symbol_table *table)
     for (size_t i = settled; i < count; i++)
         while (settled && entries[settled - 1].start >= entries[i].start)
             settled--;
-    for (size_t first = 0, end; first < count; first = end) {
-        end = first < settled ? first + 1 : count;
-        while (end < count && entries[end].start == entries[first].start)
+    VEC(struct symbol_entry) rest = {count ? entries + settled : NULL, count - settled, 0};
+    vec_sort_by(entry, &rest, entry->start, by_address);
+    for (size_t first = 0, end; first < settled; first = end) {
+        end = first + 1;
+        while (end < settled && entries[end].start == entries[first].start)
             end++;
         if (end - first > 1)
             qsort(entries + first, end - first, sizeof *entries, by_address);
@@ -100,6 +103,7 @@ void symbol_table_finish(struct symbol_table *table)
                 entry == entries || entry->start != entry[-1].start ||
                     strcmp(entry->name, entry[-1].name));
     uint64_t covered_until = 0;
+    vec_reserve(&table->by_address, table->entries.count);
     for (size_t i = 0, next = 0; i < table->entries.count; i++) {
         struct symbol_entry *entry = &entries[i];
         while (next < table->entries.count && entries[next].start <= entry->start)

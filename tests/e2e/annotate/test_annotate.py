@@ -111,8 +111,9 @@ def test_cold_parts_loops_and_names():
         jump = re.match(r"(?:j\w+|call) +(\w+) <", expected[int(each["address"], 16)])
         assert each["target"] == (jump and "0x" + jump[1])
     listing = hotline("annotate", "-x", program(), "grid").stdout
-    for wanted in "<grid.cold>:", "<grid>:", "<complain>", "# sink", "inner loop", "complain(x);":
+    for wanted in "<grid.cold>:", "<grid>:", "<complain>", "inner loop", "complain(x);":
         assert wanted in listing
+    assert re.search(r"\(%rip\),%rax +sink$", listing, re.M)
     label = re.search(r"jne +(\w+) (L\d+)$", listing, re.M)
     assert re.search(rf",[-+|]*> {label[1]}: {label[2]} ", listing)
     assert "<printf@plt>" in hotline("annotate", "-x", program(), "complain").stdout

@@ -88,3 +88,17 @@ def test_the_hottest_statement_of_a_line_is_offered_first(terminal):
 
 def test_the_picker_needs_a_terminal():
     assert "needs a terminal" in hotline("probe", "-x", build(SOURCE), status=2).stderr
+
+
+def test_a_function_with_hundreds_of_copies_ends_up_with_all_its_sites(terminal):
+    screen = terminal("probe", "-x", build("probes/many_copies.c"))
+    screen.wait_for("type a part of the name")
+    screen.type("tally")
+    screen.wait_for("function +tally")
+    screen.press("Enter")
+    screen.wait_for(r"• +sum \+= amount")
+    screen.type("/add")
+    screen.press("Enter", "p", "Space")
+    screen.wait_for(r"in tally: 512 sites")
+    screen.wait_for(r"\[ \] amount")
+    screen.wait_for(r"> tally:2 sum ")

@@ -1,4 +1,5 @@
 /* The dialog that turns a place in the code into a probe definition. */
+#include "base/intern.h"
 #include "base/text.h"
 #include "browser/probing/probe_list.h"
 #include "browser/views/picker/command_line.h"
@@ -7,6 +8,9 @@
 #include "probe/backends/choice.h"
 
 enum { MAX_SHOWN_COMPLETIONS = 24, MAX_HELD_INPUT = 1000 };
+
+/* A function may be inlined ten thousand times. So many copies are enough for a first screen. */
+enum { DRAFT_COPIES = 100 };
 
 static void replay_input(struct picker *picker);
 static void start_survey(struct picker *picker, struct survey *survey);
@@ -49,11 +53,29 @@ static void take_answer(struct picker *picker, struct survey *survey)
         field_set(&picker->field, survey->text);
 }
 
+/* Keys are held until this is done, so nothing is ticked or armed from a draft. */
+static void survey_in_full(struct picker *picker, struct survey *draft)
+{
+    struct survey *survey = NEW(struct survey, .position = draft->position, .ticks_defaults = true);
+    survey->position.copies_max = 0;
+    draft->position.weights = NULL;
+    survey->text = picker->first_point ? xstrdup(picker->first_point) : NULL;
+    start_survey(picker, survey);
+}
+
 static void survey_done(struct view *view, void *argument)
 {
     struct picker *picker = (struct picker *)view;
     struct survey *survey = argument;
-    if (picker) {
+    if (picker && survey->is_draft) {
+        survey_in_full(picker, survey);
+        if (survey->point) {
+            field_set(&picker->field, survey->text);
+            list_set_count(&picker->list, survey->choices.count);
+            picker->listed = survey;
+            return;
+        }
+    } else if (picker) {
         take_answer(picker, survey);
         if (survey->point) {
             struct survey *old = picker->listed;
@@ -437,10 +459,12 @@ static struct picker *open_at(struct browser *browser, const struct code_positio
     picker->owner = position->function;
     picker->wanted_line = position->line;
     picker->search = search;
+    picker->first_point = point ? intern(point) : NULL;
     browser_push(browser, &picker->view);
     struct survey *survey = xcalloc(1, sizeof *survey);
     *survey = (struct survey){
         .position = *position, .text = point ? xstrdup(point) : NULL, .ticks_defaults = true};
+    survey->position.copies_max = DRAFT_COPIES;
     start_survey(picker, survey);
     return picker;
 }
@@ -456,7 +480,8 @@ void picker_open(struct browser *browser, const struct view_place *place)
         weights[i] = place->weights[i];
     struct code_position position = {
         place->function->object, place->function, place->file, place->line,
-        place->has_address,      place->address,  weights,     place->weight_count};
+        place->has_address,      place->address,  weights,     place->weight_count,
+        .copies_max = 0};
     open_at(browser, &position, NULL, NULL)->function =
         place->is_annotated ? NULL : place->function;
 }

@@ -19,6 +19,7 @@ struct picker {
     const struct function *function; /* to annotate once the probe is armed; or NULL */
     struct point_search *search;     /* NULL within a profile */
     const struct function *owner;    /* of the line; or NULL */
+    const char *first_point;         /* interned; the one that it was opened on, or NULL */
     bool is_searched;                /* it was not opened from the profile, but from a search */
 
     /* The definition is the only record of what is ticked. */

@@ -43,7 +43,10 @@ static struct error *list_choices(const struct survey *survey, const char *point
                                   struct variable_listing *out)
 {
     return list(survey->position.object, survey->source, point, whole,
-                (struct variable_query){.is_for_picker = true, .most = survey->most}, out);
+                (struct variable_query){.is_for_picker = true,
+                                        .most = survey->most,
+                                        .copies_max = survey->position.copies_max},
+                out);
 }
 
 static void merge_variable(choice_vec *choices, const struct listed_variable *variable,
@@ -86,7 +89,7 @@ static void add_choices(struct survey *survey, const struct variable_listing *li
     }
 }
 
-static const char *make_title(const struct variable_listing *listing)
+static const char *make_title(const struct variable_listing *listing, bool is_draft)
 {
     const struct probe_site *first = &listing->sites.items[0].site;
     size_t count = listing->sites.count;
@@ -95,6 +98,10 @@ static const char *make_title(const struct variable_listing *listing)
     if (first->file)
         buf_printf(&title, "%s:%" PRIu32 " in ", path_base_name(first->file), first->line);
     name_add_stem(&title, first->function);
+    if (is_draft) {
+        buf_puts(&title, ": counting the sites…");
+        return take_interned(&title);
+    }
     buf_printf(&title, ": %zu site%s (", count, count == 1 ? "" : "s");
     for (size_t i = 0; i < MIN(count, (size_t)MAX_NAMED_SITES); i++) {
         const struct probe_site *site = &listing->sites.items[i].site;
@@ -122,9 +129,10 @@ static struct error *list_point(struct survey *survey, const char *point)
 {
     struct variable_listing listing;
     struct error *error = list_choices(survey, point, NULL, &listing);
+    survey->is_draft |= listing.is_partial;
     if (!error) {
         survey->point = point;
-        survey->title = make_title(&listing);
+        survey->title = make_title(&listing, survey->is_draft);
         survey->first_site = listing.sites.items[0].site;
         survey->site_count = MIN(listing.sites.count, (size_t)MAX_SURVEYED_SITES);
         survey->source_line = read_line(survey, &survey->first_site);
@@ -218,7 +226,9 @@ void survey_run(void *argument)
 {
     struct survey *survey = argument;
     if (!survey->text) {
-        if ((survey->error = probe_suggest(&survey->position, &survey->suggestions)))
+        survey->error = probe_suggest(&survey->position, &survey->suggestions);
+        survey->is_draft = survey->suggestions.is_partial;
+        if (survey->error)
             return;
         survey->text =
             xstrdup(survey->suggestions.statements.items[survey->suggestions.hottest].point);
@@ -232,7 +242,8 @@ void survey_run(void *argument)
     struct error *error = point != survey->listed_point ? list_point(survey, point) : NULL;
     if (!error && survey->ticks_defaults)
         tick_defaults(survey);
-    else /* which also puts the caret of a failure where the user's own text has it */
+    else if (!survey->is_draft) /* which also puts the caret of a failure where the user's own text
+                                   has it */
         survey->error = check(survey, &definition);
     error_free(error);
     probe_definition_free(&definition);

@@ -26,6 +26,7 @@ struct survey {
     string_vec unfolded;      /* interned expressions */
 
     /* The answer. */
+    bool is_draft; /* the position's `copies_max` left some out, so it is only good to look at */
     struct suggestions suggestions;
     const char *point; /* interned; NULL unless the fields down to `choices` are set */
     const char *title, *source_line;
