@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from accesses import accesses
+from by_value import by_value
 from growth import growth, soak
 from live import live
 from measure import Setting
@@ -15,7 +16,7 @@ from watches import watches
 from writing import writing
 from waits import waits
 
-USUAL = [live, reports, browser, writing, probes, watches, growth, waits, store]
+USUAL = [live, reports, browser, writing, probes, watches, by_value, growth, waits, store]
 
 
 def main() -> None:

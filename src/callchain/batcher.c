@@ -85,6 +85,7 @@ static void add_sample(struct batcher *batcher, const struct record *record,
     context.labels.of[LABEL_CPU] = label_of_number(record->cpu);
     bool has_span = details && details->span.samples;
     struct batch *batch = batcher->batch;
+    batch->subject = batch->subject ?: details ? details->subject : NULL;
     vec_push(&batch->samples, {
                                   .time = record->time,
                                   .period = record->sample.period,

@@ -70,6 +70,21 @@ static enum step_result register_value(struct stepper *stepper, size_t depth, un
     return stepper_sampled_register(stepper, number, out) ? STEP_DONE : STEP_LOST;
 }
 
+/* A rule that was guessed may not list all that its function has saved. */
+bool stepper_register(struct stepper *stepper, size_t depth, unsigned number, uint64_t *out)
+{
+    const struct cfi_arch *arch = stepper->arch;
+    if (depth > stepper->depth || (number == arch->sp && stepper->frames[depth].sp_is_least))
+        return false;
+    for (size_t i = 0; number != arch->sp && number != arch->fp && i < depth; i++)
+        if (stepper->frames[i].rule && stepper->frames[i].rule->is_guess)
+            return false;
+    stepper->budget = LOOKUPS_PER_STEP;
+    return register_value(stepper, depth, number, out) == STEP_DONE &&
+           (number != arch->fp || *out ||
+            stepper_sampled_register(stepper, number, &(uint64_t){0}));
+}
+
 static bool machine_register(void *argument, unsigned number, uint64_t *out)
 {
     struct frame_view *view = argument;

@@ -40,6 +40,10 @@ void stepper_start(struct stepper *stepper, const struct cfi_arch *arch,
 /* False if the sample does not hold that register. */
 bool stepper_sampled_register(const struct stepper *stepper, unsigned number, uint64_t *out);
 
+/* A register as it is in the frame at `depth`, if the callees' tables say that none of them has
+ * changed it, or where it is saved. False if that is not known. */
+bool stepper_register(struct stepper *stepper, size_t depth, unsigned number, uint64_t *out);
+
 /* Moves to the caller: by a CFI_STEP rule, or for a CFI_UNKNOWN one by the frame pointer. On
  * failure it stays. At most STACK_DEPTH_MAX times. */
 enum step_result stepper_step(struct stepper *stepper, const struct cfi_rule *rule);

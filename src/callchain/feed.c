@@ -41,6 +41,8 @@ struct feed {
     uint64_t kept_until;   /* the newest time that has been kept */
     /* The newest time in the prober's queue when the source last rested. */
     uint64_t queued_before_rest;
+    const char *subject;        /* by which samples are being labelled, or NULL */
+    double replaced, replacing; /* the periods of the source's samples, and of the labeller's */
     pthread_t reader;
     int wakeup;
     atomic_bool is_closing;
@@ -75,6 +77,8 @@ static void send_batch(struct feed *feed, bool is_final)
         spool_add_notes(feed->spool, &feed->source->notes);
     if (feed->options.observer)
         observer_add_notes(feed->options.observer, &feed->source->notes);
+    if (feed->options.labeller.context)
+        feed->options.labeller.add_notes(feed->options.labeller.context, &feed->source->notes);
     struct batch *batch = batcher_take(&feed->batcher, is_final);
     if (!batch && !is_final)
         return;
@@ -157,10 +161,35 @@ static void take_title(void *context, pid_t pid, const char *line)
                 NULL, true);
 }
 
+/* A live source's time has a value exactly while there is a subject. In a recording, each subject
+ * begins a batch. */
+static void take_with_subject(struct feed *feed, const struct record *record,
+                              const struct perf_event_attr *attr)
+{
+    if (record->kind != RECORD_SAMPLE || !record->sample.details)
+        return take_record(feed, record, attr, true);
+    if (feed->options.labeller.is_awaited)
+        return;
+    if (!feed->options.labeller.context) {
+        const char *subject = record->sample.details->subject;
+        if (subject && subject != feed->subject)
+            send_batch(feed, false);
+        feed->subject = subject ?: feed->subject;
+        return take_record(feed, record, attr, true);
+    }
+    struct record copy = *record;
+    struct sample_details details = *record->sample.details;
+    label_value *value = &details.labels.of[LABEL_VALUE];
+    *value = feed->subject ? *value ?: value_mark(MARK_UNREADABLE) : 0;
+    details.subject = feed->subject;
+    copy.sample.details = &details;
+    take_record(feed, &copy, attr, true);
+}
+
 static void take_from_ledger(void *context, const struct record *record)
 {
     struct feed *feed = context;
-    take_record(feed, record, &feed->options.plan->info.events.items[record->event].attr, true);
+    take_with_subject(feed, record, &feed->options.plan->info.events.items[record->event].attr);
 }
 
 static void take_from_source(struct feed *feed, struct record *record)
@@ -179,9 +208,42 @@ static void take_from_source(struct feed *feed, struct record *record)
     record->event = number == NO_EVENT ? 0 : number;
     if (record->kind == RECORD_SAMPLE ? number != NO_EVENT && !record->sample.was_queued
                                       : number != NO_EVENT || record->kind != RECORD_COVERAGE)
-        take_record(feed, record, attr, true);
+        take_with_subject(feed, record, attr);
     if (feed->titles)
         titles_follow(feed->titles, record);
+}
+
+static bool is_replaced(struct feed *feed, const struct record *record)
+{
+    const struct feed_labeller *labeller = &feed->options.labeller;
+    if (!labeller->context || !(feed->subject || labeller->is_awaited) ||
+        record->kind != RECORD_SAMPLE || record->event != source_time_event(&feed->source->info))
+        return false;
+    feed->replaced += (double)record->sample.period;
+    return true;
+}
+
+/* The labeller measures nanoseconds. Where the event counts cycles, the samples that it replaces
+ * tell how many of those there are to one. */
+static void take_from_labeller(struct feed *feed, const struct queued_record *queued)
+{
+    struct record record = queued->record;
+    if (record.kind == RECORD_SUBJECT) {
+        if (feed->ledger)
+            ledger_settle(feed->ledger);
+        send_batch(feed, false);
+        feed->subject = feed->batcher.batch->subject = record.subject;
+        feed->batcher.batch->begins_subject = true;
+        feed->options.labeller.is_awaited = false;
+        send_batch(feed, false);
+        return;
+    }
+    feed->replacing += (double)record.sample.period;
+    if (!event_is_clock(queued->attr))
+        record.sample.period =
+            (uint64_t)((double)record.sample.period * feed->replaced / feed->replacing);
+    if (record.sample.period)
+        take_from_source(feed, &record);
 }
 
 static void take_from_queue(struct feed *feed, enum producer producer,
@@ -190,6 +252,10 @@ static void take_from_queue(struct feed *feed, enum producer producer,
     const struct record *record = &queued->record;
     if (record->kind == RECORD_BURST)
         bursts_add(&feed->bursts, record->burst);
+    else if (producer == PRODUCER_LABELLER)
+        take_from_labeller(feed, queued);
+    else if (feed->subject && record->kind == RECORD_SAMPLE && record->sample.was_queued)
+        record_drop(record); /* it has no value, so ready time goes by the other samples */
     else if (record->kind == RECORD_SAMPLE && producer == PRODUCER_OBSERVER)
         ledger_add_observation(feed->ledger, record, queued->attr);
     else
@@ -208,7 +274,7 @@ static void merge_queue(struct feed *feed, enum producer producer, enum source_s
     if (status != SOURCE_RECORD || record->kind != RECORD_SAMPLE)
         record_queue_flush(queue, until ?: UINT64_MAX,
                            status == SOURCE_END ? LAST_PATIENCE : FLUSH_PATIENCE);
-    if (status == SOURCE_IDLE && producer == PRODUCER_OBSERVER) {
+    if (status == SOURCE_IDLE && producer != PRODUCER_PROBER) {
         until = MAX(until, clock_now() - SOURCE_DELAY_MAX);
     } else if (status == SOURCE_IDLE) {
         until = MAX(until, feed->queued_before_rest);
@@ -237,12 +303,14 @@ static void *read_source(void *argument)
         status = feed->source->ops->next(feed->source, &record);
         if (status == SOURCE_END)
             observer_stop(feed->options.observer);
+        if (status == SOURCE_END && feed->options.labeller.context)
+            feed->options.labeller.finish(feed->options.labeller.context);
         for (enum producer producer = 0; producer < PRODUCER_COUNT; producer++)
             if (feed->options.queues[producer])
                 merge_queue(feed, producer, status, &record);
         if (status == SOURCE_IDLE)
             pass_on(feed);
-        if (status != SOURCE_RECORD)
+        if (status != SOURCE_RECORD || is_replaced(feed, &record))
             continue;
         take_from_source(feed, &record);
         if (batch_bytes(feed->batcher.batch) >= batch_limit) {

@@ -11,7 +11,16 @@
 #include "capture/waits/observer.h"
 
 /* Who has a queue. The prober's records are neither spooled nor written. */
-enum producer { PRODUCER_PROBER, PRODUCER_OBSERVER, PRODUCER_COUNT };
+enum producer { PRODUCER_PROBER, PRODUCER_LABELLER, PRODUCER_OBSERVER, PRODUCER_COUNT };
+
+/* From a RECORD_SUBJECT on, the samples in the labeller's queue take the place of the source's
+ * samples of time. The reader calls these. */
+struct feed_labeller {
+    void *context;
+    bool is_awaited; /* the source's samples of time do not count before that either */
+    void (*finish)(void *context); /* returns once all has been pushed */
+    void (*add_notes)(void *context, note_vec *notes);
+};
 
 struct feed_options {
     const struct event_plan *plan; /* of the source's events, which batches are numbered by */
@@ -25,6 +34,7 @@ struct feed_options {
     struct record_queue *queues[PRODUCER_COUNT];
     struct observer *observer;
     bool reads_titles; /* see capture/target/titles.h */
+    struct feed_labeller labeller;
 };
 
 struct feed;

@@ -87,6 +87,21 @@ void unwinder_restore_tail_calls(struct unwinder *unwinder)
     walk_restore_tail_calls(&unwinder->walk);
 }
 
+bool unwinder_register(struct unwinder *unwinder, size_t frame, unsigned number, uint64_t *out)
+{
+    struct walk *walk = &unwinder->walk;
+    return walk_can_step(walk, walk->sample) &&
+           stepper_register(&walk->stepper, frame, number, out);
+}
+
+bool unwinder_frames_are_plain(const struct unwinder *unwinder, size_t frame)
+{
+    const struct walk *walk = &unwinder->walk;
+    while (frame && walk->cache->all.items[walk->stack.locations[frame]].is_return)
+        frame--;
+    return !frame;
+}
+
 void unwinder_add_notes(const struct unwinder *unwinder, bool is_final, note_vec *notes)
 {
     stack_faults_add_notes(&unwinder->walk.faults, is_final, notes);

@@ -42,6 +42,15 @@ const struct stack *unwinder_unwind(struct unwinder *unwinder, const struct reco
  * releasing a lock often does. It may wait for symbol tables. */
 void unwinder_restore_tail_calls(struct unwinder *unwinder);
 
+/* These two are about the last stack, which must have been unwound from registers and a copy alone,
+ * and whose sample must still be there. */
+
+/* A register, by its DWARF number, in one of its frames. False if it is not known. One that a call
+ * need not preserve is taken to be as the callees have left it. */
+bool unwinder_register(struct unwinder *unwinder, size_t frame, unsigned number, uint64_t *out);
+/* Whether the frames before that one are all calls, with no signal handler among them. */
+bool unwinder_frames_are_plain(const struct unwinder *unwinder, size_t frame);
+
 /* Adds what the samples so far show to be wrong with their stacks. Until `is_final`, it waits for
  * enough of them. */
 void unwinder_add_notes(const struct unwinder *unwinder, bool is_final, note_vec *notes);

@@ -2,6 +2,8 @@
  * fields and help are all made from this table. Any thread. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/buf.h"
 #include "base/intern.h"
 
@@ -22,7 +24,9 @@
       .heading = "Waker", .noun = "waker")                                                         \
     X(CMDLINE, TEXT, "cmdline", "cmdlines", 0, "LINE,...",                                         \
       "only processes with these command lines", .heading = "Command line",                        \
-      .noun = "command line")
+      .noun = "command line")                                                                      \
+    X(VALUE, TEXT, "value", "value", 0, "TEXT", "only samples with this value of --by",            \
+      .heading = "Value", .noun = "value")
 
 #define LABEL_ID(id, ...) LABEL_##id,
 enum label { LABELS(LABEL_ID) LABEL_COUNT };
@@ -61,3 +65,13 @@ static inline int32_t label_number(label_value value)
 void label_add(struct buf *out, enum label label, label_value value);
 /* An order that is the same in every run. */
 int label_compare(enum label label, label_value a, label_value b);
+
+/* What LABEL_VALUE has in place of a value. */
+enum value_mark { MARK_OUTSIDE, MARK_UNREADABLE, MARK_OTHER };
+
+label_value value_mark(enum value_mark mark);
+bool value_is_mark(label_value value);
+/* The interned name of the frame that stands for it where a format has no labels. Not yet safe. */
+const char *value_as_frame(label_value value);
+/* Appends it for a screen: safe, on one line, and in quotes if its ends would not show. */
+void value_add_shown(struct buf *out, label_value value);

@@ -26,6 +26,7 @@ enum record_kind {
     RECORD_COVERAGE,
     RECORD_SWITCH,
     RECORD_COMMAND_LINE,
+    RECORD_SUBJECT, /* from here on, samples are labelled by it */
 };
 
 /* 64-bit words in our byte order, maybe unaligned: read them with word_at(). */
@@ -66,6 +67,7 @@ struct span {
 struct sample_details {
     struct labels labels; /* of text; those that are not 0 hold for the sample */
     struct span span;
+    const char *subject; /* what LABEL_VALUE is the value of; interned, or NULL */
     pid_t waker_pid;
     struct words waker_chain; /* as `chain`, with only the user's part */
 };
@@ -126,6 +128,7 @@ struct record {
         const char *command_line; /* of the process, or its title, from now on */
         struct burst burst;
         struct coverage coverage;
+        const char *subject; /* as in the details */
         struct {
             bool is_out, is_preempted;
         } switched;

@@ -80,7 +80,8 @@ struct error *display_prepare(struct display_settings *display)
 struct session_options display_session_options(const struct display_settings *display)
 {
     unsigned used = export_labels(display->choice.format, &display->report) |
-                    filter_keys(&display->filter) | KEY_STATE;
+                    filter_keys(&display->filter) | KEY_STATE |
+                    (report_named_keys(&display->report) ? 0 : KEY_VALUE);
     return (struct session_options){.symbols = display->symbols,
                                     .interactive = display->browses,
                                     .unused_keys = display->browses ? 0 : ~used,

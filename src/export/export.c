@@ -41,13 +41,19 @@ struct error *format_check_plain(enum format format, const char *what)
     return error_usage("%s cannot be written as %s; use text or json", what, format_name(format));
 }
 
+unsigned report_named_keys(const struct report_options *options)
+{
+    return (fields_union(&options->sort) | fields_union(&options->fields)) & ~FIELDS_OF_FIGURES;
+}
+
 struct fields report_fields(const struct report_options *options)
 {
     struct fields fields = {0};
+    unsigned keys = report_named_keys(options);
+    bool is_by_value = keys ? keys == KEY_VALUE : options->subject != NULL;
     if (!options->fields.items[0] || options->extends_fields) {
         fields_add(&fields, FIELD_SELF);
-        if (options->children != CHILDREN_OFF &&
-            !((fields_union(&options->sort) | fields_union(&options->fields)) & KEYS_OF_DATA))
+        if (options->children != CHILDREN_OFF && !(keys & KEYS_OF_DATA) && !is_by_value)
             fields_add(&fields, FIELD_TOTAL);
         if (options->show_samples)
             fields_add(&fields, FIELD_SAMPLES);
@@ -58,7 +64,9 @@ struct fields report_fields(const struct report_options *options)
     fields_add_those(&fields, &options->sort, FIELDS_OF_FIGURES);
     fields_add_those(&fields, &options->sort, ~0U);
     bool has_usual_keys = options->extends_fields && !options->sort.items[0];
-    if (has_usual_keys || !(fields_union(&fields) & ~FIELDS_OF_FIGURES)) {
+    if (is_by_value) {
+        fields_add(&fields, KEY_VALUE);
+    } else if (has_usual_keys || !keys) {
         fields_add(&fields, KEY_SYMBOL);
         fields_add(&fields, KEY_DSO);
     }
@@ -131,14 +139,16 @@ unsigned export_labels(enum format format, const struct report_options *options)
 {
     if (format == FORMAT_TEXT || format == FORMAT_JSON)
         return report_keys(options) & KEYS_OF_LABELS;
-    return format == FORMAT_PPROF ? KEYS_OF_LABELS & ~KEY_CPU : KEY_COMM | KEY_STATE;
+    return format == FORMAT_PPROF ? KEYS_OF_LABELS & ~KEY_CPU : KEY_COMM | KEY_STATE | KEY_VALUE;
 }
 
 struct error *export_profile(struct output *output, enum format format, struct session *session,
-                             const struct filter *filter, const struct report_options *options)
+                             const struct filter *filter, const struct report_options *given)
 {
     if (format == FORMAT_SCRIPT)
         return export_script(output, session, filter);
+    struct report_options own = *given, *options = &own;
+    own.subject = session->profile->subject;
     struct filter chosen = *filter;
     chosen.split = export_labels(format, options);
     chosen.explains_waits = format == FORMAT_TEXT || format == FORMAT_JSON;

@@ -32,11 +32,12 @@ struct report_options {
     struct graph_options {
         enum graph_mode mode;
         enum graph_figure figure;
-        bool caller_first;
+        bool is_given, caller_first;
         bool has_threshold;
         double threshold; /* percent; 0.5 unless given */
     } graph;
     const struct theme *colours; /* NULL for plain text */
+    const char *subject;         /* of the profile, or NULL; export_profile() sets it itself */
 };
 
 /* Writes what `filter` chooses, whatever its split. FORMAT_SCRIPT reads the session's recordings
@@ -52,8 +53,11 @@ MUST_CHECK struct error *format_from_name(const char *name, enum format *out);
 /* Fails unless it is text or JSON, the only forms that `what`, such as "a diff", has. */
 MUST_CHECK struct error *format_check_plain(enum format format, const char *what);
 
-/* The columns of text. The keys among them group the rows; by default, symbol and dso. */
+/* The columns of text. The keys among them group the rows; by default, symbol and dso, or
+ * where there is a subject, its value. */
 struct fields report_fields(const struct report_options *options);
 /* Those keys in order, up to a 0, and as a set. */
 void report_columns(const struct report_options *options, enum key out[SORT_KEYS_MAX + 1]);
 unsigned report_keys(const struct report_options *options);
+/* Only those that the user has chosen. */
+unsigned report_named_keys(const struct report_options *options);

@@ -1,5 +1,7 @@
 #include "profile/profile.h"
 
+#include <inttypes.h>
+
 #include "base/clock.h"
 #include "base/intern.h"
 #include "base/text.h"
@@ -306,9 +308,31 @@ static void add_samples(struct profile *profile, const struct batch *batch)
     }
 }
 
+/* Shares by value are of the time in which that value was being read, so a live profile starts
+ * afresh. A recording keeps what came before. */
+static void take_subject(struct profile *profile, const struct batch *batch)
+{
+    if (batch->begins_subject) {
+        profile_zero(profile, 0, profile->listed_events);
+        vec_keep_if(note, &profile->notes, !note_is_of_values(note));
+    } else if (!batch->subject || batch->subject == profile->subject || !batch->samples.count) {
+        return;
+    } else if (profile->span.end) {
+        uint64_t since = batch->spans.count ? batch->spans.items->span.start : UINT64_MAX;
+        since = MIN(since, batch->samples.items->time);
+        notes_add(&profile->notes, "values-mixed", NULL,
+                  intern_printf("leave out the others with --time %" PRIu64 ".%09" PRIu64 ",",
+                                since / NS_PER_SECOND, since % NS_PER_SECOND),
+                  "only the later samples have values of %s", batch->subject);
+    }
+    profile->subject = batch->subject;
+    profile->subject_changes++;
+}
+
 void profile_add_batch(struct profile *profile, const struct batch *batch)
 {
     struct profile_store *store = profile->store;
+    take_subject(profile, batch);
     vec_each (place, &batch->locations)
         vec_push(&store->input_locations, locations_add(profile->locations, place));
     spans_take_wakings(profile, batch);

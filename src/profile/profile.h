@@ -74,6 +74,8 @@ struct profile {
     VEC(struct context) contexts;
     struct time_range span;               /* of the samples so far; {0, 0} before the first */
     const char *machine, *kernel_release; /* of the last input; NULL if not known */
+    const char *subject;                  /* what LABEL_VALUE is the value of; interned, or NULL */
+    uint32_t subject_changes;
     uint64_t throttles;
     note_vec notes;
     struct waits *waits; /* see profile/waits.h */
@@ -126,3 +128,9 @@ uint32_t profile_counterpart(const struct profile *profile, const struct profile
 /* Widens `range` to the edges of the buckets that it touches: the samples that a filter with that
  * range selects are exactly those of the result. */
 struct time_range profile_align_range(const struct profile *profile, struct time_range range);
+
+/* It says why the values of the profile's subject cannot be trusted. */
+static inline bool note_is_of_values(const struct note *note)
+{
+    return !strncmp(note->problem, "value", strlen("value"));
+}

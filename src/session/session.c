@@ -8,6 +8,7 @@
 #include "capture/perfdata/reader.h"
 #include "capture/perfdata/scratch.h"
 #include "profile/snapshot.h"
+#include "session/by_value.h"
 #include "session/elapsed.h"
 #include "session/inputs.h"
 #include "session/text/folded.h"
@@ -109,15 +110,16 @@ struct error *session_sample(struct session *session, const struct sampling_opti
     session->title = source->info.title;
     session->started = clock_now();
     session->queue = record_queue_new();
-    start_feed(session, source,
-               (struct feed_options){
-                   .spool = true,
-                   .writer = session->writer,
-                   .raw_stacks = recording && recording->options.raw_stacks,
-                   .queues = {session->queue, session->observations},
-                   .observer = session->observer,
-                   .reads_titles =
-                       recording || (sampling && !(session->options.unused_keys & KEY_CMDLINE))});
+    struct feed_options feed = {
+        .spool = true,
+        .writer = session->writer,
+        .raw_stacks = recording && recording->options.raw_stacks,
+        .queues = {[PRODUCER_PROBER] = session->queue, [PRODUCER_OBSERVER] = session->observations},
+        .observer = session->observer,
+        .reads_titles = recording || (sampling && !(session->options.unused_keys & KEY_CMDLINE))};
+    if (sampling)
+        by_value_prepare(session, sampling, &source->info, &feed);
+    start_feed(session, source, feed);
     return NULL;
 }
 
@@ -307,6 +309,7 @@ void session_close(struct session *session)
     jobs_free(session->jobs);
     close_input(session);
     observer_free(session->observer);
+    labeller_free(session->labeller);
     if (session->observations)
         record_queue_free(session->observations);
     watches_free(session);

@@ -39,6 +39,7 @@ struct session {
     struct source *source;     /* the one being read, or the last; NULL for text input */
     struct event_plan plan;    /* of that source */
     struct observer *observer; /* NULL unless elapsed time is taken, or may be */
+    struct labeller *labeller; /* NULL unless samples can be labelled by a value */
     string_vec paths;          /* of the recordings */
     size_t next_path;
     const char *title;

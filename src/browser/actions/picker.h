@@ -3,6 +3,7 @@
 
 #define PICKER_ACTIONS(X)                                                                          \
     X(ACT_TICK, "tick", IN_PICKER, "Space", "Tick or untick a variable")                           \
+    X(ACT_BY_VALUE, "by-value", IN_PICKER, "b", "Show the profile by this variable's value")       \
     X(ACT_EDIT_DEFINITION, "edit-definition", IN_PICKER, "Tab e",                                  \
       "Edit the definition; then, complete a name")                                                \
     X(ACT_NEXT_STATEMENT, "next-statement", IN_PICKER, "s", "Go to the line's next statement")     \

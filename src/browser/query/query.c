@@ -117,6 +117,14 @@ static void select_baseline(struct browser *browser)
         filter.decay_from = filter.decay_from && query->baseline_taken ? filter.range.end : 0;
         browser->baseline = profile_select(browser->session->profile, &filter);
     }
+    browser->query->baseline_filter = filter;
+}
+
+struct selection *query_split_baseline(const struct browser *browser, unsigned split)
+{
+    struct filter filter = browser->query->baseline_filter;
+    filter.split = split;
+    return profile_select((browser->options->baseline ?: browser->session)->profile, &filter);
 }
 
 /* Of the part of the run that a filter with `range` counts. */

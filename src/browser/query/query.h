@@ -41,11 +41,13 @@ struct query {
     bool shows_idle;
     uint32_t busy_event; /* that was shown before elapsed time */
     uint64_t frozen_at;
+    bool has_chosen_subject; /* in the browser */
 
     bool has_own_baseline; /* taken from this session, rather than another */
     bool is_absolute;      /* as the user wishes; browser->measure says what is possible */
     struct time_range baseline_range;
-    uint64_t baseline_taken; /* later samples are compared with it; 0 if it is a time range */
+    struct filter baseline_filter; /* that made browser->baseline */
+    uint64_t baseline_taken;       /* later samples are compared with it; 0 if it is a time range */
 
     uint64_t selection_number; /* rises with each new selection */
     uint64_t change_number;    /* rises when one differs by more than the passing of time */
@@ -73,6 +75,8 @@ void query_choose_event(struct browser *browser, uint32_t event);
 
 /* The next one may take long enough for a paint to be worth it first. */
 bool query_is_slow(const struct browser *browser);
+/* A new selection of what browser->baseline has, split by labels. There must be one. */
+struct selection *query_split_baseline(const struct browser *browser, unsigned split);
 /* How the whole has changed since the baseline. It is not known while a file loads. */
 struct overall query_overall(const struct browser *browser);
 /* It is sampling now. */

@@ -1,5 +1,6 @@
 /* The parts of the filter, kept in the order in which the user added them. */
 #include "base/intern.h"
+#include "base/text.h"
 #include "browser/query/query.h"
 
 const struct zoom *zoom_find(const struct browser *browser, enum zoom_kind kind)
@@ -36,6 +37,17 @@ bool zoom_remove_last(struct browser *browser)
     return true;
 }
 
+static const char *title_of_value(label_value value)
+{
+    enum { VALUE_WIDTH = 48 };
+    AUTO_FREE struct buf text = {0};
+    value_add_shown(&text, value);
+    const char *end = buf_text(&text);
+    for (int width = 0; *end && width < VALUE_WIDTH;)
+        width += text_character_width(text_decode(&end));
+    return intern_printf("value %.*s%s", (int)(end - text.data), text.data, *end ? "…" : "");
+}
+
 static const char *title_of(const struct browser *browser, const struct zoom *zoom)
 {
     enum { TYPE_WIDTH = 28 };
@@ -52,6 +64,8 @@ static const char *title_of(const struct browser *browser, const struct zoom *zo
         touched_add(&text, zoom->touched, true, TYPE_WIDTH, "…");
         return intern(buf_text(&text));
     }
+    if (zoom->kind == ZOOM_VALUE && zoom->values.count == 1)
+        return title_of_value(zoom->values.items[0]);
     buf_puts(&text, nouns[zoom->kind] ?: label_infos[zoom->kind].noun);
     vec_each (name, &zoom->names)
         buf_printf(&text, "%c%s", name == zoom->names.items ? ' ' : ',', *name);

@@ -1,6 +1,7 @@
 /* The actions that mean the same in every view. */
 #include "base/clock.h"
 #include "base/text.h"
+#include "browser/probing/labelling.h"
 #include "browser/query/growth.h"
 #include "browser/shell/shell.h"
 #include "browser/views/views.h"
@@ -238,6 +239,9 @@ static bool act_on_profile(struct shell *shell, enum action action)
         return true;
     case ACT_ABSOLUTE:
         toggle_absolute(browser);
+        return true;
+    case ACT_VALUES:
+        labelling_offer(shell_top(shell));
         return true;
     case ACT_WRITE:
         write_open(shell_top(shell));

@@ -22,6 +22,8 @@ static const struct grouping groupings[] = {
     {"process", {KEY_COMM, KEY_PID}},
 };
 
+static const enum key by_value[] = {KEY_VALUE, 0};
+
 enum { BY_FUNCTION, BY_LINE, BY_MEMBER = 5 };
 
 /* What the rows were before Enter zoomed into one, for as long as that zoom lasts. */
@@ -33,13 +35,15 @@ struct entered_row {
 struct table {
     struct view view;
     struct outline *outline;
-    char *title;             /* or NULL */
-    const enum key *columns; /* NULL if it cannot be grouped */
-    struct selection *split; /* its own, while it groups by context */
+    char *title;                              /* or NULL */
+    const enum key *columns;                  /* NULL if it cannot be grouped */
+    struct selection *split, *split_baseline; /* its own, while it groups by context */
     VEC(struct entered_row) entered;
     enum key first_columns[SORT_KEYS_MAX + 1];
     struct grouping offered[COUNT_OF(groupings) + LABEL_COUNT];
     bool is_plain; /* it shows functions for now, because threads cannot be compared */
+    bool follows_subject;
+    uint32_t subject_changes; /* of the profile, that it has seen */
 };
 
 static unsigned keys_of(const enum key *columns)
@@ -58,10 +62,31 @@ static void set_columns(struct table *table, const enum key *columns)
     view_invalidate(&table->view);
 }
 
+/* Values mean the same in two runs, as other labels may not. */
+static bool can_be_compared(const enum key *columns)
+{
+    return !(keys_of(columns) & KEYS_OF_LABELS & ~KEY_VALUE);
+}
+
+static void follow_subject(struct table *table)
+{
+    const struct browser *browser = table->view.browser;
+    const struct profile *profile = browser->session->profile;
+    if (!table->follows_subject || table->subject_changes == profile->subject_changes)
+        return;
+    table->subject_changes = profile->subject_changes;
+    if (!browser->query->has_chosen_subject && report_named_keys(&browser->options->report))
+        return;
+    table->entered.count = 0;
+    *table->view.search = '\0';
+    set_columns(table, profile->subject ? by_value : groupings[BY_FUNCTION].columns);
+}
+
 static void refresh(struct view *view)
 {
     struct table *table = (struct table *)view;
     struct browser *browser = view->browser;
+    follow_subject(table);
     while (table->entered.count && !zoom_find(browser, vec_last(&table->entered).zoom))
         set_columns(table, table->entered.items[--table->entered.count].columns);
     if (keys_of(table->columns) & KEYS_OF_DATA) {
@@ -72,7 +97,7 @@ static void refresh(struct view *view)
     struct filter filter = browser->filter;
     filter.split = keys_of(table->columns) & KEYS_OF_LABELS;
     filter.explains_waits = true;
-    if (table->is_plain != (filter.split && browser->baseline)) {
+    if (table->is_plain != (!can_be_compared(table->columns) && browser->baseline)) {
         table->is_plain = !table->is_plain;
         outline_set_columns(table->outline,
                             table->is_plain ? groupings[BY_FUNCTION].columns : table->columns);
@@ -81,7 +106,24 @@ static void refresh(struct view *view)
     table->split = filter.split && !table->is_plain
                        ? profile_select(browser->session->profile, &filter)
                        : NULL;
-    outline_refresh(table->outline, table->split ? table->split : browser->selection);
+    selection_free(table->split_baseline);
+    table->split_baseline =
+        table->split && browser->baseline ? query_split_baseline(browser, filter.split) : NULL;
+    if (table->split)
+        outline_compare(table->outline, table->split, table->split_baseline);
+    else
+        outline_refresh(table->outline, browser->selection);
+}
+
+static void draw_doubts_of_values(const struct browser *browser, struct canvas *canvas)
+{
+    vec_each (note, &browser->session->profile->notes) {
+        if (!note_is_of_values(note))
+            continue;
+        const char *text = intern_printf("%s; %s", note->cause, note->advice);
+        int rows = MIN(paragraph_height(text, canvas->width), canvas->height / 4);
+        canvas_paragraph(canvas_take_bottom(canvas, rows), SET_WARNING, text);
+    }
 }
 
 static void draw(struct view *view, struct canvas canvas)
@@ -98,6 +140,8 @@ static void draw(struct view *view, struct canvas canvas)
         struct pen pen = canvas_pen(canvas_take_top(&canvas, 1), 0);
         pen_fitted(&pen, SET_WARNING, pen_room(&pen), " Estimated: " ESTIMATE_CAUSE, NULL);
     }
+    if (keys_of(table->columns) & KEY_VALUE)
+        draw_doubts_of_values(browser, &canvas);
     if (selection_is_blank(browser))
         draw_emptiness(browser, canvas);
     else
@@ -107,8 +151,8 @@ static void draw(struct view *view, struct canvas canvas)
 static void choose_grouping(struct view *view, size_t index)
 {
     struct table *table = (struct table *)view;
-    if (keys_of(table->offered[index].columns) & KEYS_OF_LABELS && view->browser->baseline) {
-        browser_say(view->browser, "A comparison can be grouped only by code");
+    if (!can_be_compared(table->offered[index].columns) && view->browser->baseline) {
+        browser_say(view->browser, "A comparison can be grouped only by code or by value");
     } else {
         table->entered.count = 0;
         set_columns(table, table->offered[index].columns);
@@ -120,8 +164,9 @@ static void offer_groupings(struct table *table)
     struct menu_item items[COUNT_OF(table->offered)];
     size_t count = COUNT_OF(groupings), current = 0;
     memcpy(table->offered, groupings, sizeof groupings);
-    unsigned left_out =
-        KEY_PID | KEY_TID | (query_shows_elapsed(table->view.browser) ? 0 : KEY_STATE | KEY_WAKER);
+    unsigned left_out = KEY_PID | KEY_TID |
+                        (query_shows_elapsed(table->view.browser) ? 0 : KEY_STATE | KEY_WAKER) |
+                        (table->view.browser->session->profile->subject ? 0 : KEY_VALUE);
     for (enum label label = 0; label < LABEL_COUNT; label++)
         if (!(KEY_OF(label) & left_out))
             table->offered[count++] = (struct grouping){label_infos[label].noun, {KEY_OF(label)}};
@@ -155,6 +200,8 @@ static bool act(struct view *view, enum action action)
     const struct zoom *zoom = zoom_just_added(view->browser);
     if (action == ACT_SELECT && zoom && table->columns) {
         vec_push(&table->entered, (struct entered_row){table->columns, zoom->kind});
+        if (zoom->kind == ZOOM_VALUE)
+            *view->search = '\0'; /* it was for the value */
         set_columns(table, groupings[grouping_within(view->browser, zoom)].columns);
     }
     return true;
@@ -185,6 +232,7 @@ static void destroy(struct view *view)
     struct table *table = (struct table *)view;
     outline_free(table->outline);
     selection_free(table->split);
+    selection_free(table->split_baseline);
     free(table->title);
     vec_free(&table->entered);
     free(table);
@@ -224,7 +272,9 @@ struct view *functions_view_new(struct browser *browser)
 {
     enum key columns[SORT_KEYS_MAX + 1];
     report_columns(&browser->options->report, columns);
-    return rows_view_new(browser, &functions_guide, columns);
+    struct view *view = rows_view_new(browser, &functions_guide, columns);
+    ((struct table *)view)->follows_subject = true;
+    return view;
 }
 
 struct view *lines_view_new(struct browser *browser)

@@ -188,6 +188,7 @@ static void show_details(struct browser *browser, const struct forest *forest,
     add_fact(&text, "Type", interned_text(branch->key.touched.type), 0);
     add_fact(&text, "Member", interned_text(branch->key.touched.field), 0);
     add_fact(&text, "Mostly", branch->mostly, 0);
+    add_fact(&text, "Value", interned_text(branch->key.labels.of[LABEL_VALUE]), 0);
     add_fact(&text, "Command", interned_text(branch->key.labels.of[LABEL_COMM]), 0);
     add_fact(&text, "Process", interned_text(branch->key.labels.of[LABEL_CMDLINE]), 0);
     if (is_line(forest, branch) && branch->frame->file)
@@ -215,14 +216,16 @@ static bool zoom_into_row(struct browser *browser, const struct row_key *key, un
         zoom_to_data(browser, keys & KEY_TYPEOFF ? ZOOM_MEMBER : ZOOM_TYPE, key->touched);
         return true;
     }
-    if (key->function || key->file || (browser->options->baseline && !key->object))
+    if (key->function || key->file ||
+        (browser->options->baseline && !key->object && keys != KEY_VALUE))
         return false;
     if (key->object) {
         zoom_to_object(browser, key->object);
         return true;
     }
     /* A thread says more than its process, and that more than its name. */
-    enum label label = key->labels.of[LABEL_TID]       ? LABEL_TID
+    enum label label = key->labels.of[LABEL_VALUE]     ? LABEL_VALUE
+                       : key->labels.of[LABEL_TID]     ? LABEL_TID
                        : key->labels.of[LABEL_PID]     ? LABEL_PID
                        : key->labels.of[LABEL_CMDLINE] ? LABEL_CMDLINE
                                                        : 0;
@@ -231,6 +234,15 @@ static bool zoom_into_row(struct browser *browser, const struct row_key *key, un
     if (label < LABEL_COUNT)
         zoom_to_label(browser, label, key->labels.of[label]);
     return label < LABEL_COUNT;
+}
+
+/* Code that was reached through a value is shown for that value alone. */
+static void keep_to_value(struct browser *browser, const struct branch *branch)
+{
+    while (branch->parent && !branch->is_row)
+        branch = branch->parent;
+    if (branch->key.labels.of[LABEL_VALUE])
+        zoom_to_label(browser, LABEL_VALUE, branch->key.labels.of[LABEL_VALUE]);
 }
 
 bool branch_act(struct view *view, const struct forest *forest, const struct branch *branch,
@@ -243,8 +255,10 @@ bool branch_act(struct view *view, const struct forest *forest, const struct bra
         if (action == ACT_SELECT && branch->is_row &&
             zoom_into_row(browser, &branch->key, forest_options(forest)->keys))
             return true;
-        if (is_code(browser, branch))
-            annotate(view, forest, branch);
+        if (!is_code(browser, branch))
+            return true;
+        keep_to_value(browser, branch);
+        annotate(view, forest, branch);
         return true;
     case ACT_PROBE:
         if (is_code(browser, branch))

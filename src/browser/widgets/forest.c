@@ -337,7 +337,7 @@ bool forest_may_have_children(const struct forest *forest, const struct branch *
         return (branch->nodes[CURRENT] && branch->nodes[CURRENT]->has_children) ||
                (branch->nodes[BASELINE] && branch->nodes[BASELINE]->has_children);
     if (!(forest->options.keys & ~KEYS_OF_LABELS))
-        return false;
+        return keys_unfold(forest->options.keys);
     if (forest->selections[CURRENT]->with_libraries || forest->selections[CURRENT]->by_wait ||
         forest->options.keys & KEYS_OF_DATA)
         return true;

@@ -58,6 +58,12 @@ struct forest_options {
     struct calltree_options tree;
 };
 
+/* Whether rows under these keys have children. */
+static inline bool keys_unfold(unsigned keys)
+{
+    return keys & (~KEYS_OF_LABELS | KEY_VALUE);
+}
+
 struct forest;
 
 /* Borrows both selections; `baseline` may be NULL. It can be freed after they have been. */

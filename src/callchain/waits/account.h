@@ -13,6 +13,7 @@ struct kept_stack {
     uint8_t cpumode;
     run_addr ip;
     size_t count;
+    label_value value; /* of the subject there, or 0 */
     uint64_t chain[];
 };
 

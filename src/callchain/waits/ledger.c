@@ -30,7 +30,8 @@ static void pay(void *context, const struct account *account, const struct payme
                           *ending = state_is_wait(payment->state) ? &payment->at->ending : &none;
     struct sample_details details = {
         .labels.of = {[LABEL_STATE] = label_of_state(payment->state),
-                      [LABEL_WAKER] = label_of_waker(ending->kind)},
+                      [LABEL_WAKER] = label_of_waker(ending->kind),
+                      [LABEL_VALUE] = stack ? stack->value : 0},
         .span = payment->span,
         .waker_pid = ending->pid,
         .waker_chain = chain_of(ending->stack),
@@ -117,7 +118,9 @@ static struct kept_stack *keep_chain(const struct record *record, const uint64_t
                                      size_t count)
 {
     struct kept_stack *kept = xmalloc(sizeof *kept + count * sizeof *chain);
-    *kept = (struct kept_stack){0, record->cpumode, record->sample.ip, count};
+    const struct sample_details *details = record->sample.details;
+    *kept = (struct kept_stack){0, record->cpumode, record->sample.ip, count,
+                                details ? details->labels.of[LABEL_VALUE] : 0};
     memcpy(kept->chain, chain, count * sizeof *chain);
     return kept;
 }
@@ -262,6 +265,12 @@ void ledger_add(struct ledger *ledger, const struct record *record)
         ledger_end(ledger, book, record->time, SETTLE_AT_EXIT);
     else if (is_exec)
         add_exec(ledger, book);
+}
+
+void ledger_settle(struct ledger *ledger)
+{
+    map_each (slot, &ledger->books)
+        account_settle(&slot->value->account, slot->value->seen, SETTLE_SO_FAR, &ledger->payee);
 }
 
 void ledger_close(struct ledger *ledger, note_vec *notes)

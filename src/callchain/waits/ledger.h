@@ -29,6 +29,8 @@ void ledger_add(struct ledger *ledger, const struct record *record);
 /* A sample from the observer, whose attachment it frees. */
 void ledger_add_observation(struct ledger *ledger, const struct record *record,
                             const struct perf_event_attr *attr);
+/* Pays out the time so far. */
+void ledger_settle(struct ledger *ledger);
 /* Pays out all that is left, and adds what was missing to `notes`. */
 void ledger_close(struct ledger *ledger, note_vec *notes);
 

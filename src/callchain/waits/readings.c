@@ -104,11 +104,20 @@ static void take_stack(struct ledger *ledger, struct sighting *wait, const struc
         kept_stack_assign(&wait->stack, ledger_unwind(ledger, record, attr, &stack));
         wait->state = state_of_stack(&ledger->meanings, stack, reading->state);
     }
+    if (wait->stack && reading->value)
+        wait->stack->value = reading->value;
     wait->holder = reading->holder;
     if (reading->holder && wait->state == STATE_CONDITION)
         wait->state = STATE_LOCK;
     if (wait->state == STATE_SLEEP && reading->wakings != TRACED_NONE && !wait->ending.stack)
         wait->ending.kind = WAKER_TIMER;
+}
+
+static void take_late_value(struct account *account, struct late_value late)
+{
+    vec_each (wait, &account->waits)
+        if (wait->stack && !wait->stack->value && wait->end >= late.since)
+            wait->stack->value = late.value;
 }
 
 static void add_reading(struct ledger *ledger, struct thread_book *book,
@@ -118,6 +127,8 @@ static void add_reading(struct ledger *ledger, struct thread_book *book,
     struct account *account = &book->account;
     uint64_t time = MAX(record->time, book->seen),
              previous = MIN(MAX(reading->previous, book->seen), time);
+    if (reading->late.value)
+        take_late_value(account, reading->late);
     if (account->phase == PHASE_WAITING && reading->kind == READING_SAME_WAIT) {
         stay_in_wait(account, time);
     } else if (account->phase == PHASE_WAITING) {

@@ -4,11 +4,11 @@
 #include "capture/perfdata/format.h"
 
 /* Each part is its kind and its size in two halves of a word, and then that many bytes. */
-enum detail_kind { DETAIL_SPAN = 1, DETAIL_LABEL, DETAIL_WAKER };
+enum detail_kind { DETAIL_SPAN = 1, DETAIL_LABEL, DETAIL_WAKER, DETAIL_SUBJECT };
 enum { IS_UNFINISHED = 1, CONTINUES = 2, ENDS_THREAD = 4 };
 enum { LABEL_BYTES_MAX = 400, WAKER_WORDS_MAX = 256 };
 
-_Static_assert(128 + LABEL_COUNT * (LABEL_BYTES_MAX + 40) + 8 * WAKER_WORDS_MAX <=
+_Static_assert(128 + (LABEL_COUNT + 1) * (LABEL_BYTES_MAX + 40) + 8 * WAKER_WORDS_MAX <=
                    DETAILS_BYTES_MAX,
                "details may outgrow their room");
 
@@ -50,6 +50,11 @@ void details_encode(const struct sample_details *details, struct buf *out)
         size_t start = begin_part(out, DETAIL_LABEL);
         buf_printf(out, "%s%c%.*s%c", label_infos[label].name, 0, LABEL_BYTES_MAX,
                    interned_text(details->labels.of[label]), 0);
+        end_part(out, start);
+    }
+    if (details->subject) {
+        size_t start = begin_part(out, DETAIL_SUBJECT);
+        buf_printf(out, "%.*s%c", LABEL_BYTES_MAX, details->subject, 0);
         end_part(out, start);
     }
     if (details->waker_chain.count) {
@@ -100,6 +105,8 @@ void details_decode(struct cursor *cursor, struct sample_details *out)
             take_span(&part, &out->span);
         } else if (kind == DETAIL_LABEL) {
             take_label(&part, &out->labels);
+        } else if (kind == DETAIL_SUBJECT && size) {
+            out->subject = intern_n((const char *)part.base, MIN(size, LABEL_BYTES_MAX));
         } else if (kind == DETAIL_WAKER && size >= 16 && !cursor->swap) {
             out->waker_pid = (pid_t)cursor_u64(&part);
             out->waker_chain = (struct words){part.base + 8, size / 8 - 1};

@@ -6,7 +6,7 @@
 #include "capture/record.h"
 
 /* The most that details_encode() adds. */
-enum { DETAILS_BYTES_MAX = 6 << 10 };
+enum { DETAILS_BYTES_MAX = 7 << 10 };
 
 /* Appends whole words. */
 void details_encode(const struct sample_details *details, struct buf *out);

@@ -274,7 +274,8 @@ void encode_record(const struct encoder *encoder, const struct record *record, s
                          record->switched.is_out * PERF_RECORD_MISC_SWITCH_OUT |
                              record->switched.is_preempted * PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
         break;
-    case RECORD_BURST: /* its samples have been left out, which is all that it is for */
+    case RECORD_SUBJECT: /* each sample names it */
+    case RECORD_BURST:   /* its samples have been left out, which is all that it is for */
         return;
     }
     put_trailer(out, attr, record);

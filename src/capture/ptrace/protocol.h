@@ -12,8 +12,9 @@
 
 enum { DEBUG_REGISTERS = 4 };
 
-/* The target is traced while at least one of these has joined. */
-enum tracer_client { CLIENT_SAMPLER, CLIENT_PROBER, CLIENT_COUNT };
+/* The target is traced while at least one of these has joined. Once the labeller has, the samples
+ * go to it, each with its thread held, and the sampler gets only their weights. */
+enum tracer_client { CLIENT_SAMPLER, CLIENT_PROBER, CLIENT_LABELLER, CLIENT_COUNT };
 
 struct tracer_join {
     struct perf_event_attr attr; /* what the client's samples hold */
@@ -49,7 +50,8 @@ enum request_kind {
     TRACER_REGISTERS, /* how many debug registers the tracer may use */
     TRACER_SYNC,      /* is answered once the earlier requests are in force */
     TRACER_RESUME,
-    TRACER_QUEUED, /* the sampler also wants to know where threads wait for a CPU */
+    TRACER_INSPECT, /* stops the thread `pid` for the labeller, which gets a sample of no period */
+    TRACER_QUEUED,  /* the sampler also wants to know where threads wait for a CPU */
 };
 
 struct tracer_request {

@@ -122,7 +122,9 @@ struct error *ptrace_source_open(struct target *target, const struct sampling_op
     };
     sampling_request_stacks(options, &attr);
     vec_push(&self->source.info.events, (struct source_event){intern("cpu-clock"), attr});
-    notes_add(&self->source.notes, "ptrace-sampler", NULL, "perf events have none of these limits",
+    notes_add(&self->source.notes, "ptrace-sampler", NULL,
+              options->subject ? "without --by, perf events have none of these limits"
+                               : "perf events have none of these limits",
               "sampled with ptrace: time in the kernel counts for the system call's caller, long "
               "reads and writes may return early, and setuid and debuggers do not work");
 

@@ -30,7 +30,7 @@ enum { XSAVE_BYTES = 2688 }; /* as far as the last register of AVX-512 */
 /* What a client needs in order to read values from a thread, besides its memory. */
 struct held_thread {
     uint64_t registers[TRACEE_REGISTERS_MAX];
-    uint64_t thread_pointer;
+    uint64_t stack_pointer, thread_pointer;
     char name[16];
     uint64_t xsave_size;
     uint8_t xsave[XSAVE_BYTES];

@@ -45,6 +45,7 @@ void tracee_describe(pid_t tid, const struct tracee_state *state, const char *na
                      struct held_thread *out)
 {
     memcpy(out->registers, state->registers, sizeof out->registers);
+    out->stack_pointer = state->sp;
     out->thread_pointer = state->thread_pointer;
     snprintf(out->name, sizeof out->name, "%s", name);
     struct iovec set = {out->xsave, sizeof out->xsave};
@@ -108,8 +109,9 @@ struct tracee_call tracee_inspect_call(pid_t tid)
 void tracee_describe(pid_t tid, const struct tracee_state *state, const char *name,
                      struct held_thread *out)
 {
-    (void)tid, (void)state, (void)name;
-    *out = (struct held_thread){0};
+    (void)tid, (void)name;
+    *out = (struct held_thread){.stack_pointer = state->sp};
+    memcpy(out->registers, state->registers, sizeof out->registers);
 }
 
 bool held_thread_vector(const struct held_thread *thread, unsigned number, uint8_t *out)

@@ -26,6 +26,12 @@ struct newcomer {
     pid_t pid, tid;
 };
 
+struct wait_labeller {
+    void (*label)(void *context, struct observed_thread *thread,
+                  const struct sample_record *sample);
+    void *context;
+};
+
 struct observer {
     const struct scope *scope;
     struct observer_options options;
@@ -35,13 +41,16 @@ struct observer {
     bool is_started;
     atomic_bool should_stop, wants_wakings;
     _Atomic uint64_t frequency;
-    pthread_mutex_t lock; /* over these two */
+    pthread_mutex_t lock; /* over these four */
     VEC(struct newcomer) newcomers;
     note_vec notes;
+    struct wait_labeller wished_labeller;
+    bool has_new_labeller;
 
     /* The thread's, once it runs. */
     struct roster roster;
     struct looker *looker;
+    struct wait_labeller labeller;
     struct scheduler_trace *trace;
     uint64_t round_due; /* when the round was to begin */
     bool has_tried_wakings, has_noted_bursts, has_noted_refusal;
@@ -208,6 +217,9 @@ static void observe(struct observer *observer, struct observed_thread *thread, b
                                            .comm.name = intern(thread->standing.name)},
                           NULL);
     look_for_holder(observer->looker, thread);
+    reading->value = reading->late.value = 0;
+    if (observer->labeller.label)
+        observer->labeller.label(observer->labeller.context, thread, &record.sample);
     reading->wakings =
         scheduler_trace_coverage(observer->trace, OBSERVED_WAKING, reading->previous);
     thread->reported_at = record.time;
@@ -224,6 +236,17 @@ static void admit_newcomers(struct observer *observer)
     pthread_mutex_unlock(&observer->lock);
     vec_each (newcomer, &newcomers)
         roster_add(&observer->roster, newcomer->pid, newcomer->tid);
+}
+
+static void admit_labeller(struct observer *observer)
+{
+    pthread_mutex_lock(&observer->lock);
+    bool is_new = observer->has_new_labeller;
+    observer->labeller = observer->wished_labeller;
+    observer->has_new_labeller = false;
+    pthread_mutex_unlock(&observer->lock);
+    for (size_t i = 0; is_new && i < observer->roster.list.count; i++)
+        observer->roster.list.items[i]->needs_larger_copy = true;
 }
 
 static void note_limits(struct observer *observer)
@@ -251,6 +274,7 @@ static bool look_around(struct observer *observer, bool is_last)
     if (observer->wants_wakings && !observer->has_tried_wakings)
         trace_wakings(observer, false);
     admit_newcomers(observer);
+    admit_labeller(observer);
     observer->long_waits_paid_at = MAX(observer->long_waits_paid_at, now - MIN(now, 2 * LONG_WAIT));
     bool is_any_active = false;
     for (size_t i = 0, first = observer->next_long_wait; i < roster->list.count; i++) {
@@ -393,6 +417,17 @@ bool observer_introduce(struct observer *observer, pid_t pid, pid_t tid)
     vec_push(&observer->newcomers, {pid, tid});
     pthread_mutex_unlock(&observer->lock);
     return true;
+}
+
+void observer_label_waits(struct observer *observer,
+                          void (*label)(void *context, struct observed_thread *thread,
+                                        const struct sample_record *sample),
+                          void *context)
+{
+    pthread_mutex_lock(&observer->lock);
+    observer->wished_labeller = (struct wait_labeller){label, context};
+    observer->has_new_labeller = true;
+    pthread_mutex_unlock(&observer->lock);
 }
 
 void observer_add_notes(struct observer *observer, note_vec *notes)

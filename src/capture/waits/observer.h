@@ -41,6 +41,16 @@ void observer_trace_wakings(struct observer *observer);
 void observer_stop(struct observer *observer);
 /* Tells it of a thread that it may have missed. Returns whether it observes that one. */
 bool observer_introduce(struct observer *observer, pid_t pid, pid_t tid);
+
+struct observed_thread;
+
+/* From now on `label` may set the values of each reading before it is reported, on the observer's
+ * thread. The waits that are under way get their stacks read again. Always with the same arguments.
+ */
+void observer_label_waits(struct observer *observer,
+                          void (*label)(void *context, struct observed_thread *thread,
+                                        const struct sample_record *sample),
+                          void *context);
 void observer_add_notes(struct observer *observer, note_vec *notes);
 /* The looks a second that it manages. */
 uint64_t observer_frequency(const struct observer *observer);

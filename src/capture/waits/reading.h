@@ -28,13 +28,21 @@ struct thread_totals {
     uint64_t sleeps;
 };
 
+/* The value of the waits from `since` on that have had none. */
+struct late_value {
+    label_value value; /* or 0 */
+    uint64_t since;
+};
+
 struct thread_reading {
     struct attachment attachment;
     enum reading_kind kind;
     uint64_t previous; /* the look before, which found no news unless it was a reading; or 0 */
     struct thread_totals totals;
     enum trace_coverage wakings; /* since `previous` */
+    struct late_value late;
     /* Of a wait. */
+    label_value value;       /* of the subject; 0 if there is no news of that */
     enum thread_state state; /* as far as its system call says */
     uint64_t futex;          /* its address, or 0 */
     pid_t holder;            /* of a pthread mutex, or 0 */

@@ -179,6 +179,10 @@ static struct error *print(struct display_settings *display, struct diff_input s
     if (!display->event)
         sides[0].filter.event = profile_counterpart(
             sides[0].session->profile, sides[1].session->profile, sides[1].filter.event);
+    const char *old = sides[0].session->profile->subject, *new = sides[1].session->profile->subject;
+    display->report.subject = old ? new : NULL;
+    if (old && new &&old != new &&report_keys(&display->report) & KEY_VALUE && !display->quiet)
+        cli_warn("the old values are of %s, but the new ones of %s", old, new);
     struct diff *diff = compare(sides, report_keys(&display->report), display->report.is_absolute);
     struct error *error = display->report.is_absolute ? check_events(sides) : NULL;
     if (error) {

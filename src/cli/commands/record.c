@@ -7,7 +7,7 @@
 #include "cli/command.h"
 #include "cli/options/perf.h"
 #include "cli/options/target.h"
-#include "session/session.h"
+#include "session/by_value.h"
 
 enum { COMPRESSION_MAX = 22, COMMAND_LINE_BYTES_MAX = 1 << 20, NOTED_CUT_PERCENT = 5 };
 
@@ -76,7 +76,7 @@ static struct error *start_sampling(struct recorder *recorder)
     vec_push(&words, NULL);
     struct recording recording = recorder->settings->recording;
     recording.options.command_line = words.items;
-    return session_sample(recorder->session, &recorder->settings->sampling, &recording);
+    return session_begin(recorder->session, &recorder->settings->sampling, &recording);
 }
 
 static void take_batches(struct recorder *recorder)
@@ -149,7 +149,7 @@ static struct error *record(struct recorder *recorder, int *status)
 {
     struct session *session = recorder->session;
     struct writer_totals totals;
-    struct error *error = start_sampling(recorder) ?: session_release(session);
+    struct error *error = start_sampling(recorder);
     if (error)
         return error;
     take_batches(recorder);

@@ -9,6 +9,7 @@
 #include "cli/options/perf.h"
 #include "cli/options/source.h"
 #include "cli/options/target.h"
+#include "session/by_value.h"
 
 struct top_settings {
     struct display_settings display;
@@ -35,8 +36,7 @@ static struct error *open_session(const struct top_settings *settings, struct se
     options.duration = settings->target.duration;
     options.prober = settings->target.prober;
     struct error *error = session_open_target(&spec, &options, out);
-    if (!error &&
-        (error = session_sample(*out, &settings->sampling, NULL) ?: session_release(*out))) {
+    if (!error && (error = session_begin(*out, &settings->sampling, NULL))) {
         session_close(*out);
         *out = NULL;
     }
@@ -82,6 +82,8 @@ static void change_target(struct top_settings *settings, struct attachment_reque
     }
     spec->tree |= !request.pid;
     spec->command = NULL;
+    if (request.pid)
+        settings->sampling.subject = NULL;
     if (request.may_trace)
         settings->sampling.sampler = SAMPLER_PTRACE;
 }

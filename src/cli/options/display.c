@@ -160,6 +160,7 @@ static struct error *parse_graph(void *field, const char *text)
                                 "graph|flat|fractal|folded|none[,THRESHOLD][,caller|callee]"
                                 "[,percent|period|count]",
                                 words.items[i]);
+    graph.is_given = true;
     if (!error)
         *(struct graph_options *)field = graph;
     return error;

@@ -104,10 +104,14 @@ static bool add_id_range(u32_vec *ids, const char *text)
     return true;
 }
 
-static bool add_labels(u32_vec *values, const char *text, enum option_type type)
+static bool add_labels(u32_vec *values, const char *text, const struct option *option)
 {
+    enum option_type type = option->type;
     AUTO_FREE string_vec parts = {0};
-    options_split(text, &parts);
+    if (type == OPTION_TEXT_LABELS && !strchr(option->argument, ','))
+        vec_push(&parts, intern(text)); /* its commas are its own */
+    else
+        options_split(text, &parts);
     bool is_good = parts.count > 0 || type == OPTION_TEXT_LABELS;
     vec_each (part, &parts) {
         if (type == OPTION_TEXT_LABELS)
@@ -147,7 +151,7 @@ static struct error *store(struct match match, const char *text)
         break;
     case OPTION_NUMBER_LABELS:
     case OPTION_TEXT_LABELS:
-        wanted = add_labels(match.field, text, option->type) ? NULL : "numbers such as 1,4-7";
+        wanted = add_labels(match.field, text, option) ? NULL : "numbers such as 1,4-7";
         break;
     case OPTION_COUNT:
         if (text_to_u64(text, &count) && count > 0)

@@ -131,6 +131,8 @@ static const struct option sampling_options[] = {
      .help = "what to sample (default cycles, else cpu-clock); wall-clock is elapsed time"},
     {"off-cpu", 0, OPTION_FLAG, SAMPLING(adds_off_cpu),
      .help = "add the event off-cpu: the time in which threads do not run"},
+    {"by", 0, OPTION_STRING, SAMPLING(subject), .argument = "'FUNC EXPR'",
+     .help = "label each sample with the value of EXPR in FUNC; EXPR:log2 groups numbers"},
     {"freq", 'F', OPTION_CUSTOM, SAMPLING(frequency), .argument = "HZ",
      .help = "samples a second of CPU time (default 999)", .parse = parse_frequency},
     {"count", 'c', OPTION_CUSTOM, SAMPLING(period), .argument = "PERIOD",

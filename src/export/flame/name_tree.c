@@ -63,6 +63,9 @@ static void add_stacks(struct name_tree_builder *builder, const struct selection
     vec_each (group, &selection->groups) {
         const char *comm = interned_text(group->labels.of[LABEL_COMM]);
         uint32_t root = comm ? child_of(builder, 0, fold_name(comm, false, false)) : 0;
+        label_value value = group->labels.of[LABEL_VALUE];
+        root =
+            value ? child_of(builder, root, fold_name(value_as_frame(value), false, false)) : root;
         enum thread_state state = state_of_label(group->labels.of[LABEL_STATE]);
         const char *last = state == STATE_RUNNING || state == STATE_UNKNOWN
                                ? NULL

@@ -140,6 +140,8 @@ void json_report(struct output *output, struct profile *profile, const struct fi
     json_begin_object(&json, NULL);
     json_int(&json, "schema", 1);
     add_events(&json, profile, *filter);
+    if (profile->subject)
+        json_string(&json, "by", profile->subject);
     json_estimated(&json, rows);
     json_begin_array(&json, "rows");
     vec_each (row, &rows->list) {

@@ -171,6 +171,12 @@ static void add_sample(struct script *script, const struct batch_sample *sample,
         is_shortened = !frames_are_root(frames_of(&script->places.items[frames[i]]));
     if (sample->cut != CUT_NONE || is_shortened)
         buf_printf(out, "\t%16d [truncated] ([unknown])\n", 0);
+    label_value value = script->contexts.items[sample->context].labels.of[LABEL_VALUE];
+    if (value) {
+        buf_printf(out, "\t%16d ", 0);
+        text_add_safe(out, value_as_frame(value));
+        buf_puts(out, " ([unknown])\n");
+    }
     buf_putc(out, '\n');
 }
 

@@ -62,19 +62,32 @@ static const char *key_text(struct columns *columns, const struct row *row, enum
     return buf_text(&columns->cell);
 }
 
-static size_t least_width(unsigned field)
+static const char *heading_of(const struct columns *columns, unsigned field)
+{
+    if (field != KEY_VALUE || !columns->subject)
+        return field_heading(field);
+    AUTO_FREE struct buf safe = {0};
+    text_add_safe(&safe, columns->subject);
+    return intern(buf_text(&safe));
+}
+
+static size_t least_width(const struct columns *columns, unsigned field)
 {
     if (field & (FIELD_SELF | FIELD_TOTAL))
         return strlen("100.00%");
-    return field == FIELD_SAMPLES ? 10 : field == FIELD_PERIOD ? 14 : strlen(field_heading(field));
+    return field == FIELD_SAMPLES  ? 10
+           : field == FIELD_PERIOD ? 14
+                                   : text_width(heading_of(columns, field));
 }
 
 struct columns columns_make(const struct fields *fields, const struct report_options *options)
 {
-    struct columns columns = {
-        .fields = *fields, .separator = options->separator, .colours = options->colours};
+    struct columns columns = {.fields = *fields,
+                              .subject = options->subject,
+                              .separator = options->separator,
+                              .colours = options->colours};
     for (size_t i = 0; fields->items[i]; i++)
-        columns.widths[i] = least_width(fields->items[i]);
+        columns.widths[i] = least_width(&columns, fields->items[i]);
     return columns;
 }
 
@@ -139,7 +152,7 @@ void columns_add_headings(struct buf *out, const struct columns *columns)
     for (size_t i = 0; columns->fields.items[i]; i++) {
         if (i)
             start_cell(out, columns, i);
-        add_text(out, columns, i, field_heading(columns->fields.items[i]));
+        add_text(out, columns, i, heading_of(columns, columns->fields.items[i]));
     }
 }
 

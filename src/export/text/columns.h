@@ -5,6 +5,7 @@
 
 struct columns {
     struct fields fields;
+    const char *subject; /* which heads the values; or NULL */
     const char *separator;
     const struct theme *colours;
     size_t widths[FIELDS_MAX];

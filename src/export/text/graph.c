@@ -161,6 +161,20 @@ static void add_tree(struct text_graph *graph, struct call_node *node, size_t de
     }
 }
 
+/* Whole trees would push the next value off the screen. */
+static void add_hottest_functions(struct text_graph *graph, struct call_node *top)
+{
+    enum { MOST = 5 };
+    struct call_nodes children = shown_children(graph, top);
+    for (size_t i = 0, count = MIN(children.count, MOST); i < count; i++) {
+        struct weight weight = children.items[i]->total;
+        buf_puts(graph->out, i + 1 == count ? MARGIN "`--" : MARGIN "|--");
+        add_figure(graph, weight, share_of(graph, weight));
+        buf_puts(graph->out, "--");
+        add_frame_line(graph, children.items[i]);
+    }
+}
+
 static struct weight weight_of_chain(const struct chain_end *end)
 {
     return end->is_cut ? end->node->total : end->node->self;
@@ -234,6 +248,9 @@ void text_graph_add(struct text_graph *graph, struct buf *out, const struct row 
     buf_puts(&graph->margin, MARGIN);
     if (mode == GRAPH_FLAT || mode == GRAPH_FOLDED)
         add_chains(graph, top);
+    else if (graph->rows->keys == KEY_VALUE && !graph->options->graph.is_given &&
+             !graph->options->graph.caller_first)
+        add_hottest_functions(graph, top);
     else
         add_tree(graph, top, 0);
     calltree_forget(graph->tree);

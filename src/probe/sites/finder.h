@@ -11,6 +11,7 @@ struct finder {
     struct source_options source_options;
     bool is_watch;                 /* its values are not for lasting events */
     size_t parts_made;             /* of values so far */
+    size_t parts_each;             /* if not 0, what one value may have, however many there are */
     string_vec warnings;           /* interned */
     struct source_file *source;    /* see finder_source() */
     struct pointer_map neighbours; /* by the address of a place; see availability.c */

@@ -110,7 +110,9 @@ static struct error *fetch_object(const struct access *access, const struct oper
         finish_number(access, shape_of_number(own, address), address);
         return NULL;
     }
-    size_t share = 1 + (ALL_PARTS_MAX - MIN(finder->parts_made, ALL_PARTS_MAX)) / PARTS_SHARE,
+    size_t share =
+               finder->parts_each
+                   ?: 1 + (ALL_PARTS_MAX - MIN(finder->parts_made, ALL_PARTS_MAX)) / PARTS_SHARE,
            left = share;
     struct shape shape = access->cast && not_single
                              ? (struct shape){.missing = not_single}

@@ -39,27 +39,45 @@ void search_list_objects(const struct scope *scope, struct object_store *store, 
     processes_free(processes);
 }
 
+struct error *search_objects(const object_vec *objects,
+                             struct error *(*resolve)(struct object *object, void *context),
+                             void *context)
+{
+    struct error *first = NULL;
+    vec_each (object, objects) {
+        struct error *error = resolve(*object, context);
+        if (!error || error->code != ENOENT) {
+            error_free(first);
+            return error;
+        }
+        if (first)
+            error_free(error);
+        first = first ?: error;
+    }
+    return first;
+}
+
+struct probe_search {
+    struct probe_definition definition;
+    struct probe_options options;
+    struct probe **out;
+};
+
+static struct error *resolve_probe(struct object *object, void *context)
+{
+    struct probe_search *search = context;
+    return probe_resolve(object, &search->definition, &search->options, search->out);
+}
+
 struct error *search_resolve(const object_vec *objects, const char *definition,
                              const struct probe_options *options, struct probe **out)
 {
-    struct probe_options watching = *options;
-    watching.return_instructions = true;
-    struct probe_definition parsed;
-    struct error *first = probe_definition_parse(definition, &parsed);
-    if (first)
-        return first;
-    vec_each (object, objects) {
-        struct error *error = probe_resolve(*object, &parsed, &watching, out);
-        bool is_absent = error && error->code == ENOENT;
-        if (is_absent && first) {
-            error_free(error);
-            continue;
-        }
-        error_free(first);
-        first = error;
-        if (!is_absent)
-            break;
-    }
-    probe_definition_free(&parsed);
-    return first;
+    struct probe_search search = {.options = *options, .out = out};
+    search.options.return_instructions = true;
+    struct error *error = probe_definition_parse(definition, &search.definition);
+    if (error)
+        return error;
+    error = search_objects(objects, resolve_probe, &search);
+    probe_definition_free(&search.definition);
+    return error;
 }

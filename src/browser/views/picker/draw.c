@@ -207,6 +207,8 @@ void picker_hints(struct view *view, struct hints *out)
         hints_add(out, ACT_TICK, "tick");
     hints_add(out, ACT_RIGHT, "members");
     hints_add(out, ACT_SELECT, accept);
+    if (choice && view->browser->session->labeller && !view->browser->session->has_ended)
+        hints_add(out, ACT_BY_VALUE, "by value");
     if (picker->suggestions.statements.count > 1)
         hints_add(out, ACT_NEXT_STATEMENT, "statement");
     hints_add(out, ACT_EDIT_DEFINITION, "edit");

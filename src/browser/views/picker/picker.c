@@ -1,11 +1,13 @@
 /* The dialog that turns a place in the code into a probe definition. */
 #include "base/intern.h"
 #include "base/text.h"
+#include "browser/probing/labelling.h"
 #include "browser/probing/probe_list.h"
 #include "browser/views/picker/command_line.h"
 #include "browser/views/picker/state.h"
 #include "browser/views/views.h"
 #include "probe/backends/choice.h"
+#include "session/by_value.h"
 
 enum { MAX_SHOWN_COMPLETIONS = 24, MAX_HELD_INPUT = 1000 };
 
@@ -318,6 +320,23 @@ static void accept(struct picker *picker)
         browser_show(browser, ACT_PROBES);
 }
 
+static void label_by_choice(struct picker *picker)
+{
+    const struct choice *choice = picker_choice(picker);
+    struct browser *browser = picker->view.browser;
+    if (!choice)
+        return;
+    struct error *error = session_check_labelling(browser->session);
+    if (error) {
+        buf_puts(&picker->notice, error->message);
+        error_free(error);
+        return;
+    }
+    picker->held.count = 0;
+    view_close(&picker->view);
+    labelling_choose(browser, picker->object, &picker->listed->first_site, &choice->variable);
+}
+
 static bool is_own_action(enum action action)
 {
     static const enum action own[] = {ACT_UP,
@@ -330,6 +349,7 @@ static bool is_own_action(enum action action)
                                       ACT_RIGHT,
                                       ACT_SELECT,
                                       ACT_TICK,
+                                      ACT_BY_VALUE,
                                       ACT_EDIT_DEFINITION,
                                       ACT_NEXT_STATEMENT,
                                       ACT_FIND_READABLE,
@@ -346,6 +366,8 @@ static void perform(struct picker *picker, enum action action)
         accept(picker);
     else if (action == ACT_EDIT_DEFINITION)
         complete(picker);
+    else if (action == ACT_BY_VALUE)
+        label_by_choice(picker);
     else if (action == ACT_TICK)
         toggle_tick(picker);
     else if (action == ACT_LEFT || action == ACT_RIGHT)

@@ -118,7 +118,7 @@ static void draw_headings(const struct layout *layout, struct pen *pen)
                  outline->shape.tree.direction == CALLEES ? "Callees, top-down"
                                                           : "Callers, bottom-up");
     for (size_t i = 0; outline->columns[i]; i++) {
-        draw_heading(layout, pen, layout->widths[i], outline_heading(outline->columns[i]),
+        draw_heading(layout, pen, layout->widths[i], outline_heading(outline, outline->columns[i]),
                      HEADING_FIRST_COLUMN + i);
         pen->x += layout->widths[i] ? GAP : 0;
     }
@@ -171,7 +171,8 @@ static void draw_cells(struct layout *layout, struct pen *pen, struct branch *ro
     for (size_t i = 0; outline->columns[i]; i++) {
         enum key column = outline->columns[i];
         struct pen cell = pen_column(pen, layout->widths[i]);
-        bool is_aside = column == KEY_DSO && i > 0;
+        bool is_aside = (column == KEY_DSO && i > 0) ||
+                        (column == KEY_VALUE && value_is_mark(row->key.labels.of[LABEL_VALUE]));
         lacks_name |= column == KEY_SYMBOL && !layout->widths[i];
         if (column == KEY_SYMBOL) {
             draw_name(layout, &cell, row, layout->widths[i]);

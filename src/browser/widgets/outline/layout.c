@@ -35,6 +35,9 @@ const char *outline_cell(const struct branch *row, enum key column, struct buf *
         touched_add(scratch, key->touched, column == KEY_TYPEOFF,
                     column == KEY_TYPE ? NAME_MAX_WIDTH : TYPE_BEFORE_MEMBER, "…");
         return buf_text(scratch);
+    case KEY_VALUE:
+        value_add_shown(scratch, key->labels.of[LABEL_VALUE]);
+        return buf_text(scratch);
     default:
         label_add(scratch, label_of_key(column), key->labels.of[label_of_key(column)]);
         return key->labels.of[label_of_key(column)] ? buf_text(scratch) : "?";
@@ -55,8 +58,10 @@ const char *outline_distinction(const struct branch *row, struct buf *scratch)
     return buf_text(scratch);
 }
 
-const char *outline_heading(enum key column)
+const char *outline_heading(const struct outline *outline, enum key column)
 {
+    if (column == KEY_VALUE && outline->selection->profile->subject)
+        return outline->selection->profile->subject;
     const char *own =
         column & KEYS_OF_LABELS ? label_infos[label_of_key(column)].screen_heading : NULL;
     return own ?: field_heading(column);
@@ -70,7 +75,7 @@ static void measure_columns(struct layout *layout)
         enum key column = outline->columns[i];
         int width = column == KEY_SYMBOL && !(outline->shape.keys & KEY_SRCLINE)
                         ? NAME_MIN
-                        : (int)strlen(outline_heading(column));
+                        : (int)text_width(outline_heading(outline, column));
         const struct outline_line *line;
         for (int y = 0; (line = outline_visible_line(outline, y)); y++) {
             if (!line->branch->is_row)
@@ -220,7 +225,8 @@ struct layout outline_lay_out(struct outline *outline, int width)
     struct layout layout = {
         .outline = outline, .browser = outline->owner->browser, .is_tree = !outline->shape.keys};
     bool is_absolute = outline->baseline && layout.browser->measure.is_absolute;
-    bool has_both = width >= (shows_lines || layout.is_tree ? 120 : 76);
+    bool shows_values = outline->shape.keys & KEY_VALUE; /* likewise */
+    bool has_both = width >= (shows_lines || shows_values || layout.is_tree ? 120 : 76);
     layout.has_shares = has_both || !is_absolute;
     layout.has_times = has_both || is_absolute;
     layout.change = WEIGHT_WIDTH + is_absolute;
@@ -233,7 +239,7 @@ struct layout outline_lay_out(struct outline *outline, int width)
     bool is_cramped = layout.mostly && width < ROOMY_WIDTH;
     bool has_trend = !is_cramped && !layout.is_tree && !outline->baseline &&
                      !outline->options.counts_hits && profile->span.end - profile->span.start > 1 &&
-                     width >= (shows_lines ? 120 : 72);
+                     width >= (shows_lines || shows_values ? 120 : 72);
     layout.trend = !has_trend ? 0 : width >= 140 ? TREND_MAX : TREND_MAX / 2;
     layout.figures = figures_width(&layout);
     int room = width - layout.figures - MARKER_WIDTH - 1;

@@ -30,7 +30,7 @@ void layout_free(struct layout *layout);
 /* Where a level stands among `levels`, from 1, less the hidden ones; 0 if it takes no room. */
 int layout_rank(const struct layout *layout, uint32_t indent);
 
-const char *outline_heading(enum key column);
+const char *outline_heading(const struct outline *outline, enum key column);
 /* What tells a row from its namesakes: its parameters, or else where it is declared. Valid until
  * `scratch` changes. */
 const char *outline_distinction(const struct branch *row, struct buf *scratch);

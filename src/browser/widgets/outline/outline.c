@@ -55,8 +55,15 @@ void outline_refresh(struct outline *outline, const struct selection *selection)
 {
     const struct browser *browser = outline->owner->browser;
     bool can_compare = selection == browser->selection && !outline->options.only_row;
+    outline_compare(outline, selection, can_compare ? browser->baseline : NULL);
+}
+
+void outline_compare(struct outline *outline, const struct selection *selection,
+                     const struct selection *baseline)
+{
+    const struct browser *browser = outline->owner->browser;
     outline->selection = selection;
-    outline->baseline = can_compare ? browser->baseline : NULL;
+    outline->baseline = baseline;
     outline->shape.measure = browser->measure;
     regrow(outline);
     const struct zoom *zoom = zoom_find(browser, ZOOM_TIME);
@@ -263,19 +270,22 @@ void outline_hints(const struct outline *outline, struct hints *out)
     hints_add(out, ACT_SELECT, has_code ? "annotate" : "zoom");
     if (line && line->is_open)
         hints_add(out, ACT_FOLD, "fold");
-    else if (!shape->keys || shape->keys & ~KEYS_OF_LABELS)
+    else if (!shape->keys || keys_unfold(shape->keys))
         hints_add(out, ACT_UNFOLD,
-                  shape->keys & KEYS_OF_DATA && !has_code ? "functions"
-                  : shows_callers                         ? "callers"
-                                                          : "callees");
+                  shape->keys & (KEYS_OF_DATA | KEY_VALUE) && !has_code ? "functions"
+                  : shows_callers                                       ? "callers"
+                                                                        : "callees");
     if (has_code)
         hints_add(out, ACT_PROBE, "probe");
+    if (shape->keys & KEY_VALUE && query_is_live(outline->owner->browser))
+        hints_add(out, ACT_VALUES, "change");
     hints_add(out, ACT_SEARCH, outline_search_filters(outline) ? "filter" : "search");
     if (!shape->keys) {
         hints_add(out, ACT_REVERSE, shows_callers ? "top-down" : "bottom-up");
         hints_add(out, ACT_HOTTEST, "hottest path");
         hints_add(out, ACT_UNFOLD_ALL, "unfold all");
-    } else if (!outline->options.only_row && !(shape->keys & KEYS_OF_DATA)) {
+    } else if (!outline->options.only_row && !(shape->keys & KEYS_OF_DATA) &&
+               shape->keys != KEY_VALUE) {
         hints_add(out, ACT_ORDER, shape->order == ORDER_BY_SELF ? "by total" : "by self");
     }
 }

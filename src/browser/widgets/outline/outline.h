@@ -21,6 +21,9 @@ void outline_free(struct outline *outline);
 
 /* Borrows `selection` until the next call; the one before may already be gone. */
 void outline_refresh(struct outline *outline, const struct selection *selection);
+/* The same for a selection that is split by labels, and a baseline that is split alike, or NULL. */
+void outline_compare(struct outline *outline, const struct selection *selection,
+                     const struct selection *baseline);
 /* Groups the rows anew, by these keys up to a 0. Follow it with outline_refresh(). */
 void outline_set_columns(struct outline *outline, const enum key *columns);
 /* Draws the column headings and the lines. */

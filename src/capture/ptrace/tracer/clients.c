@@ -223,6 +223,9 @@ static void obey(struct tracer *tracer, enum tracer_client client,
     case TRACER_QUEUED:
         tracer->reports_queued = true;
         break;
+    case TRACER_INSPECT:
+        sampling_ask_for_inspection(tracer, request->pid);
+        break;
     case TRACER_RESUME:
         end_holds(tracer, client, request->hold);
         break;

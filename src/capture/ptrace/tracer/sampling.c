@@ -23,7 +23,9 @@ static bool ask_for_sample(pid_t tid, struct traced_thread *thread)
 
 uint64_t sampling_tend(struct tracer *tracer)
 {
-    const struct traced_client *client = &tracer->clients[CLIENT_SAMPLER];
+    const struct traced_client *client =
+        &tracer->clients[tracer->clients[CLIENT_LABELLER].has_joined ? CLIENT_LABELLER
+                                                                     : CLIENT_SAMPLER];
     struct thread_round *round = &tracer->sampling;
     if (!tracer_is_sampling(tracer))
         return UINT64_MAX;
@@ -80,12 +82,30 @@ static void report_queued(struct tracer *tracer, pid_t tid, const struct traced_
     arena_free(&copies);
 }
 
+static bool was_running(pid_t tid, const struct traced_thread *thread,
+                        const struct tracee_state *state)
+{
+    return !state->was_asleep && !(state->in_call && is_suspect(tid, thread));
+}
+
+/* Its CPU time since its last sample, which is now this one's. 0 if that is not to be reported. */
+static uint64_t take_period(struct tracer *tracer, pid_t tid, struct traced_thread *thread,
+                            const struct tracee_state *state)
+{
+    uint64_t used = procfs_thread_usage(tid).time;
+    if (used <= thread->credited)
+        return 0;
+    thread->credited_to_calls += state->in_call ? used - thread->credited : 0;
+    uint64_t period = weigh(tracer, thread, used);
+    return scope_has_cpu(tracer->birth.scope, (uint32_t)thread->status.cpu) ? period : 0;
+}
+
 void sampling_take(struct tracer *tracer, pid_t tid, struct traced_thread *thread,
                    const struct tracee_state *state)
 {
     if (tracer->reports_queued && !state->was_asleep)
         report_queued(tracer, tid, thread, state);
-    if (state->was_asleep || (state->in_call && is_suspect(tid, thread)))
+    if (!was_running(tid, thread, state))
         return threads_resume(tracer, tid, thread, 0);
     struct record record = {
         .kind = RECORD_SAMPLE, .pid = thread->pid, .tid = tid, .cpu = thread->status.cpu};
@@ -97,17 +117,66 @@ void sampling_take(struct tracer *tracer, pid_t tid, struct traced_thread *threa
     threads_resume(tracer, tid, thread, 0);
 
     /* The rest can be done while it runs. */
-    uint64_t used = procfs_thread_usage(tid).time;
+    record.sample.period = take_period(tracer, tid, thread, state);
     if (mappings_are_due(known, thread->status.mapped_bytes, clock_now()))
         threads_read_mappings(tracer, thread->pid, tid);
-    if (used > thread->credited) {
-        thread->credited_to_calls += state->in_call ? used - thread->credited : 0;
-        record.sample.period = weigh(tracer, thread, used);
-        if (scope_has_cpu(tracer->birth.scope, (uint32_t)record.cpu))
-            clients_report(tracer, CLIENT_SAMPLER, (struct tracer_report){.record = record},
-                           (struct bytes){0});
-    }
+    if (record.sample.period)
+        clients_report(tracer, CLIENT_SAMPLER, (struct tracer_report){.record = record},
+                       (struct bytes){0});
     arena_free(&copies);
+}
+
+void sampling_hold(struct tracer *tracer, pid_t tid, struct traced_thread *thread,
+                   const struct tracee_state *state, bool wants_sample, bool wants_inspection)
+{
+    uint64_t period = wants_sample && was_running(tid, thread, state)
+                          ? take_period(tracer, tid, thread, state)
+                          : 0;
+    if (wants_inspection) {
+        threads_look_at(tracer, tid, thread);
+        thread->turns_at_stop = procfs_thread_usage(tid).turns;
+    } else if (!period) {
+        return threads_resume(tracer, tid, thread, 0);
+    }
+    const struct known_mappings *known = &tracer_process(tracer, thread->pid)->mappings;
+    if (!mappings_cover(known, state->ip) ||
+        (known->mapped_bytes != thread->status.mapped_bytes &&
+         mappings_are_due(known, thread->status.mapped_bytes, clock_now())))
+        threads_read_mappings(tracer, thread->pid, tid);
+
+    bool holds = clients_can_hold(tracer, CLIENT_LABELLER);
+    struct tracer_report report = {
+        .hold = holds ? tracer->hold_count + 1 : 0,
+        .record = {
+            .kind = RECORD_SAMPLE, .pid = thread->pid, .tid = tid, .cpu = thread->status.cpu}};
+    struct arena copies = {0};
+    struct held_thread held;
+    tracee_sample(tid, state, &tracer->clients[CLIENT_LABELLER].join.attr, &copies,
+                  &report.record.sample);
+    tracee_describe(tid, state, thread->status.name, &held);
+    report.record.sample.period = period;
+    clients_report(tracer, CLIENT_LABELLER, report,
+                   (struct bytes){(const uint8_t *)&held, sizeof held});
+    if (holds)
+        clients_hold(tracer, CLIENT_LABELLER, tid, thread);
+    else
+        threads_resume(tracer, tid, thread, 0);
+    arena_free(&copies);
+
+    report.hold = 0;
+    report.record.sample = (struct sample_record){.ip = {state->ip}, .period = period};
+    if (period)
+        clients_report(tracer, CLIENT_SAMPLER, report, (struct bytes){0});
+}
+
+void sampling_ask_for_inspection(struct tracer *tracer, pid_t tid)
+{
+    struct traced_thread *thread = traced_threads_find(&tracer->threads, tid);
+    if (!thread || thread->hold || !clients_can_hold(tracer, CLIENT_LABELLER))
+        return;
+    if (!thread->is_interrupted)
+        threads_interrupt(tid, thread);
+    thread->wants_inspection = thread->is_interrupted;
 }
 
 void sampling_end_thread(struct tracer *tracer, pid_t tid, const struct traced_thread *thread)

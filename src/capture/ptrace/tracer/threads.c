@@ -301,8 +301,10 @@ static void on_stop(struct tracer *tracer, pid_t tid, int number, int event)
     if (number == CALL_STOP)
         return on_call(tracer, tid, thread);
     bool wants_sample = thread->wants_sample && event == PTRACE_EVENT_STOP;
+    bool wants_inspection = thread->wants_inspection && event == PTRACE_EVENT_STOP;
     /* Any other stop answers the request. */
-    thread->is_interrupted = thread->wants_sample = thread->is_in_call = false;
+    thread->is_interrupted = thread->wants_sample = thread->wants_inspection = thread->is_in_call =
+        false;
     if (event == PTRACE_EVENT_STOP && number != SIGTRAP)
         return on_job_control(tracer, tid, thread);
 
@@ -310,6 +312,9 @@ static void on_stop(struct tracer *tracer, pid_t tid, int number, int event)
      * mending of system calls too. */
     struct tracee_state state;
     bool is_inspected = (!event || event == PTRACE_EVENT_STOP) && tracee_inspect(tid, &state);
+    if (is_inspected && (wants_sample || wants_inspection) &&
+        tracer->clients[CLIENT_LABELLER].has_joined)
+        return sampling_hold(tracer, tid, thread, &state, wants_sample, wants_inspection);
     if (is_inspected && wants_sample)
         return sampling_take(tracer, tid, thread, &state);
     if (tracer_is_sampling(tracer))

@@ -50,7 +50,7 @@ struct traced_thread {
     uint64_t hold;             /* the number of the one that it is in; or 0 */
     uint64_t hit_address;      /* where it has stopped for a breakpoint; or 0 */
 
-    bool wants_sample;
+    bool wants_sample, wants_inspection;
     bool is_young;              /* we saw its birth, and it has had no sample */
     uint64_t credited;          /* its CPU time up to its last sample */
     uint64_t turns_at_stop;     /* its usage.turns at the last stop that was not for a sample */
@@ -134,7 +134,8 @@ struct tracer {
 static inline bool tracer_is_sampling(const struct tracer *tracer)
 {
     const struct traced_client *sampler = &tracer->clients[CLIENT_SAMPLER];
-    return sampler->has_joined && sampler->join.interval;
+    return (sampler->has_joined && sampler->join.interval) ||
+           tracer->clients[CLIENT_LABELLER].has_joined;
 }
 
 static inline struct traced_process *tracer_process(struct tracer *tracer, pid_t pid)
@@ -187,6 +188,10 @@ uint64_t sampling_tend(struct tracer *tracer);
 /* Samples a thread that has stopped as asked, and resumes it. */
 void sampling_take(struct tracer *tracer, pid_t tid, struct traced_thread *thread,
                    const struct tracee_state *state);
+/* The same while there is a labeller, for which it holds the thread. */
+void sampling_hold(struct tracer *tracer, pid_t tid, struct traced_thread *thread,
+                   const struct tracee_state *state, bool wants_sample, bool wants_inspection);
+void sampling_ask_for_inspection(struct tracer *tracer, pid_t tid);
 void sampling_end_thread(struct tracer *tracer, pid_t tid, const struct traced_thread *thread);
 
 /* breakpoints.c: which sites a thread is armed for. */
