@@ -1,7 +1,10 @@
 #include "profile/threads.h"
 
+#include "base/clock.h"
 #include "base/intern.h"
 #include "profile/cell_filter.h"
+
+#define PRESENT_NS NS_PER_SECOND
 
 /* What a context's cells are to the table. */
 struct thread_part {
@@ -187,11 +190,38 @@ static location_id telling_leaf(const struct profile *profile, stack_id stack, b
     return stacks_leaf(stacks, profile->locations, stack);
 }
 
+/* As stacks_find_own_leaves() has it, for a few stacks. */
+static location_id own_leaf(const struct profile *profile, stack_id stack)
+{
+    const struct stacks *stacks = &profile->store->cells.stacks;
+    for (; stack != STACK_ROOT; stack = stacks->nodes.items[stack].parent) {
+        location_id leaf = stacks_leaf(stacks, profile->locations, stack);
+        if (authorship_of(profile->authorship, leaf)->own)
+            return leaf;
+    }
+    return 0;
+}
+
 static void add_latest_place(const struct profile *profile, struct listed_thread *thread)
 {
     const struct thread_now *now = thread_nows_find(&profile->waits->threads, thread->tid);
-    if (!now || now->has_ended || thread->has_ended)
+    if (!now || now->has_ended || thread->has_ended) {
+        thread->places.count = 0;
         return;
+    }
+    /* One that moves on faster than the screen does is shown by its shares of the last second.
+     * Its latest sample would be luck, and of another moment than its neighbours'. */
+    double whole = 0;
+    vec_each (place, &thread->places)
+        whole += place->weight;
+    if (whole > 0 && now->time.end - now->time.start < TICK_NS) {
+        vec_each (place, &thread->places) {
+            place->weight /= whole;
+            place->holder = place->state == STATE_LOCK ? now->holder : 0;
+        }
+        return;
+    }
+    thread->places.count = 0;
     size_t leaf = 0;
     while (leaf + 1 < now->frames.count && is_in_kernel(profile, now->frames.items[leaf]))
         leaf++;
@@ -236,11 +266,12 @@ static void weigh_threads(struct thread_table *table)
             add_cell(&table->threads.items[part.thread - 1].sums, part, cell, factor);
             if (part.state != STATE_UNKNOWN && !table->states_since)
                 table->states_since = bucket->time.start;
-            if (!own)
+            if (!own && bucket->time.end + PRESENT_NS < table->query.range.end)
                 continue;
+            location_id leaf = own ? own[cell->stack] : own_leaf(profile, cell->stack);
             struct place_key key = {
                 cell->context,
-                own[cell->stack] ?: telling_leaf(profile, cell->stack, state_is_wait(part.state))};
+                leaf ?: telling_leaf(profile, cell->stack, state_is_wait(part.state))};
             *place_weights_insert(&weights, key, NULL) += (double)cell->period * factor;
         }
     }

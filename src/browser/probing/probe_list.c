@@ -45,9 +45,8 @@ static void announce(struct browser *browser, const struct shown_probe *shown)
     if (probe->warnings.count)
         browser_say(browser, "%s", probe->warnings.items[0]);
     else
-        browser_say(browser, "watching %s at %zu site%s with %s; %s shows its hits and callers",
+        browser_say(browser, "watching %s at %zu site%s; %s shows its hits and callers",
                     probe->name, probe->sites.count, probe->sites.count == 1 ? "" : "s",
-                    backend_describe(shown->watch->status.backend, probe),
                     keymap_key_name(&browser->keymap, ACT_PROBES));
 }
 

@@ -65,11 +65,12 @@ static bool has_spread(const struct value_summary *summary)
 static void draw_common(const struct value_summary *summary, bool is_sampled, struct pen *pen)
 {
     AUTO_FREE struct buf text = {0};
+    int widest = MAX(WIDEST_COMMON, pen_room(pen) / 3 - (int)strlen(" ~100% "));
     for (size_t i = 0; i < summary->common_count; i++) {
         struct common_value common = summary->common[i];
         buf_truncate(&text, 0);
         value_format_briefly(&text, common.value);
-        int width = MIN((int)text_width(text.data), WIDEST_COMMON);
+        int width = MIN((int)text_width(text.data), widest);
         if (common.share <
                 (has_spread(summary) ? LEAST_SHARE_BESIDE_HISTOGRAM : LEAST_COMMON_SHARE) ||
             pen_room(pen) < width + (int)strlen(" ~100%"))

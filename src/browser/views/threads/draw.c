@@ -76,7 +76,7 @@ static struct place_text describe_place(const struct threads *threads, const str
         text.function = place->frame->function->name;
     if (place->frame && place->frame->line && state_is_wait(place->state))
         snprintf(text.line, sizeof text.line, ":%u", place->frame->line);
-    if (is_latest && row->set.count > 1)
+    if (is_latest && place->weight >= 1.5)
         snprintf(text.count, sizeof text.count, " ×%.0f", place->weight);
     if (place->holder)
         snprintf(text.holder, sizeof text.holder, " ←%d", place->holder);

@@ -104,7 +104,7 @@ static void measure_mostly(struct layout *layout, int width)
     struct outline *outline = layout->outline;
     const struct outline_line *line;
     layout->has_only_states = outline->shape.keys & KEY_SRCLINE && width < ROOMY_WIDTH;
-    if ((!outline->selection->by_wait &&
+    if (((!outline->selection->by_wait || outline->baseline) &&
          (!outline->selection->with_libraries || layout->has_only_states)) ||
         browser_is_hurried(outline->owner->browser))
         return;
