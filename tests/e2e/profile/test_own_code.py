@@ -160,6 +160,17 @@ def test_start_up_code_is_one_row_until_it_is_asked_for(terminal):
     screen.wait_for(in_order(r"\[start-up\] 100.0%", "main 96.0%"))
 
 
+@pytest.mark.parametrize("plumbing", [
+    "<std::sys::thread::unix::Thread>::new::thread_start;std::panic::catch_unwind",
+    "std::__future_base::_State_baseV2::_M_set_result;__pthread_once_slow;"
+    "std::function<int ()>::operator();std::_Function_handler<int ()>::_M_invoke"])
+def test_threads_of_rust_and_of_std_async_start_in_one_row(terminal, plumbing):
+    stacks = {f"clone3;start_thread;{plumbing};work": 10}
+    screen = open_loaded(terminal, "report", write_folded("stacks", stacks))
+    screen.press("3")
+    screen.wait_for(r"\[start-up\]  clone3.*\n.* work\b")
+
+
 @pytest.mark.parametrize("search, names", [
     ("Book|Curve", {"Book::add", "Book::compare", "Curve::fit"}),
     ("operator|", {"Flags::operator|"}),
