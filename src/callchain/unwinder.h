@@ -57,5 +57,6 @@ void unwinder_add_notes(const struct unwinder *unwinder, bool is_final, note_vec
 
 /* Replaces `chain` with the stack of the last sample, as a callchain that perf reads and that
  * unwinds to the same stack. A marker precedes each address that is not a return address, and a
- * cut stack ends in one PERF_CONTEXT_HV for each unit of its enum stack_cut. */
+ * cut stack ends in one PERF_CONTEXT_HV for each unit of its enum stack_cut. Both conventions hold
+ * in a recording's events whose sample_max_stack is UNWOUND_BY_COPY or _BY_FRAME_POINTERS. */
 void unwinder_encode(const struct unwinder *unwinder, const struct record *record, u64_vec *chain);

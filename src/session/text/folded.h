@@ -1,5 +1,7 @@
 /* Reading folded stacks, "root;...;leaf WEIGHT", as many profilers write them. The differential
- * form has two weights on each line, the old and the new. `text` ends in a NUL. Main thread. */
+ * form has two weights on each line, the old and the new. Blank lines and those that start with
+ * "# " are ignored. Fractions are scaled by up to 10^6. A weight over 2^32 - 1 is exact as a period
+ * but capped as samples, and one over 2^53 is left out. `text` ends in a NUL. Main thread. */
 #pragma once
 
 #include "profile/profile.h"
