@@ -8,6 +8,7 @@ void batch_free(struct batch *batch)
     vec_free(&batch->contexts);
     vec_free(&batch->samples);
     vec_free(&batch->frames);
+    vec_free(&batch->repeats);
     vec_each (attachment, &batch->attachments)
         (*attachment)->free(*attachment);
     vec_free(&batch->attachments);

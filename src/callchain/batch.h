@@ -49,7 +49,7 @@ struct batch_sample {
     uint64_t time, period;
     run_addr ip;
     uint32_t context;
-    uint16_t depth; /* at least 1; its frames follow those of the sample before */
+    uint16_t depth; /* 0 only for a repeat; its frames follow those of the sample before */
     uint8_t cut;    /* enum stack_cut */
     bool has_attachment : 1, has_span : 1;
 };
@@ -85,11 +85,16 @@ struct batch_coverage {
     struct coverage added;
 };
 
+enum { NO_REPEAT, REPEAT_PLACES = 1 << 18 };
+
 struct batch {
     VEC(struct location) locations;
     VEC(struct context) contexts;
     VEC(struct batch_sample) samples;
-    u32_vec frames;                       /* location numbers, leaf first within a sample */
+    u32_vec frames; /* location numbers, leaf first within a sample */
+    /* Empty unless the feed omits repeats. Then each sample has a place here, and one without
+     * frames has the stack and cut of the last sample that had the same place. */
+    u32_vec repeats;
     VEC(struct attachment *) attachments; /* of the samples that have one, in order; owned */
     VEC(struct batch_span) spans;         /* likewise */
     VEC(struct batch_waking) wakings;

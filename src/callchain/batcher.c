@@ -17,8 +17,21 @@ void batcher_init(struct batcher *batcher, struct source *source, struct object_
     batcher->unwinder = unwinder_new(&source->info, batcher->processes, batcher->cache);
 }
 
+void batcher_use_crew(struct batcher *batcher, bool omits_repeats)
+{
+    batcher->crew = crew_new(&batcher->source->info, batcher->processes, batcher->cache,
+                             batcher->unwinder, omits_repeats);
+}
+
+static void catch_up(struct batcher *batcher)
+{
+    if (batcher->crew)
+        crew_catch_up(batcher->crew, batcher->batch);
+}
+
 void batcher_free(struct batcher *batcher)
 {
+    crew_free(batcher->crew);
     batch_free(batcher->batch);
     unwinder_free(batcher->unwinder);
     location_cache_free(batcher->cache);
@@ -51,6 +64,7 @@ static uint32_t waking_number(struct batcher *batcher, const struct sample_detai
                                                 .sample_max_stack = UNWOUND_BY_COPY};
     if (details->waker_chain.count < 2)
         return 0;
+    catch_up(batcher);
     const struct record waker = {
         .cpumode = PERF_RECORD_MISC_USER,
         .sample = {.ip = {word_at(details->waker_chain.data, 1)}, .chain = details->waker_chain}};
@@ -70,6 +84,24 @@ static uint32_t waking_number(struct batcher *batcher, const struct sample_detai
     return *index_map_insert(&batcher->wakings, key, NULL) = number;
 }
 
+/* Of the batch's last sample. */
+static void add_stack(struct batcher *batcher, const struct record *record,
+                      const struct perf_event_attr *attr, const struct process *process)
+{
+    struct batch *batch = batcher->batch;
+    if (batcher->crew) {
+        crew_add(batcher->crew, batch, record, attr, process);
+        return;
+    }
+    const struct stack *stack = unwinder_unwind(batcher->unwinder, record, attr, process);
+    vec_last(&batch->samples).depth = (uint16_t)stack->depth;
+    vec_last(&batch->samples).cut = (uint8_t)stack->cut;
+    vec_reserve(&batch->frames, batch->frames.count + stack->depth);
+    memcpy(batch->frames.items + batch->frames.count, stack->locations,
+           stack->depth * sizeof *stack->locations);
+    batch->frames.count += stack->depth;
+}
+
 static void add_sample(struct batcher *batcher, const struct record *record,
                        const struct perf_event_attr *attr)
 {
@@ -77,7 +109,6 @@ static void add_sample(struct batcher *batcher, const struct record *record,
     struct context context = {record->event, details ? details->labels : batcher->running,
                               details ? waking_number(batcher, details) : 0};
     const struct task *task = processes_task(batcher->processes, record->pid, record->tid);
-    const struct stack *stack = unwinder_unwind(batcher->unwinder, record, attr, task->process);
     context.labels.of[LABEL_COMM] = interned_number(task->comm);
     context.labels.of[LABEL_CMDLINE] = interned_number(task->process->command_line);
     context.labels.of[LABEL_PID] = label_of_number(record->pid);
@@ -91,8 +122,6 @@ static void add_sample(struct batcher *batcher, const struct record *record,
                                   .period = record->sample.period,
                                   .ip = record->sample.ip,
                                   .context = context_number(batcher, context),
-                                  .depth = (uint16_t)stack->depth,
-                                  .cut = (uint8_t)stack->cut,
                                   .has_attachment = record->sample.attachment,
                                   .has_span = has_span,
                               });
@@ -100,10 +129,7 @@ static void add_sample(struct batcher *batcher, const struct record *record,
         vec_push(&batch->spans, {details->span, context.labels});
     if (record->sample.attachment)
         vec_push(&batch->attachments, record->sample.attachment);
-    vec_reserve(&batch->frames, batch->frames.count + stack->depth);
-    memcpy(batch->frames.items + batch->frames.count, stack->locations,
-           stack->depth * sizeof *stack->locations);
-    batch->frames.count += stack->depth;
+    add_stack(batcher, record, attr, task->process);
 }
 
 static void add_loss(struct batcher *batcher, const struct record *record)
@@ -134,6 +160,8 @@ static void add_task(struct batcher *batcher, const struct record *record)
 const struct mapping *batcher_add(struct batcher *batcher, const struct record *record,
                                   const struct perf_event_attr *attr)
 {
+    if (record->kind != RECORD_SAMPLE && processes_change_is_shared(batcher->processes, record))
+        catch_up(batcher);
     if (record->kind == RECORD_SAMPLE)
         add_sample(batcher, record,
                    attr ?: &batcher->source->info.events.items[record->event].attr);
@@ -167,14 +195,19 @@ static void add_new_notes(struct batcher *batcher, bool is_final)
 struct batch *batcher_take(struct batcher *batcher, bool is_final)
 {
     struct batch *batch = batcher->batch;
+    if (is_final && batcher->crew)
+        crew_finish(batcher->crew, batch);
     add_new_notes(batcher, is_final);
     if (batch_is_empty(batch))
-        return NULL;
-    vec_each (place, &batcher->cache->fresh)
-        vec_push(&batch->locations, *place);
-    batcher->cache->fresh.count = 0;
+        return batcher->crew ? crew_take(batcher->crew) : NULL;
     batcher->batch = xcalloc(1, sizeof *batch);
     vec_reserve(&batcher->batch->samples, batch->samples.count);
     vec_reserve(&batcher->batch->frames, batch->frames.count);
+    vec_reserve(&batcher->batch->repeats, batch->repeats.count);
+    if (batcher->crew) {
+        crew_give(batcher->crew, batch);
+        return crew_take(batcher->crew);
+    }
+    location_cache_move_fresh(batcher->cache, batch);
     return batch;
 }

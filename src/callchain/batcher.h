@@ -1,7 +1,7 @@
 /* Gathers a source's records into batches. One thread at a time. */
 #pragma once
 
-#include "callchain/unwinder.h"
+#include "callchain/crew.h"
 
 MAP_DEFINE(context_numbers, struct context, uint32_t);
 
@@ -11,6 +11,7 @@ struct batcher {
     struct processes *processes;
     struct location_cache *cache;
     struct unwinder *unwinder;
+    struct crew *crew;   /* NULL if each sample is unwound as it is added */
     struct batch *batch; /* the one being filled */
     struct context_numbers contexts;
     struct context last_context;
@@ -25,10 +26,14 @@ struct batcher {
 /* The source and the store are borrowed. */
 void batcher_init(struct batcher *batcher, struct source *source, struct object_store *objects);
 void batcher_free(struct batcher *batcher);
+/* Before the first record. Samples are then unwound later and on other threads, so nobody else may
+ * use the unwinder. See crew_new(). */
+void batcher_use_crew(struct batcher *batcher, bool omits_repeats);
 
 /* `attr` is how a sample was taken, or NULL if its event says so. The batch takes its
  * attachment. Returns what processes_apply() does. */
 const struct mapping *batcher_add(struct batcher *batcher, const struct record *record,
                                   const struct perf_event_attr *attr);
-/* What has been gathered, now the caller's; NULL if that is nothing. */
+/* What has been gathered, now the caller's; NULL if that is nothing. With a crew, batches come some
+ * calls later, so call it until it gives NULL. */
 struct batch *batcher_take(struct batcher *batcher, bool is_final);

@@ -27,14 +27,35 @@ static bool read_stack(const struct stepper *stepper, uint64_t address, size_t s
     return true;
 }
 
-bool stepper_sampled_register(const struct stepper *stepper, unsigned number, uint64_t *out)
+static bool read_register(const struct stepper *stepper, struct words registers, unsigned number,
+                          uint64_t *out)
 {
     uint64_t bit = UINT64_C(1) << stepper->arch->sample_bits[number];
     size_t index = (size_t)__builtin_popcountll(stepper->register_mask & (bit - 1));
-    if (!(stepper->register_mask & bit) || index >= stepper->registers.count)
+    if (!(stepper->register_mask & bit) || index >= registers.count)
         return false;
-    *out = word_at(stepper->registers.data, index);
+    *out = word_at(registers.data, index);
     return true;
+}
+
+bool stepper_sampled_register(const struct stepper *stepper, unsigned number, uint64_t *out)
+{
+    return read_register(stepper, stepper->registers, number, out);
+}
+
+void stepper_prefetch(const struct stepper *stepper, const struct sample_record *sample)
+{
+    enum { LINE_BYTES = 64, INNER_BYTES = 1024 };
+    for (size_t at = 0; at < MIN(sample->stack.size, INNER_BYTES); at += LINE_BYTES)
+        __builtin_prefetch(sample->stack.data + at);
+    uint64_t start;
+    if (!read_register(stepper, sample->regs, stepper->arch->sp, &start))
+        return;
+    for (size_t depth = 1; depth <= stepper->depth; depth++) {
+        uint64_t at = stepper->frames[depth].sp - sizeof at - start;
+        if (at < sample->stack.size)
+            __builtin_prefetch(sample->stack.data + at);
+    }
 }
 
 /* Compilers do not describe the pops of an epilogue, so a slot that lies below the stack pointer

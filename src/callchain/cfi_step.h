@@ -37,6 +37,11 @@ enum step_result {
 void stepper_start(struct stepper *stepper, const struct cfi_arch *arch,
                    const struct sample_record *sample, uint64_t register_mask, run_addr pc);
 
+/* Starts loading the parts of another sample's copy where its frames are likely to lie: near its
+ * stack pointer, and where the last sample had them. Each step would else wait for memory in turn.
+ */
+void stepper_prefetch(const struct stepper *stepper, const struct sample_record *sample);
+
 /* False if the sample does not hold that register. */
 bool stepper_sampled_register(const struct stepper *stepper, unsigned number, uint64_t *out);
 

@@ -71,17 +71,9 @@ static void note_sampled_objects(struct feed *feed, const struct batch *batch)
     }
 }
 
-static void send_batch(struct feed *feed, bool is_final)
+/* NULL marks the end. */
+static void queue_batch(struct feed *feed, struct batch *batch)
 {
-    if (feed->spool)
-        spool_add_notes(feed->spool, &feed->source->notes);
-    if (feed->options.observer)
-        observer_add_notes(feed->options.observer, &feed->source->notes);
-    if (feed->options.labeller.context)
-        feed->options.labeller.add_notes(feed->options.labeller.context, &feed->source->notes);
-    struct batch *batch = batcher_take(&feed->batcher, is_final);
-    if (!batch && !is_final)
-        return;
     pthread_mutex_lock(&feed->lock);
     if (feed->taken == feed->batches.count)
         wakeup_signal(feed->wakeup);
@@ -90,11 +82,30 @@ static void send_batch(struct feed *feed, bool is_final)
         vec_push(&feed->batches, batch);
         feed->queued_bytes += batch_bytes(batch);
     }
-    feed->source_has_ended = is_final;
-    while (!feed->source->info.is_live && !is_final && !feed->is_closing &&
+    feed->source_has_ended = !batch;
+    while (!feed->source->info.is_live && batch && !feed->is_closing &&
            feed->queued_bytes >= RECORDING_QUEUE_BYTES)
         pthread_cond_wait(&feed->has_room, &feed->lock);
     pthread_mutex_unlock(&feed->lock);
+}
+
+static void send_batch(struct feed *feed, bool is_final)
+{
+    if (feed->spool)
+        spool_add_notes(feed->spool, &feed->source->notes);
+    if (feed->options.observer)
+        observer_add_notes(feed->options.observer, &feed->source->notes);
+    if (feed->options.labeller.context)
+        feed->options.labeller.add_notes(feed->options.labeller.context, &feed->source->notes);
+    for (struct batch *batch; (batch = batcher_take(&feed->batcher, is_final));)
+        queue_batch(feed, batch);
+    if (is_final)
+        queue_batch(feed, NULL);
+}
+
+static bool batch_is_full(const struct batcher *batcher, size_t limit)
+{
+    return batch_bytes(batcher->batch) + (batcher->crew ? crew_load(batcher->crew) : 0) >= limit;
 }
 
 static void write_record(struct feed *feed, const struct record *record)
@@ -313,7 +324,7 @@ static void *read_source(void *argument)
         if (status != SOURCE_RECORD || is_replaced(feed, &record))
             continue;
         take_from_source(feed, &record);
-        if (batch_bytes(feed->batcher.batch) >= batch_limit) {
+        if (batch_is_full(&feed->batcher, batch_limit)) {
             send_batch(feed, false);
             batch_limit = MIN(2 * batch_limit, BATCH_BYTES);
         }
@@ -344,6 +355,8 @@ struct feed *feed_start(struct source *source, struct object_store *objects,
             options->plan, &feed->batcher, options->observer, take_from_ledger, feed});
     if (options->reads_titles)
         feed->titles = titles_new(take_title, feed);
+    if (!source->info.is_live && !feed->ledger && !feed->spool && !options->writer)
+        batcher_use_crew(&feed->batcher, options->omits_repeats);
     feed->reader = thread_start("reader", read_source, feed);
     return feed;
 }

@@ -29,7 +29,8 @@ struct feed_options {
     /* Gets every record, and belongs to the reader thread until the feed is freed. A failed write
      * stops the source. Open it with feed_open_writer(). */
     struct writer *writer;
-    bool raw_stacks; /* as in the writer's options */
+    bool raw_stacks;    /* as in the writer's options */
+    bool omits_repeats; /* a recording's batches may have `repeats` */
     /* For a live source; any may be NULL. */
     struct record_queue *queues[PRODUCER_COUNT];
     struct observer *observer;

@@ -11,6 +11,7 @@ struct location_cache *location_cache_new(struct object_store *objects, enum arc
     struct location_cache *cache = xcalloc(1, sizeof *cache);
     cache->objects = objects;
     cache->arch = arch;
+    cache->unmapped_limit = UNMAPPED_LOCATIONS_MAX;
     return cache;
 }
 
@@ -87,6 +88,7 @@ static uint32_t number_of(struct location_cache *cache, struct location place)
         }
         number = add_location(cache, &place);
         cache->all.items[number].rule = rule == &cfi_unknown_rule ? NULL : rule;
+        cache->all.items[number].is_planted = key.is_return && !place.is_return;
     }
     return *cached_map_insert(&cache->numbers, key, NULL) = number;
 }
@@ -128,11 +130,41 @@ uint32_t location_cache_add_unmapped(struct location_cache *cache, run_addr addr
         cache->unknown = object_store_get(
             cache->objects, &(struct object_key){.kind = OBJECT_UNKNOWN, .path = "[unknown]"});
     struct cached_key key = {address.v, cache->unknown->id, false};
-    if (!cached_map_find(&cache->numbers, key) && ++cache->unmapped_count > UNMAPPED_LOCATIONS_MAX)
+    if (!cached_map_find(&cache->numbers, key) && ++cache->unmapped_count > cache->unmapped_limit)
         address.v = 0;
     return number_of(
         cache,
         (struct location){.object = cache->unknown, .offset = {address.v}, .address = address});
+}
+
+struct met_location location_cache_fresh(const struct location_cache *cache, size_t index)
+{
+    size_t number = cache->all.count - cache->fresh.count + index;
+    return (struct met_location){cache->fresh.items[index], cache->all.items[number].is_planted};
+}
+
+uint32_t location_cache_adopt(struct location_cache *cache, const struct met_location *met)
+{
+    const struct location *place = &met->place;
+    if (!place->mapping_end.v)
+        return location_cache_add_unmapped(cache, place->address);
+    struct cached_key key = {place->offset.v, place->object->id,
+                             place->is_return || met->is_planted};
+    bool is_new;
+    uint32_t *number = cached_map_insert(&cache->numbers, key, &is_new);
+    if (is_new) {
+        *number = add_location(cache, place);
+        cache->all.items[*number].is_planted = met->is_planted;
+        cache->all.items[*number].rule = met->is_planted ? &cfi_outermost_rule : NULL;
+    }
+    return *number;
+}
+
+void location_cache_move_fresh(struct location_cache *cache, struct batch *batch)
+{
+    vec_each (place, &cache->fresh)
+        vec_push(&batch->locations, *place);
+    cache->fresh.count = 0;
 }
 
 bool location_cache_code(struct location_cache *cache, uint32_t number, elf_addr *out)

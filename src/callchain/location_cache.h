@@ -31,6 +31,13 @@ struct cached_location {
     file_off offset;
     const struct cfi_rule *rule; /* NULL until location_cache_rule() is asked */
     bool is_return;
+    bool is_planted; /* it stood where a return address would */
+};
+
+/* A location on its way from one cache to another. */
+struct met_location {
+    struct location place;
+    bool is_planted;
 };
 
 struct cached_key {
@@ -55,7 +62,7 @@ struct location_cache {
     VEC(struct cfi *) tables; /* by object id */
     struct object_store *objects;
     struct object *unknown;
-    size_t unmapped_count;
+    size_t unmapped_count, unmapped_limit;
     enum arch arch;
     struct arena guesses;
 };
@@ -92,6 +99,12 @@ uint32_t location_cache_add_at(struct location_cache *cache, const struct mappin
                                run_addr address, bool is_return, uint64_t time);
 /* The location in "[unknown]" for an address outside every mapping. */
 uint32_t location_cache_add_unmapped(struct location_cache *cache, run_addr address);
+
+/* By its index in `fresh`. */
+struct met_location location_cache_fresh(const struct location_cache *cache, size_t index);
+/* The number that it would have got if this cache had met it. Reads no tables. */
+uint32_t location_cache_adopt(struct location_cache *cache, const struct met_location *met);
+void location_cache_move_fresh(struct location_cache *cache, struct batch *batch);
 
 struct cfi *location_cache_table(struct location_cache *cache, struct object *object);
 

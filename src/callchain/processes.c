@@ -29,7 +29,7 @@ struct processes {
     struct mapping kernel;
     struct address_space *modules;
     uint32_t last_serial;
-    bool has_dropped_mappings;
+    bool has_dropped_mappings, has_jit_dump;
     struct index_map command_lines; /* a set of the interned ones */
     size_t command_line_bytes;
     uint32_t exit_count;
@@ -278,6 +278,7 @@ static void use_jit_dump(struct processes *processes, struct object_key key)
     const char *path = key.path;
     key.kind = OBJECT_JIT;
     key.path = "//anon";
+    processes->has_jit_dump = true;
     generated_use_dump(object_store_get(processes->objects, &key), path, shares_clock);
 }
 
@@ -286,8 +287,13 @@ static const struct mapping *apply_user_mmap(struct processes *processes,
 {
     struct object_key key = key_of(processes, record);
     struct process *process = task_get(processes, record->pid, record->tid)->process;
-    if (path_is_jit_dump(key.path))
+    if (path_is_jit_dump(key.path)) {
         use_jit_dump(processes, key);
+        /* Its generated code gets other locations from here on. */
+        struct address_space *space = process->space ? space_to_change(processes, process) : NULL;
+        if (space)
+            space->serial = ++processes->last_serial;
+    }
     if (key.start.v == key.end.v || (!record->mmap.executable && !process->space))
         return NULL;
     struct mapping mapping = {.start = key.start, .end = key.end}, moved;
@@ -320,6 +326,20 @@ const struct mapping *processes_apply(struct processes *processes, const struct 
     else if (record->kind == RECORD_EXIT)
         apply_exit(processes, record);
     return NULL;
+}
+
+bool processes_change_is_shared(const struct processes *processes, const struct record *record)
+{
+    if (record->kind != RECORD_MMAP)
+        return false;
+    struct process **process = process_map_find(&processes->by_pid, record->pid);
+    return record->cpumode == PERF_RECORD_MISC_KERNEL || path_is_jit_dump(record->mmap.path) ||
+           (record->mmap.executable && process && ((*process)->runtime || (*process)->generated));
+}
+
+bool processes_have_jit_dump(const struct processes *processes)
+{
+    return processes->has_jit_dump;
 }
 
 const struct mapping *processes_find_kernel(const struct processes *processes, run_addr address)

@@ -40,6 +40,12 @@ void processes_free(struct processes *processes);
  * executable mapping that the record added, or NULL. */
 const struct mapping *processes_apply(struct processes *processes, const struct record *record);
 
+/* Whether applying the record could change how a sample unwinds even in address spaces that are
+ * held: it concerns the kernel, or generated code. */
+bool processes_change_is_shared(const struct processes *processes, const struct record *record);
+/* From then on, what an address means may depend on the time. */
+bool processes_have_jit_dump(const struct processes *processes);
+
 /* Finds or adds the thread. */
 const struct task *processes_task(struct processes *processes, pid_t pid, pid_t tid);
 

@@ -29,9 +29,10 @@ static const struct {
          "its generated code keeps no frame pointers, so stacks end there, or skip callers", NULL},
 };
 
-void stack_faults_blame(struct stack_faults *faults, struct object *object, enum stack_fault fault)
+void stack_faults_blame(struct stack_faults *faults, struct object *object, enum stack_fault fault,
+                        uint32_t samples)
 {
-    fault_map_insert(&faults->by_object, object, NULL)->samples[fault]++;
+    fault_map_insert(&faults->by_object, object, NULL)->samples[fault] += samples;
 }
 
 static bool matters(const struct stack_faults *faults, uint64_t samples)

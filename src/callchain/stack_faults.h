@@ -12,6 +12,14 @@ enum stack_fault {
     FAULT_KINDS
 };
 
+/* What was wrong with one stack. */
+struct stack_verdict {
+    uint32_t last; /* if it is blamed, the location at which it ended early */
+    uint8_t fault; /* enum stack_fault */
+    uint8_t frameless_leaves;
+    bool is_blamed, is_foreign;
+};
+
 struct fault_counts {
     uint64_t samples[FAULT_KINDS];
 };
@@ -25,8 +33,9 @@ struct stack_faults {
     struct fault_map by_object;
 };
 
-/* One more stack has ended early in `object`. */
-void stack_faults_blame(struct stack_faults *faults, struct object *object, enum stack_fault fault);
+/* So many more stacks have ended early in `object`. */
+void stack_faults_blame(struct stack_faults *faults, struct object *object, enum stack_fault fault,
+                        uint32_t samples);
 /* Notes each fault that touches enough of the samples. See unwinder_add_notes(). */
 void stack_faults_add_notes(const struct stack_faults *faults, bool is_final, note_vec *notes);
 void stack_faults_free(struct stack_faults *faults);

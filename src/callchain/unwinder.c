@@ -10,6 +10,7 @@ enum { DEFAULT_MAX_STACK = 127 };
 
 struct unwinder {
     struct walk walk;
+    struct stack_faults faults;
 };
 
 static enum side side_of_cpumode(uint8_t cpumode)
@@ -19,7 +20,15 @@ static enum side side_of_cpumode(uint8_t cpumode)
                                                 : SIDE_OTHER;
 }
 
-/* Lifts the cut from a stack that has its root, and else counts whose fault the lack is. */
+static void blame(struct walk *walk, enum stack_fault fault)
+{
+    struct stack_verdict *verdict = &walk->stack.verdict;
+    verdict->is_blamed = true;
+    verdict->fault = (uint8_t)fault;
+    verdict->last = walk_last_location(walk);
+}
+
+/* Lifts the cut from a stack that has its root, and else finds whose fault the lack is. */
 static void judge_stack(struct walk *walk, bool by_frame_pointers)
 {
     struct stack *stack = &walk->stack;
@@ -36,30 +45,55 @@ static void judge_stack(struct walk *walk, bool by_frame_pointers)
     struct object *last = walk_object(walk, stack->depth - 1);
     const struct cfi_rule *rule = walk_last_rule(walk);
     if (last->kind == OBJECT_JIT && stack->cut != CUT_NONE)
-        stack_faults_blame(&walk->faults, last, FAULT_GENERATED);
+        blame(walk, FAULT_GENERATED);
     else if (by_frame_pointers && walk_frame_has(walk, stack->depth - 1, TRAIT_LACKS_FRAME_POINTER))
-        stack_faults_blame(&walk->faults, last, FAULT_NO_FRAME_POINTERS);
+        blame(walk, FAULT_NO_FRAME_POINTERS);
     else if (!by_frame_pointers && (rule->kind != CFI_STEP || rule->is_guess))
-        stack_faults_blame(&walk->faults, last,
-                           cfi_has_file(location_cache_table(walk->cache, last)) ? FAULT_NO_CFI
-                                                                                 : FAULT_NO_FILE);
+        blame(walk,
+              cfi_has_file(location_cache_table(walk->cache, last)) ? FAULT_NO_CFI : FAULT_NO_FILE);
 }
 
-const struct stack *unwinder_unwind(struct unwinder *unwinder, const struct record *record,
-                                    const struct perf_event_attr *attr,
-                                    const struct process *process)
+const struct stack *unwinder_walk(struct unwinder *unwinder, const struct record *record,
+                                  const struct perf_event_attr *attr, const struct process *process)
 {
     struct walk *walk = &unwinder->walk;
     walk->attr = attr;
     walk->time = record->time;
     walk->process = process;
     walk->user_serial = process->space ? process->space->serial : 0;
-    walk->faults.samples++;
+    walk->stack.verdict = (struct stack_verdict){0};
 
     enum side side = side_of_cpumode(record->cpumode);
     bool may_skid = attr->precise_ip && !is_unwound(attr) && !has_call_stack_branches(attr);
     judge_stack(walk, (may_skid ? walk_precise : walk_sample)(walk, &record->sample, side));
     return &walk->stack;
+}
+
+void unwinder_count(struct unwinder *unwinder, const struct stack_verdict *verdict,
+                    uint32_t samples)
+{
+    struct stack_faults *faults = &unwinder->faults;
+    faults->samples += samples;
+    faults->frameless_leaves += (uint64_t)verdict->frameless_leaves * samples;
+    faults->foreign_stacks += verdict->is_foreign ? samples : 0;
+    if (verdict->is_blamed)
+        stack_faults_blame(faults, unwinder->walk.cache->all.items[verdict->last].object,
+                           verdict->fault, samples);
+}
+
+const struct stack *unwinder_unwind(struct unwinder *unwinder, const struct record *record,
+                                    const struct perf_event_attr *attr,
+                                    const struct process *process)
+{
+    const struct stack *stack = unwinder_walk(unwinder, record, attr, process);
+    unwinder_count(unwinder, &stack->verdict, 1);
+    return stack;
+}
+
+void unwinder_prefetch(const struct unwinder *unwinder, const struct sample_record *sample)
+{
+    if (unwinder->walk.stepper.arch && sample->stack.size)
+        stepper_prefetch(&unwinder->walk.stepper, sample);
 }
 
 void unwinder_encode(const struct unwinder *unwinder, const struct record *record, u64_vec *chain)
@@ -104,7 +138,7 @@ bool unwinder_frames_are_plain(const struct unwinder *unwinder, size_t frame)
 
 void unwinder_add_notes(const struct unwinder *unwinder, bool is_final, note_vec *notes)
 {
-    stack_faults_add_notes(&unwinder->walk.faults, is_final, notes);
+    stack_faults_add_notes(&unwinder->faults, is_final, notes);
 }
 
 struct unwinder *unwinder_new(const struct source_info *info, const struct processes *processes,
@@ -132,7 +166,7 @@ struct unwinder *unwinder_new(const struct source_info *info, const struct proce
 
 void unwinder_free(struct unwinder *unwinder)
 {
-    stack_faults_free(&unwinder->walk.faults);
+    stack_faults_free(&unwinder->faults);
     frame_shapes_free(&unwinder->walk.frame_shapes);
     departures_free(&unwinder->walk.calls);
     vec_free(&unwinder->walk.functions);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "callchain/location_cache.h"
+#include "callchain/stack_faults.h"
 
 /* Whether the event's stack copies are meant to replace its frame-pointer chains. A small copy
  * only mends them. */
@@ -22,6 +23,7 @@ struct stack {
     size_t depth;      /* at least 1 */
     size_t user_start; /* the frames before this one are the kernel's or a hypervisor's */
     enum stack_cut cut;
+    struct stack_verdict verdict;
     uint32_t locations[STACK_DEPTH_MAX];
     uint64_t addresses[STACK_DEPTH_MAX];
 };
@@ -37,6 +39,15 @@ void unwinder_free(struct unwinder *unwinder);
 const struct stack *unwinder_unwind(struct unwinder *unwinder, const struct record *record,
                                     const struct perf_event_attr *attr,
                                     const struct process *process);
+/* Its two halves, which different unwinders may do: making the stack, and counting its verdict
+ * towards the notes. Of the process, only the address spaces are read. */
+const struct stack *unwinder_walk(struct unwinder *unwinder, const struct record *record,
+                                  const struct perf_event_attr *attr,
+                                  const struct process *process);
+void unwinder_count(struct unwinder *unwinder, const struct stack_verdict *verdict,
+                    uint32_t samples);
+/* Starts loading what unwinding this sample is likely to read, going by the last one. */
+void unwinder_prefetch(const struct unwinder *unwinder, const struct sample_record *sample);
 
 /* Near the leaf of that stack, adds the functions that left by a tail call, as one that ends by
  * releasing a lock often does. It may wait for symbol tables. */

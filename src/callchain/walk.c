@@ -69,7 +69,7 @@ static void check_leaf_frame(struct walk *walk)
     if (stack->user_start + 1 < stack->depth &&
         location_cache_has(walk->cache, stack->locations[stack->user_start],
                            TRAIT_LACKS_FRAME_POINTER))
-        walk->faults.frameless_leaves++;
+        walk->stack.verdict.frameless_leaves++;
 }
 
 bool walk_sample(struct walk *walk, const struct sample_record *sample, enum side side)
@@ -85,7 +85,7 @@ bool walk_sample(struct walk *walk, const struct sample_record *sample, enum sid
             walk_check_chain(walk, walk->stack.user_start + 1, true);
             check_leaf_frame(walk);
         }
-        walk->faults.foreign_stacks += sample->stack.size && attr->exclude_callchain_user;
+        walk->stack.verdict.is_foreign |= sample->stack.size && attr->exclude_callchain_user;
         return sample->chain.count && !attr->exclude_callchain_user &&
                attr->sample_max_stack != UNWOUND_BY_COPY;
     }

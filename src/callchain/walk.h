@@ -6,7 +6,6 @@
 #include "callchain/cfi_step.h"
 #include "callchain/guess/departures.h"
 #include "callchain/guess/guess.h"
-#include "callchain/stack_faults.h"
 #include "callchain/unwinder.h"
 
 /* Whose code an address is. */
@@ -24,7 +23,6 @@ struct walk {
     const struct cfi_rule *python_trampoline;
     uint64_t lowest_address, kernel_max_stack;
     uint64_t branch_depth; /* as stated, or else the least that fits the samples so far */
-    struct stack_faults faults;
     struct frame_shapes frame_shapes; /* by location */
     /* For walk_calls.c. */
     struct departures calls;

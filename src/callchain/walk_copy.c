@@ -50,7 +50,7 @@ static void stop_mending(struct walk *walk, struct words user_part)
         stack->cut = CUT_GARBAGE;
         return;
     }
-    walk->faults.frameless_leaves += user_part.count > 1;
+    stack->verdict.frameless_leaves += user_part.count > 1;
     walk_rest_of_chain(walk, user_part, 1);
 }
 

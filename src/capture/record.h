@@ -89,7 +89,8 @@ struct sample_record {
     /* It is no sample of its event, but shows where the thread waited for a CPU. Only the ledger
      * takes it, and its period is only a weight. */
     bool was_queued;
-    struct bytes raw;                     /* a tracepoint's payload */
+    bool is_lasting;  /* its words and bytes stay where they are until the source is closed */
+    struct bytes raw; /* a tracepoint's payload */
     struct attachment *attachment;        /* or NULL */
     const struct sample_details *details; /* or NULL */
 };

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/intern.h"
+#include "base/table.h"
 #include "base/text.h"
 #include "capture/events/generic_events.h"
 #include "capture/events/hybrid.h"
@@ -16,6 +17,7 @@
 enum {
     DEFAULT_STACK_LIMIT = 150000, /* a busy interpreter reaches it in four minutes */
     BUCKETS_AIMED_AT = 400,
+    GROUP_MAX = 256,
 };
 
 struct profile *profile_new(struct object_store *objects, struct locations *locations,
@@ -48,6 +50,7 @@ void profile_free(struct profile *profile)
     vec_free(&store->input_contexts);
     vec_free(&store->input_locations);
     vec_free(&store->frames);
+    free(store->repeated);
     free(store);
     vec_free(&profile->events);
     vec_free(&profile->contexts);
@@ -210,28 +213,60 @@ static void widen_span(struct time_range *span, uint64_t time)
     span->end = MAX(span->end, time + 1);
 }
 
-/* Returns the end of the samples' frames. */
-static const uint32_t *intern_stacks(struct profile *profile, const struct batch_sample *samples,
-                                     size_t count, const uint32_t *input_frames,
-                                     struct stack_request *requests)
+/* The samples of a batch that go through the store's tables together. */
+struct group {
+    size_t first, end;
+    const uint32_t *input_frames;                    /* of those that follow */
+    struct stack_request stacks[STACKS_AT_ONCE + 1]; /* of those that are not repeats */
+    struct cell cells[GROUP_MAX];
+    uint8_t cuts[GROUP_MAX];
+};
+
+/* Moves on to the next group, and finds its stacks. */
+static void intern_stacks(struct profile *profile, const struct batch *batch, struct group *group)
 {
     struct profile_store *store = profile->store;
-    size_t room = count;
-    for (size_t i = 0; i < count; i++)
-        room += samples[i].depth;
-    vec_reserve(&store->frames, room);
+    const struct batch_sample *samples = batch->samples.items, *deep[STACKS_AT_ONCE];
+    size_t count = 0, room = 0, at = group->first = group->end;
+    for (size_t end = MIN(batch->samples.count, at + GROUP_MAX); at < end && count < STACKS_AT_ONCE;
+         at++) {
+        deep[count] = &samples[at];
+        count += samples[at].depth > 0;
+        room += samples[at].depth;
+    }
+    group->end = at;
+    for (size_t i = group->first; i < MIN(at, batch->repeats.count); i++)
+        __builtin_prefetch(&store->repeated[batch->repeats.items[i]], 1);
+    vec_reserve(&store->frames, room + count);
     location_id *frames = store->frames.items;
     const location_id *locations = store->input_locations.items;
     for (size_t i = 0; i < count; i++) {
-        size_t depth = samples[i].depth;
+        size_t depth = deep[i]->depth;
         for (size_t level = 0; level < depth; level++)
-            frames[level] = locations[*input_frames++];
+            frames[level] = locations[group->input_frames[level]];
         frames[depth] = LOCATION_TRUNCATED;
-        requests[i] = (struct stack_request){frames, depth + (samples[i].cut != CUT_NONE), 0};
+        group->stacks[i] = (struct stack_request){frames, depth + (deep[i]->cut != CUT_NONE), 0};
+        group->input_frames += depth;
         frames += depth + 1;
     }
-    stacks_intern_many(&store->cells.stacks, requests, count);
-    return input_frames;
+    stacks_intern_many(&store->cells.stacks, group->stacks, count);
+}
+
+static void make_cells(struct profile_store *store, const struct batch *batch, struct group *group)
+{
+    const struct stack_request *next = group->stacks;
+    for (size_t i = group->first; i < group->end; i++) {
+        const struct batch_sample *sample = &batch->samples.items[i];
+        struct repeated found = {next->id, sample->cut};
+        if (batch->repeats.count) {
+            struct repeated *known = &store->repeated[batch->repeats.items[i]];
+            found = *known = sample->depth ? found : *known;
+        }
+        next += sample->depth > 0;
+        group->cuts[i - group->first] = (uint8_t)found.cut;
+        group->cells[i - group->first] = (struct cell){store->input_contexts.items[sample->context],
+                                                       found.stack, 1, sample->period};
+    }
 }
 
 static void count_cell(struct profile *profile, struct cell cell, enum stack_cut cut, size_t depth)
@@ -285,25 +320,26 @@ static void add_loss(struct profile_event *event, const struct batch_loss *loss)
 
 static void add_samples(struct profile *profile, const struct batch *batch)
 {
-    const uint32_t *frames = batch->frames.items;
+    struct profile_store *store = profile->store;
+    if (batch->repeats.count && !store->repeated)
+        store->repeated = table_alloc(REPEAT_PLACES * sizeof *store->repeated);
     const struct batch_span *span = batch->spans.items;
-    for (size_t first = 0; first < batch->samples.count; first += STACKS_AT_ONCE) {
-        const struct batch_sample *samples = batch->samples.items + first;
-        size_t count = MIN(STACKS_AT_ONCE, batch->samples.count - first);
-        struct stack_request stacks[STACKS_AT_ONCE];
-        struct cell cells[STACKS_AT_ONCE];
-        frames = intern_stacks(profile, samples, count, frames, stacks);
-        for (size_t i = 0; i < count; i++)
-            cells[i] = (struct cell){profile->store->input_contexts.items[samples[i].context],
-                                     stacks[i].id, 1, samples[i].period};
-        cells_prefetch(&profile->store->cells, cells, count);
-        for (size_t i = 0; i < count; i++) {
-            if (samples[i].has_span) {
-                add_span(profile, span++, cells[i], &samples[i], stacks[i].frames);
-                continue;
+    for (struct group group = {.input_frames = batch->frames.items};
+         group.end < batch->samples.count;) {
+        intern_stacks(profile, batch, &group);
+        make_cells(store, batch, &group);
+        cells_prefetch(&store->cells, group.cells, group.end - group.first);
+        const struct stack_request *stack = group.stacks;
+        for (size_t i = group.first; i < group.end; i++) {
+            const struct batch_sample *sample = &batch->samples.items[i];
+            struct cell cell = group.cells[i - group.first];
+            if (sample->has_span) {
+                add_span(profile, span++, cell, sample, stack->frames);
+            } else {
+                add_cell(profile, sample->time, cell, group.cuts[i - group.first], sample->depth);
+                widen_span(&profile->span, sample->time);
             }
-            add_cell(profile, samples[i].time, cells[i], samples[i].cut, samples[i].depth);
-            widen_span(&profile->span, samples[i].time);
+            stack += sample->depth > 0;
         }
     }
 }

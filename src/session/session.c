@@ -169,6 +169,8 @@ static struct error *read_text(struct session *session, const char *path)
 
 struct error *session_open_next_input(struct session *session)
 {
+    /* A repeat needs its first sample to have gone into the profile. */
+    bool omits_repeats = !session->original && !session->options.times.count;
     while (!session->was_stopped && session->next_path < session->paths.count) {
         const char *path = session->paths.items[session->next_path++];
         struct source *source = NULL;
@@ -179,7 +181,9 @@ struct error *session_open_next_input(struct session *session)
             close_input(session);
             event_plan_make(&session->plan, &source->info,
                             &(struct elapsed_request){.events = session->options.elapsed_events});
-            start_feed(session, source, (struct feed_options){.spool = file_is_stream(path)});
+            start_feed(session, source,
+                       (struct feed_options){.spool = file_is_stream(path),
+                                             .omits_repeats = omits_repeats});
         }
         if (source || error)
             return error;

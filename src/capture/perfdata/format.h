@@ -4,7 +4,8 @@
 #include <stdint.h>
 
 #define PERFDATA_MAGIC UINT64_C(0x32454c4946524550) /* "PERFILE2" when little-endian */
-/* Starts what hotline adds to the end of a record's body, where perf does not look. */
+/* Starts what hotline adds to the end of a record's body, where perf does not look: to a sample its
+ * details, to READ how much CPU time was sampled, and to LOST_SAMPLES why they are missing. */
 #define OWN_FIELDS_MAGIC UINT64_C(0x31656e696c746f68)   /* "hotline1" */
 #define COMMAND_LINE_MAGIC UINT64_C(0x32656e696c746f68) /* "hotline2" */
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)

@@ -177,6 +177,8 @@ static inline bool decode(struct reader *reader, const struct raw_record *raw, s
     reader->omissions.damaged_records += decoded == DECODED_DAMAGED;
     if (decoded != DECODED_RECORD)
         return false;
+    if (out->kind == RECORD_SAMPLE)
+        out->sample.is_lasting = raw->block->map.data && !reader->input.swap;
     reader->is_in_group =
         reader->source.info.events.items[out->event].attr.read_format & PERF_FORMAT_GROUP;
     return admit(reader, out);
