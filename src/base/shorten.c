@@ -11,7 +11,7 @@ static size_t operator_length(const char *text)
 {
     static const char *const names[] = {"operator<=>", "operator<<", "operator>>", "operator->",
                                         "operator<",   "operator>",  "->"};
-    if (*text == 'o' || *text == '-')
+    if ((text[0] == 'o' && text[1] == 'p') || *text == '-')
         for (size_t i = 0; i < COUNT_OF(names); i++)
             if (text_starts_with(text, names[i]))
                 return strlen(names[i]);
@@ -25,7 +25,7 @@ static void keep_levels(struct buf *out, const char *name, int kept, const char 
     for (size_t length; *name; name += length) {
         length = operator_length(name);
         bool opens = !length && *name == '<', closes = !length && *name == '>';
-        length = length ? length : 1;
+        length = length ?: opens || closes ? 1 : 1 + strcspn(name + 1, "<>o-");
         if (closes && depth > 0)
             depth--;
         if (depth <= kept)

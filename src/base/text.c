@@ -92,8 +92,14 @@ void text_add_safe(struct buf *out, const char *text)
 size_t text_width(const char *text)
 {
     size_t width = 0;
-    while (*text)
-        width += (size_t)text_character_width(text_safe_character(text_decode(&text)));
+    while (*text) {
+        const char *plain = text;
+        while ((int8_t)*text > 0)
+            text++;
+        width += (size_t)(text - plain);
+        if (*text)
+            width += (size_t)text_character_width(text_safe_character(text_decode(&text)));
+    }
     return width;
 }
 

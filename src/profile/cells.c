@@ -64,16 +64,16 @@ static bool can_take(const struct cell *held, const struct cell *cell)
            held->count <= UINT32_MAX - cell->count && held->period <= UINT64_MAX - cell->period;
 }
 
-static void add_to_bucket(struct cells *cells, struct bucket *bucket, struct cell cell)
+static void add_to_bucket(struct cells *cells, struct bucket *bucket, const struct cell *cell)
 {
-    uint32_t *at = place_of(cells, bucket, &cell);
-    weight_add(&bucket->total, (struct weight){cell.count, (double)cell.period});
-    if (*at < bucket->cells.count && can_take(&bucket->cells.items[*at], &cell)) {
-        bucket->cells.items[*at].count += cell.count;
-        bucket->cells.items[*at].period += cell.period;
+    uint32_t *at = place_of(cells, bucket, cell);
+    weight_add(&bucket->total, (struct weight){cell->count, (double)cell->period});
+    if (*at < bucket->cells.count && can_take(&bucket->cells.items[*at], cell)) {
+        bucket->cells.items[*at].count += cell->count;
+        bucket->cells.items[*at].period += cell->period;
     } else {
         *at = (uint32_t)bucket->cells.count;
-        vec_push(&bucket->cells, cell);
+        vec_push(&bucket->cells, *cell);
         cells->count++;
     }
 }
@@ -91,7 +91,7 @@ static struct bucket join_buckets(struct cells *cells, struct bucket *first, siz
     struct bucket joined = {.time = {first->time.start, first[count - 1].time.end}};
     for (struct bucket *bucket = first; bucket < first + count; bucket++) {
         vec_each (cell, &bucket->cells)
-            add_to_bucket(cells, &joined, *cell);
+            add_to_bucket(cells, &joined, cell);
         joined.grain = MAX(joined.grain, bucket->grain);
         cells->count -= bucket->cells.count;
         vec_free(&bucket->cells);
@@ -146,7 +146,7 @@ static void find_cells_again(struct cells *cells)
         *place_of(cells, bucket, &bucket->cells.items[i]) = i;
 }
 
-static void open_bucket(struct cells *cells, uint64_t time)
+static __attribute__((noinline)) void open_bucket(struct cells *cells, uint64_t time)
 {
     if (cells->buckets.count)
         trim(&cells->buckets.items[cells->open]);
@@ -182,6 +182,8 @@ void cells_prefetch(const struct cells *cells, const struct cell *coming, size_t
         return;
     const struct bucket *open = &cells->buckets.items[cells->open];
     for (const struct cell *cell = coming; cell < coming + count; cell++)
+        __builtin_prefetch(&firsts->items[MIN(cell->stack, firsts->count - 1)]);
+    for (const struct cell *cell = coming; cell < coming + count; cell++)
         if (cell->stack < firsts->count && firsts->items[cell->stack] < open->cells.count)
             __builtin_prefetch(&open->cells.items[firsts->items[cell->stack]], 1);
 }
@@ -193,7 +195,7 @@ static struct bucket *bucket_at(struct cells *cells, uint64_t time)
     return &cells->buckets.items[cells->open];
 }
 
-void cells_add(struct cells *cells, uint64_t time, struct cell cell)
+__attribute__((flatten)) void cells_add(struct cells *cells, uint64_t time, const struct cell *cell)
 {
     add_to_bucket(cells, bucket_at(cells, MIN(time, UINT64_MAX - 1)), cell);
 }
@@ -235,7 +237,7 @@ void cells_spread(struct cells *cells, spread_cell_vec *list)
         for (size_t i = next; i-- > first;) {
             struct cell part = split_off(&items[i], bucket->time.end);
             if (part.period)
-                add_to_bucket(cells, bucket, part);
+                add_to_bucket(cells, bucket, &part);
             if (items[i].cell.period)
                 items[--kept] = items[i];
         }

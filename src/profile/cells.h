@@ -48,7 +48,7 @@ void cells_forget(struct cells *cells, const bool *contexts);
 
 /* Starts loading the memory that adding these will touch. */
 void cells_prefetch(const struct cells *cells, const struct cell *coming, size_t count);
-void cells_add(struct cells *cells, uint64_t time, struct cell cell);
+void cells_add(struct cells *cells, uint64_t time, const struct cell *cell);
 
 struct spread_cell {
     struct cell cell;

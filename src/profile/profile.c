@@ -269,16 +269,17 @@ static void make_cells(struct profile_store *store, const struct batch *batch, s
     }
 }
 
-static void count_cell(struct profile *profile, struct cell cell, enum stack_cut cut, size_t depth)
+static void count_cell(struct profile *profile, const struct cell *cell, enum stack_cut cut,
+                       size_t depth)
 {
     struct profile_event *event =
-        &profile->events.items[profile->contexts.items[cell.context].event];
-    event->samples += cell.count;
+        &profile->events.items[profile->contexts.items[cell->context].event];
+    event->samples += cell->count;
     event->has_stacks |= depth > 1;
-    event->cut[cut] += cell.count;
+    event->cut[cut] += cell->count;
 }
 
-static void add_to_event(struct profile *profile, uint64_t time, struct cell cell,
+static void add_to_event(struct profile *profile, uint64_t time, const struct cell *cell,
                          enum stack_cut cut, size_t depth)
 {
     cells_add(&profile->store->cells, time, cell);
@@ -292,23 +293,25 @@ static void add_span(struct profile *profile, const struct batch_span *part, str
     spans_add(profile, part, cell, frames, sample->depth);
     if (!cell.period)
         return;
-    count_cell(profile, cell, sample->cut, sample->depth);
+    count_cell(profile, &cell, sample->cut, sample->depth);
     if (part->span.start < TIME_UNPLACED) {
         widen_span(&profile->span, part->span.start);
         widen_span(&profile->span, part->span.end - (part->span.end > part->span.start));
     }
 }
 
-static void add_cell(struct profile *profile, uint64_t time, struct cell cell, enum stack_cut cut,
-                     size_t depth)
+static void add_cell(struct profile *profile, uint64_t time, const struct cell *cell,
+                     enum stack_cut cut, size_t depth)
 {
     add_to_event(profile, time, cell, cut, depth);
-    struct context context = profile->contexts.items[cell.context];
-    uint32_t sum = profile->events.items[context.event].sum;
+    const struct context *context = &profile->contexts.items[cell->context];
+    uint32_t sum = profile->events.items[context->event].sum;
     if (sum) {
-        context.event = sum - 1;
-        cell.context = intern_context(profile, &context);
-        add_to_event(profile, time, cell, cut, depth);
+        struct context of_sum = *context;
+        of_sum.event = sum - 1;
+        struct cell again = *cell;
+        again.context = intern_context(profile, &of_sum);
+        add_to_event(profile, time, &again, cut, depth);
     }
 }
 
@@ -332,9 +335,9 @@ static void add_samples(struct profile *profile, const struct batch *batch)
         const struct stack_request *stack = group.stacks;
         for (size_t i = group.first; i < group.end; i++) {
             const struct batch_sample *sample = &batch->samples.items[i];
-            struct cell cell = group.cells[i - group.first];
+            const struct cell *cell = &group.cells[i - group.first];
             if (sample->has_span) {
-                add_span(profile, span++, cell, sample, stack->frames);
+                add_span(profile, span++, *cell, sample, stack->frames);
             } else {
                 add_cell(profile, sample->time, cell, group.cuts[i - group.first], sample->depth);
                 widen_span(&profile->span, sample->time);
@@ -412,7 +415,7 @@ void profile_add_stack(struct profile *profile, const struct named_stack *stack)
     bool is_cut = stack->frames[stack->depth - 1] == LOCATION_TRUNCATED;
     if (stack->time)
         widen_span(&profile->span, stack->time);
-    add_cell(profile, stack->time ?: profile->span.start, cell, is_cut ? CUT_RECORDED : CUT_NONE,
+    add_cell(profile, stack->time ?: profile->span.start, &cell, is_cut ? CUT_RECORDED : CUT_NONE,
              stack->depth);
     profile->version++;
 }

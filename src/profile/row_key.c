@@ -49,8 +49,10 @@ static int compare_functions(const struct function *a, const struct function *b)
 
 int row_key_compare(const struct row_key *a, const struct row_key *b)
 {
+    int order = compare_functions(a->function, b->function);
+    if (order)
+        return order;
     const int orders[] = {
-        compare_functions(a->function, b->function),
         compare_text(a->object ? a->object->path : NULL, b->object ? b->object->path : NULL),
         compare_text(a->file, b->file),
         COMPARE(a->line, b->line),
@@ -61,7 +63,6 @@ int row_key_compare(const struct row_key *a, const struct row_key *b)
     for (size_t i = 0; i < COUNT_OF(orders); i++)
         if (orders[i])
             return orders[i];
-    int order = 0;
     for (enum label label = 0; !order && label < LABEL_COUNT; label++)
         order = label_compare(label, a->labels.of[label], b->labels.of[label]);
     return order;
