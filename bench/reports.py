@@ -25,7 +25,7 @@ def find_samply(setting: Setting) -> Optional[Path]:
 
 def reports(setting: Setting) -> None:
     table("Recordings as text", "work", "hotline", "peer", "ratio", "target")
-    for name, ratio in (("json-fp-1m", 10), ("json-dwarf", 20), ("py-dwarf", 30)):
+    for name, ratio in (("json-fp-1m", 25), ("json-dwarf", 60), ("py-dwarf", 100)):
         common = ["report", "--stdio", "-i", str(setting.recording(name))]
         compare(setting, f"`report --stdio`, {name}; perf", common, ["perf", *common, "--inline"],
                 ratio, 0.5)

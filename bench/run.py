@@ -9,6 +9,7 @@ from growth import growth, soak
 from live import live
 from measure import Setting
 from probes import probes
+from reading import reading
 from reports import browser, reports
 from store import store
 from values import values
@@ -16,7 +17,8 @@ from watches import watches
 from writing import writing
 from waits import waits
 
-USUAL = [live, reports, browser, writing, probes, watches, by_value, growth, waits, store]
+USUAL = [live, reports, reading, browser, writing, probes, watches, by_value, growth, waits,
+         store]
 
 
 def main() -> None:

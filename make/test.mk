@@ -16,7 +16,7 @@ TEST_PACKAGES += linux-perf binutils llvm gdb protobuf-compiler golang-github-go
 PART_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 TEST_TOOLS = $(PART_TOOLS) $(MANUALS)
 
-THREAD_TESTS := tests/e2e/export/test_report.py \
+THREAD_TESTS := tests/e2e/export/test_report.py tests/e2e/callchain/test_many_cores.py \
 	$(patsubst %,tests/e2e/browser/test_%.py,browser_live probes_view annotate_view)
 
 .PHONY: test test-packages test-programs test-unit test-e2e test-sanitized test-threads
