@@ -41,10 +41,20 @@ void batcher_free(struct batcher *batcher)
     vec_free(&batcher->notes);
 }
 
+/* The fields of `fresh` have just been written one by one. Reading two at once, as memcmp() does,
+ * would wait until both have reached the cache. */
+static bool is_same_context(const struct context *fresh, const struct context *old)
+{
+    typedef uint32_t __attribute__((may_alias)) field;
+    field differences = 0;
+#pragma GCC unroll 16
+    for (size_t i = 0; i < sizeof *old / sizeof differences; i++)
+        differences |= ((const volatile field *)fresh)[i] ^ ((const field *)old)[i];
+    return !differences;
+}
+
 static uint32_t context_number(struct batcher *batcher, struct context context)
 {
-    if (!memcmp(&context, &batcher->last_context, sizeof context))
-        return batcher->last_context_number;
     if (batcher->contexts.count == CONTEXTS_REMEMBERED)
         context_numbers_clear(&batcher->contexts);
     bool is_new;
@@ -117,14 +127,18 @@ static void add_sample(struct batcher *batcher, const struct record *record,
     bool has_span = details && details->span.samples;
     struct batch *batch = batcher->batch;
     batch->subject = batch->subject ?: details ? details->subject : NULL;
-    vec_push(&batch->samples, {
-                                  .time = record->time,
-                                  .period = record->sample.period,
-                                  .ip = record->sample.ip,
-                                  .context = context_number(batcher, context),
-                                  .has_attachment = record->sample.attachment,
-                                  .has_span = has_span,
-                              });
+    uint32_t number = is_same_context(&context, &batcher->last_context)
+                          ? batcher->last_context_number
+                          : context_number(batcher, context);
+    vec_reserve(&batch->samples, batch->samples.count + 1);
+    batch->samples.items[batch->samples.count++] = (struct batch_sample){
+        .time = record->time,
+        .period = record->sample.period,
+        .ip = record->sample.ip,
+        .context = number,
+        .has_attachment = record->sample.attachment,
+        .has_span = has_span,
+    };
     if (has_span)
         vec_push(&batch->spans, {details->span, context.labels});
     if (record->sample.attachment)

@@ -9,8 +9,7 @@ enum {
     /* Each helper must read the unwind tables again, which a short recording would not repay. */
     SHARES_PER_NEW_HELPER = 8,
     SHARES_MAX = HELPERS_MAX + 2,
-    FEW_SAMPLES = 16, /* are not worth waiting for a helper */
-    LOAD_OF_SAMPLE = 48,
+    FEW_SAMPLES = 16,    /* are not worth waiting for a helper */
     SIFTED_AT_ONCE = 32, /* by then their places have been fetched from memory */
 };
 
@@ -338,8 +337,7 @@ void crew_add(struct crew *crew, struct batch *batch, const struct record *recor
 {
     struct share *share = crew->filling;
     const struct sample_record *sample = &record->sample;
-    crew->load += LOAD_OF_SAMPLE + 2 * sample->chain.count +
-                  MAX(sample->stack.size, attr->sample_stack_user) / 16;
+    crew->load += 2 * sample->chain.count + MAX(sample->stack.size, attr->sample_stack_user) / 16;
     /* How many entries the CPU has is learnt from the samples so far. */
     share->is_readers |= has_call_stack_branches(attr);
     if (share->chores.count - share->sifted == SIFTED_AT_ONCE)

@@ -404,7 +404,8 @@ struct batch *feed_take(struct feed *feed)
     if (feed->taken < feed->batches.count) {
         batch = feed->batches.items[feed->taken++];
         feed->queued_bytes -= batch_bytes(batch);
-        pthread_cond_signal(&feed->has_room);
+        if (feed->queued_bytes <= RECORDING_QUEUE_BYTES / 2) /* so that it is woken less often */
+            pthread_cond_signal(&feed->has_room);
     }
     if (batch && feed->taken == feed->batches.count) {
         feed->taken = feed->batches.count = 0;

@@ -131,8 +131,9 @@ static bool step_to_caller(const struct calltree *tree, struct walker *walker)
     return true;
 }
 
-static void step_to_callees(const struct calltree *tree, struct walker from, walker_vec *out,
-                            struct weight *ending)
+static __attribute__((noinline)) void step_to_callees(const struct calltree *tree,
+                                                      struct walker from, walker_vec *out,
+                                                      struct weight *ending)
 {
     const struct selection *selection = tree->selection;
     uint32_t end = selection->nodes.items[from.node].end;
@@ -182,7 +183,8 @@ static struct tree_node *new_node(struct calltree *tree, struct call_node *paren
 }
 
 /* A node keeps the walkers of its children: stepping now is what gives it its self weight. */
-static void add_walker(struct calltree *tree, struct tree_node *node, const struct walker *walker)
+static __attribute__((flatten)) void add_walker(struct calltree *tree, struct tree_node *node,
+                                                const struct walker *walker)
 {
     double *slot_weight = &tree->slot_weights[walker->slot];
     if (*slot_weight < 0) {

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 
 enum {
-    PREFETCH_FROM_STACKS = 8192, /* fewer stay in the cache anyway */
+    PREFETCH_FROM_STACKS = 1024, /* fewer stay in the cache anyway */
     BUCKETS_MAX = 512,
     CREDIT_PER_CELL = 16,
     RECENT_TICKS = 96, /* by then decay has left a few millionths of a bucket */

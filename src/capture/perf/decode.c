@@ -484,11 +484,21 @@ static void split_trailer(const struct sample_layout *layout, struct cursor *bod
     read_identity(&trailer, layout->fields & TRAILER_FIELDS, out);
 }
 
+/* `raw` holds at least a header. */
+static inline struct cursor body_of(struct bytes raw, bool swap)
+{
+    return (struct cursor){.base = raw.data,
+                           .size = MIN(raw.size, RECORD_SIZE_MAX),
+                           .at = RECORD_HEADER_SIZE,
+                           .swap = swap};
+}
+
 static __attribute__((noinline)) enum decoded decode_other(struct decoder *decoder,
                                                            const struct sample_layout *layout,
                                                            struct raw_header header,
-                                                           struct cursor body, struct record *out)
+                                                           struct bytes raw, struct record *out)
 {
+    struct cursor body = body_of(raw, decoder->swap);
     bool is_of_use = true;
     split_trailer(layout, &body, out);
     switch (header.type) {
@@ -564,11 +574,10 @@ __attribute__((flatten)) enum decoded decoder_decode(struct decoder *decoder, st
     out->event = (uint32_t)(layout - decoder->events.items);
     out->cpumode = header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
     if (!is_sample)
-        return decode_other(decoder, layout, header, body, out);
+        return decode_other(decoder, layout, header, raw, out);
     /* A copy of the decoding for our own byte order has no swaps to consider. */
-    struct cursor native = {.base = raw.data, .size = body.size, .at = RECORD_HEADER_SIZE};
-    return decoder->swap ? decode_sample(decoder, layout, body, out)
-                         : decode_sample(decoder, layout, native, out);
+    return decoder->swap ? decode_sample(decoder, layout, body_of(raw, true), out)
+                         : decode_sample(decoder, layout, body_of(raw, false), out);
 }
 
 bool decoder_decode_deferred(struct decoder *decoder, struct bytes raw, struct deferred_chain *out)
