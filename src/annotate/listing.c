@@ -106,6 +106,10 @@ static uint64_t decode_range(struct listing_builder *builder, struct elf_range r
     struct bytes code = object_code(builder->object, range);
     elf_addr address = range.start, symbol_end = {0};
     struct instruction decoded;
+    size_t expected =
+        MIN(listing->instructions.count + code.size / 4, (size_t)LISTING_INSTRUCTIONS_MAX);
+    vec_reserve(&listing->instructions, expected);
+    vec_reserve(&listing->graph.nodes, expected);
     while (listing->instructions.count < LISTING_INSTRUCTIONS_MAX &&
            disassembler_next(builder->disassembler, &code, &address, &decoded)) {
         const struct frames *frames =

@@ -3,7 +3,7 @@
 #include "base/map.h"
 #include "code/flow/steps.h"
 
-enum { RANGE_BYTES_MAX = 8 << 20, NODES_MAX = 2 << 20 };
+enum { RANGE_BYTES_MAX = 8 << 20, NODES_MAX = 2 << 20, BYTES_PER_NODE = 4 /* about */ };
 
 void flow_graph_add(struct flow_graph *graph, const struct instruction *instruction, bool is_entry)
 {
@@ -98,6 +98,7 @@ static struct flow_graph read_nodes(struct object *object, const elf_range_vec *
         graph.is_cut |= range->end.v - range->start.v > RANGE_BYTES_MAX;
         range->end.v = MIN(range->end.v, range->start.v + RANGE_BYTES_MAX);
         struct bytes code = disassembler ? object_code(object, *range) : (struct bytes){0};
+        vec_reserve(&graph.nodes, graph.nodes.count + code.size / BYTES_PER_NODE);
         for (struct instruction next; graph.nodes.count < NODES_MAX &&
                                       disassembler_next(disassembler, &code, &range->start, &next);)
             flow_graph_add(&graph, &next, next.address.v == entry);
