@@ -59,10 +59,20 @@ static struct error *resolve_in_target(const struct session *session, const char
                          : error_new("cannot read the target's files; run with sudo");
 }
 
+static struct error *resolve_in_file(const struct session *session, const char *text,
+                                     const char *path, struct subject **out)
+{
+    struct object *object;
+    AUTO_FREE char *whole = realpath(path, NULL);
+    return object_store_open(session->objects, whole ?: path, &object)
+               ?: subject_resolve(&(object_vec){&object, 1, 1}, text, out);
+}
+
 struct error *session_label_by(const struct session *session, const char *text,
                                struct object *object)
 {
     struct subject *subject = NULL;
+    object = object ?: labeller_describe(session->labeller).object;
     return (text ? resolve_in_target(session, text, object, &subject) : NULL)
                ?: labeller_set(session->labeller, subject);
 }
@@ -86,6 +96,22 @@ static struct error *resolve_at_start(struct session *session, const char *text,
     return error ?: resolve_in_target(session, text, NULL, out);
 }
 
+static struct error *resolve_request(struct session *session,
+                                     const struct sampling_options *sampling, struct subject **out,
+                                     bool *is_held)
+{
+    if (sampling->subject_file)
+        return resolve_in_file(session, sampling->subject, sampling->subject_file, out);
+    struct error *error = resolve_at_start(session, sampling->subject, out, is_held);
+    if (!error || error->code != ENOENT)
+        return error;
+    int first_line = (int)strcspn(error->message, "\n"); /* the caret follows it */
+    struct error *advised = error_new("%.*s (name a program or library that comes later with -x)%s",
+                                      first_line, error->message, error->message + first_line);
+    error_free(error);
+    return advised;
+}
+
 static struct error *check_request(const struct session *session, const char *text,
                                    const struct sampling_options *sampling)
 {
@@ -105,6 +131,8 @@ struct error *session_begin(struct session *session, const struct sampling_optio
                             const struct recording *recording)
 {
     const char *text = sampling->subject;
+    if (!text && sampling->subject_file)
+        return error_usage("-x names the file that has the function of --by; add --by 'FUNC EXPR'");
     if (!text)
         return session_sample(session, sampling, recording) ?: session_release(session);
     /* Samples from perf events would only be thrown away. */
@@ -115,7 +143,7 @@ struct error *session_begin(struct session *session, const struct sampling_optio
     struct subject *subject = NULL;
     bool is_held = false;
     struct error *error = check_request(session, text, sampling)
-                              ?: resolve_at_start(session, text, &subject, &is_held)
+                              ?: resolve_request(session, sampling, &subject, &is_held)
                               ?: session_sample(session, &stopping, recording)
                               ?: session_check_labelling(session);
     if (error)

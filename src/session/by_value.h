@@ -13,8 +13,8 @@ MUST_CHECK struct error *session_begin(struct session *session,
 /* Why its samples cannot be labelled, consent aside. */
 MUST_CHECK struct error *session_check_labelling(const struct session *session);
 /* For one that passes that, and may be traced: labels by `subject`, or by nothing if that is NULL.
- * `object` is where to look first, or NULL. The profile starts afresh with the first sample that
- * has a new subject. Blocks; any thread. */
+ * `object` is where to look first, or NULL for the present subject's. The profile starts afresh
+ * with the first sample that has a new subject. Blocks; any thread. */
 MUST_CHECK struct error *session_label_by(const struct session *session, const char *subject,
                                           struct object *object);
 

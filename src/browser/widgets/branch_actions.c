@@ -35,7 +35,7 @@ static bool is_line(const struct forest *forest, const struct branch *branch)
     const struct forest_options *options = forest_options(forest);
     if (branch->is_row)
         return options->keys & (KEY_SRCLINE | KEYS_OF_DATA);
-    return branch->direction == CALLERS && branch->depth > 1;
+    return branch_is_caller(branch);
 }
 
 static struct tree_path path_to(const struct forest *forest, const struct branch *branch,
@@ -188,7 +188,10 @@ static void show_details(struct browser *browser, const struct forest *forest,
     add_fact(&text, "Type", interned_text(branch->key.touched.type), 0);
     add_fact(&text, "Member", interned_text(branch->key.touched.field), 0);
     add_fact(&text, "Mostly", branch->mostly, 0);
-    add_fact(&text, "Value", interned_text(branch->key.labels.of[LABEL_VALUE]), 0);
+    AUTO_FREE struct buf value = {0};
+    if (branch->key.labels.of[LABEL_VALUE])
+        value_add_shown(&value, branch->key.labels.of[LABEL_VALUE]);
+    add_fact(&text, "Value", value.data, 0);
     add_fact(&text, "Command", interned_text(branch->key.labels.of[LABEL_COMM]), 0);
     add_fact(&text, "Process", interned_text(branch->key.labels.of[LABEL_CMDLINE]), 0);
     if (is_line(forest, branch) && branch->frame->file)

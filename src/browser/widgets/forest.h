@@ -50,6 +50,14 @@ struct branch {
     struct branches children;
 };
 
+/* It stands for a call of its parent. A value's children are where its samples end instead. */
+static inline bool branch_is_caller(const struct branch *branch)
+{
+    const struct row_key *above = branch->depth > 1 ? &branch->parent->key : NULL;
+    return branch->direction == CALLERS && above &&
+           (above->function || above->file || !above->labels.of[LABEL_VALUE]);
+}
+
 struct forest_options {
     unsigned keys; /* of the rows under the top; 0 for the whole tree instead */
     enum row_order order;

@@ -83,7 +83,7 @@ static void change_target(struct top_settings *settings, struct attachment_reque
     spec->tree |= !request.pid;
     spec->command = NULL;
     if (request.pid)
-        settings->sampling.subject = NULL;
+        settings->sampling.subject = settings->sampling.subject_file = NULL;
     if (request.may_trace)
         settings->sampling.sampler = SAMPLER_PTRACE;
 }

@@ -133,6 +133,8 @@ static const struct option sampling_options[] = {
      .help = "add the event off-cpu: the time in which threads do not run"},
     {"by", 0, OPTION_STRING, SAMPLING(subject), .argument = "'FUNC EXPR'",
      .help = "label each sample with the value of EXPR in FUNC; EXPR:log2 groups numbers"},
+    {"exec", 'x', OPTION_STRING, SAMPLING(subject_file), .argument = "ELF",
+     .help = "the program or library that has that function, if it is started or loaded later"},
     {"freq", 'F', OPTION_CUSTOM, SAMPLING(frequency), .argument = "HZ",
      .help = "samples a second of CPU time (default 999)", .parse = parse_frequency},
     {"count", 'c', OPTION_CUSTOM, SAMPLING(period), .argument = "PERIOD",

@@ -49,6 +49,8 @@ static const char *key_text(struct columns *columns, const struct row *row, enum
     buf_truncate(&columns->raw, 0);
     if (field == KEY_SYMBOL && !columns->separator) {
         column_add_function(&columns->cell, row->key.function, row->inlined);
+    } else if (field == KEY_VALUE && !columns->separator) {
+        value_add_shown(&columns->cell, row->key.labels.of[LABEL_VALUE]);
     } else if ((unsigned)field == FIELD_MOSTLY) {
         shorten_name(&columns->cell, row->mostly ?: "", WIDEST_COLUMN, "...");
     } else if (field & KEYS_OF_DATA && !columns->separator) {

@@ -201,7 +201,8 @@ struct labelling labeller_describe(struct labeller *labeller)
     pthread_mutex_lock(&labeller->lock);
     const struct subject *subject = labeller->subject;
     if (subject)
-        labelling = (struct labelling){subject->text, labeller->proposal, subject->is_number};
+        labelling = (struct labelling){subject->text, labeller->proposal, subject->object,
+                                       subject->is_number};
     pthread_mutex_unlock(&labeller->lock);
     return labelling;
 }

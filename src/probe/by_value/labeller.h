@@ -32,7 +32,8 @@ MUST_CHECK struct error *labeller_set(struct labeller *labeller, struct subject 
 /* The strings are an interned 'FUNC EXPR', or NULL. */
 struct labelling {
     const char *subject;
-    const char *proposal; /* what could be read where the subject mostly cannot */
+    const char *proposal;  /* what could be read where the subject mostly cannot */
+    struct object *object; /* of the subject */
     bool is_number;
 };
 

@@ -100,3 +100,10 @@ def test_two_recordings_are_compared_by_value(terminal):
     screen.wait_for("only while a program runs")
     screen.press("Down", "Enter")
     screen.wait_for("value (soup|salad|roast)(.|\n)*ΔSelf.*Function")
+
+
+def test_u_shows_which_value_is_waited_for(terminal):
+    screen = terminal("top", "--by", "await_file path", "--", dishes(), "files", 200)
+    screen.wait_for("u waits")
+    screen.press("u")
+    screen.wait_for(in_order("path in await_file", r"\d\d\.\d% .* /slow +poll"))

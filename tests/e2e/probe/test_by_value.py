@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from support import HOTLINE, cached, hotline, hotline_folded, hotline_json, run, shares
+from support import (HOTLINE, cached, hotline, hotline_folded, hotline_json, run, shares, started,
+                     wait_until)
 from support.cures import advised, cures, finding
 from support.live import problems, running, state, tracer_of, unprivileged
 from support.machine import needs
@@ -85,8 +86,9 @@ def test_which_file_is_waited_for(flags, sleeps):
     found = shares(json.loads(done.stdout), "value")
     assert found["/slow"] == pytest.approx(true, abs=0.08), found
     assert found["/fast"] == pytest.approx(1 - true, abs=0.08), found
-    # A wait may also meet a sample that was asked for while the thread still ran.
-    assert sorted(int(count) for _, _, count in waits)[1] <= sleeps, waits
+    # Under a load, samples also stop it while it waits for a CPU.
+    counts = [int(count) for _, _, count in waits]
+    assert min(counts) <= sleeps and max(counts) <= sleeps + 5, waits
 
 
 @cures("value-unreadable")
@@ -120,6 +122,30 @@ def test_a_running_process_needs_consent_and_is_left_as_it_was():
     assert "values-mixed" not in problems(report)
 
 
+@needs("attaching without root")
+def test_the_target_runs_on_when_hotline_is_killed():
+    with running(dishes(), "threads", 100) as target:
+        with started(HOTLINE, "record", "-N", *FAST, "--sampler", "ptrace", "--by", DISH, "-p",
+                     target.pid):
+            status = Path(f"/proc/{target.pid}/status")
+            wait_until(lambda: re.search(r"^voluntary_ctxt_switches:\s+\d{3}", status.read_text(),
+                                         re.M), "a hundred stops")
+        wait_until(lambda: not tracer_of(target.pid) and state(target.pid) == "R", "it run free")
+
+
+def test_a_library_of_a_child_of_the_command():
+    report = hotline_json("top", "-e", "wall-clock", "--by", "__libc_read nbytes", "--", "sh", "-c",
+                          "sleep 0.5 | dd bs=4321 status=none")
+    assert shares(report, "value")["4321"] > 0.15
+
+
+def test_a_program_that_a_script_starts_is_named_with_x():
+    words = ["--by", DISH, "--", "sh", "-c", f"{dishes()} serve 0.3"]
+    assert "with -x" in hotline("top", "--stdio", *words, status=1).stderr
+    assert_shares(samples_in(hotline("top", "--format", "script", *FAST, "-x", dishes(),
+                                     *words).stdout), MENU)
+
+
 @pytest.mark.parametrize("subject", ["srve order", "serve ordr", "serve order->dsh",
                                      "serve order->", "serve order:u7"])
 def test_mistakes_read_as_in_a_probe(subject):
@@ -127,10 +153,11 @@ def test_mistakes_read_as_in_a_probe(subject):
     probes = hotline("probe", "--watch", subject, "--", dishes(), "serve", 0, status=None)
     assert ours.returncode == probes.returncode != 0 and "ready" not in ours.stderr
     assert "^" in ours.stderr
-    assert ours.stderr in probes.stderr
+    assert re.sub(r" \(name a .* -x\)", "", ours.stderr) in probes.stderr
 
 
 @pytest.mark.parametrize("words, message", [
+    (["-x", "dishes"], "add --by"),
     (["--by", "serve"], "an expression must follow"),
     (["--by", "serve:2 order"], "give only its name"),
     (["--by", "serve order->dish order->size"], "give one expression"),

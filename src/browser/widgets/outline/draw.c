@@ -231,7 +231,7 @@ static void draw_frame(struct layout *layout, struct pen *pen, const struct bran
             pen_printf(pen, SET_DIM, "  %s", branch->key.object->name);
         return;
     }
-    if (branch->direction == CALLERS && branch->depth > 1 && frame->file)
+    if (branch_is_caller(branch) && frame->file)
         buf_printf(aside, "  %s:%u%s", path_base_name(frame->file), frame->line,
                    branch->has_one_line ? "" : " and others");
     else if (branch->key.object != branch->parent->key.object &&
