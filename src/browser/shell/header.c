@@ -220,6 +220,12 @@ static void describe_baseline(const struct shell *shell, struct buf *out)
         time_range_describe(out, browser->session->profile, range);
 }
 
+/* That view has the idle threads too, and says itself where each one waits. */
+static bool shows_threads(const struct shell *shell)
+{
+    return shell_base(shell) && shell_base(shell)->guide == &threads_guide;
+}
+
 static void draw_filters(struct shell *shell, struct canvas *canvas)
 {
     const struct browser *browser = &shell->browser;
@@ -244,7 +250,7 @@ static void draw_filters(struct shell *shell, struct canvas *canvas)
         describe_baseline(shell, &text);
         add_chip(&pen, "baseline ", buf_text(&text));
     }
-    size_t idle = base && base->guide == &threads_guide ? 0 : browser->selection->idle_threads;
+    size_t idle = shows_threads(shell) ? 0 : browser->selection->idle_threads;
     if (query_shows_elapsed(browser))
         add_chip(&pen, "elapsed time",
                  !idle ? ""
@@ -331,7 +337,7 @@ static void draw_notices(const struct shell *shell, struct canvas *canvas)
         buf_printf(&text, "Memory is growing by %s a second.",
                    figure_of_amount(shell->activity.growth, UNIT_BYTES, AMOUNT_FULL).text);
         draw_notice(browser, canvas, text.data, ACT_GROWTH, "shows where");
-    } else if (shell_describe_waiting(shell, &text)) {
+    } else if (!shows_threads(shell) && shell_describe_waiting(shell, &text)) {
         draw_notice(browser, canvas, text.data, ACT_COUNT, NULL);
     }
 }

@@ -97,7 +97,12 @@ static void draw_dialog(struct shell *shell, struct view *view, struct canvas ar
     struct canvas inside = canvas_box(box, shape.title);
     box.ground = SET_DIALOG;
     struct pen pen = canvas_pen(canvas_part(box, 1, 1, width - 2, height - 1), height - 2);
-    draw_hints(&pen, &shell->browser.keymap, &hints, 0);
+    const struct keymap *keymap = &shell->browser.keymap;
+    struct hints way_out = {0};
+    if (hints.count && hints.items[hints.count - 1].action == ACT_ESCAPE)
+        way_out.items[way_out.count++] = hints.items[--hints.count];
+    draw_hints(&pen, keymap, &hints, hints_width(keymap, &way_out));
+    draw_hints(&pen, keymap, &way_out, 0);
     draw_view(view, inside);
 }
 
