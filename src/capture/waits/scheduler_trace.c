@@ -121,6 +121,7 @@ void scheduler_trace_pace(struct scheduler_trace *trace)
         if (trace->counters[kind])
             counter_set_enabled(trace->counters[kind], resumes);
     trace->whole_since = resumes ? clock_now() : UINT64_MAX;
+    /* Threads that run up a debt do little but switch, and feel the cost most: they rest double. */
     if (!resumes)
-        trace->paid_at += 2 * (clock_thread_time() - began) * REST_PER_WORK;
+        trace->paid_at += trace->paid_at - now + 2 * (clock_thread_time() - began) * REST_PER_WORK;
 }
