@@ -140,6 +140,8 @@ void browser_repaint(struct browser *browser);
 /* Whether work that goes through all the samples should be left out of this paint, because a key
  * waits for it and the profile is large. If so, another paint follows at once. */
 bool browser_is_hurried(struct browser *browser);
+/* Readable when a key waits, for which such work should be dropped until the next paint; or -1. */
+int browser_interrupt_fd(struct browser *browser);
 /* Has `refresh` called again before the view is next drawn. */
 void view_invalidate(struct view *view);
 void browser_invalidate(struct browser *browser, enum action numbered);

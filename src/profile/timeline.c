@@ -1,5 +1,7 @@
 #include "profile/timeline.h"
 
+#include <poll.h>
+
 #include "profile/cell_filter.h"
 #include "profile/frame_table.h"
 
@@ -25,6 +27,7 @@ struct row_finder {
     uint32_t *by_one;
     struct index_map by_both;
     u32_vec unanswered;
+    bool (*lacks_rows)[2]; /* by location, and whether only own frames count; as far as known */
 };
 
 static uint32_t with_row(struct row_finder *finder, uint32_t list, uint32_t row)
@@ -43,6 +46,8 @@ static uint32_t with_row(struct row_finder *finder, uint32_t list, uint32_t row)
 static uint32_t with_frames(struct row_finder *finder, uint32_t list, location_id location,
                             bool only_own, uint32_t context)
 {
+    if (finder->lacks_rows[location][only_own])
+        return list;
     const struct frames *frames =
         only_own
             ? own_frames(authorship_of(finder->profile->authorship, location), finder->no_inline)
@@ -50,13 +55,16 @@ static uint32_t with_frames(struct row_finder *finder, uint32_t list, location_i
     if (!frames)
         return list;
     uint32_t first = finder->no_inline ? frames->count - 1 : 0;
+    bool has_row = false;
     for (uint32_t i = first; i < (finder->counts_callers ? frames->count : first + 1); i++) {
         struct row_key key = row_key_of_frame(&frames->items[i], finder->keys);
         key.touched = row_key_touched(finder->profile, finder->event, location, finder->keys);
         key.labels = labels_among(&finder->profile->contexts.items[context].labels, finder->keys);
         const uint32_t *row = row_key_map_find(&finder->rows, key);
         list = row ? with_row(finder, list, *row) : list;
+        has_row |= row != NULL;
     }
+    finder->lacks_rows[location][only_own] = !has_row && !(finder->keys & KEYS_OF_LABELS);
     return list;
 }
 
@@ -140,12 +148,12 @@ static void spread(const double *sums, size_t row_count, struct time_range time,
     }
 }
 
-void timeline_of_rows(struct profile *profile, const struct filter *filter, unsigned keys,
+bool timeline_of_rows(struct profile *profile, const struct filter *filter, unsigned keys,
                       enum row_order weight, const struct row_key *rows, size_t row_count,
-                      struct time_range range, double *periods, size_t columns)
+                      struct time_range range, double *periods, size_t columns, int interrupt_fd)
 {
     if (!row_count || !columns)
-        return;
+        return true;
     memset(periods, 0, row_count * columns * sizeof *periods);
     struct cell_filter cell_filter = cell_filter_make(profile, filter);
     struct row_finder finder = {.profile = profile,
@@ -163,12 +171,17 @@ void timeline_of_rows(struct profile *profile, const struct filter *filter, unsi
                                           : profile->locations->frames.count;
     finder.by_one = xcalloc(MAX(places, profile->contexts.count), sizeof *finder.by_one);
     double *sums = xcalloc(row_count, sizeof *sums);
+    finder.lacks_rows = xcalloc(profile->locations->frames.count, 2);
+    bool is_interrupted = false;
     vec_each (bucket, &profile->store->cells.buckets) {
         /* The newest bucket is only filled as far as the last sample. */
         struct time_range time = {MAX(bucket->time.start, profile->span.start),
                                   MIN(bucket->time.end, profile->span.end)};
         if (MAX(time.start, range.start) >= MIN(time.end, range.end))
             continue;
+        is_interrupted = interrupt_fd >= 0 && poll(&(struct pollfd){interrupt_fd, POLLIN, 0}, 1, 0) > 0;
+        if (is_interrupted)
+            break;
         memset(sums, 0, row_count * sizeof *sums);
         if (keys)
             sum_by_row(&finder, &cell_filter, bucket, sums);
@@ -184,11 +197,13 @@ void timeline_of_rows(struct profile *profile, const struct filter *filter, unsi
     index_map_free(&finder.longer);
     vec_free(&finder.links);
     vec_free(&finder.unanswered);
+    free(finder.lacks_rows);
     cell_filter_free(&cell_filter);
+    return !is_interrupted;
 }
 
 void timeline_of_filter(struct profile *profile, const struct filter *filter,
                         struct time_range range, double *periods, size_t columns)
 {
-    timeline_of_rows(profile, filter, 0, ORDER_BY_SELF, NULL, 1, range, periods, columns);
+    timeline_of_rows(profile, filter, 0, ORDER_BY_SELF, NULL, 1, range, periods, columns, -1);
 }

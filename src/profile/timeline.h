@@ -9,7 +9,8 @@ void timeline_of_filter(struct profile *profile, const struct filter *filter,
                         struct time_range range, double *periods, size_t columns);
 
 /* The same for the self or total weight of some rows, grouped by `keys`, in one pass: `periods`
- * gets `columns` sums for each row in turn. */
-void timeline_of_rows(struct profile *profile, const struct filter *filter, unsigned keys,
+ * gets `columns` sums for each row in turn. It gives up, and returns false, once `interrupt_fd` is
+ * readable; that may be -1. */
+bool timeline_of_rows(struct profile *profile, const struct filter *filter, unsigned keys,
                       enum row_order weight, const struct row_key *rows, size_t row_count,
-                      struct time_range range, double *periods, size_t columns);
+                      struct time_range range, double *periods, size_t columns, int interrupt_fd);

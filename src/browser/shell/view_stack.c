@@ -260,6 +260,13 @@ bool browser_is_hurried(struct browser *browser)
     return true;
 }
 
+int browser_interrupt_fd(struct browser *browser)
+{
+    const struct view *top = shell_top(browser->shell);
+    bool takes_keys = top && clock_now() >= top->keys_wait_until;
+    return takes_keys && query_is_slow(browser) ? terminal_fd(browser->shell->terminal) : -1;
+}
+
 void browser_copy(struct browser *browser, const char *text)
 {
     terminal_copy(browser->shell->terminal, text);

@@ -16,7 +16,7 @@ static bool lacks_trend(const struct outline *outline, const struct outline_line
 
 void outline_update_trends(struct outline *outline, int width)
 {
-    const struct browser *browser = outline->owner->browser;
+    struct browser *browser = outline->owner->browser;
     if (outline->trend_width != width)
         trend_map_clear(&outline->trends);
     if (!outline->trends.count)
@@ -25,7 +25,7 @@ void outline_update_trends(struct outline *outline, int width)
     const struct outline_line *line;
     for (int y = 0; (line = outline_visible_line(outline, y)) && !lacks_trend(outline, line);)
         y++;
-    if (!line || browser_is_hurried(outline->owner->browser))
+    if (!line || browser_is_hurried(browser))
         return;
     AUTO_FREE VEC(struct row_key) keys = {0};
     AUTO_FREE u64_vec ids = {0};
@@ -39,9 +39,12 @@ void outline_update_trends(struct outline *outline, int width)
         }
     }
     AUTO_FREE double *periods = xcalloc(keys.count * width, sizeof *periods);
-    timeline_of_rows(browser->session->profile, &browser->filter, outline->shape.keys,
+    if (!timeline_of_rows(browser->session->profile, &browser->filter, outline->shape.keys,
                      outline->shape.order, keys.items, keys.count,
-                     query_trend_range(browser, width), periods, width);
+                     query_trend_range(browser, width), periods, width, browser_interrupt_fd(browser))) {
+        browser_repaint(browser);
+        return;
+    }
     for (size_t i = 0; i < ids.count; i++)
         memcpy(trend_map_insert(&outline->trends, ids.items[i], NULL)->periods, periods + i * width,
                width * sizeof *periods);
