@@ -6,21 +6,26 @@ struct numbering {
     struct index_map by_function;
 };
 
+static struct row_key key_of(const struct frame *frame, unsigned keys, struct touched touched)
+{
+    struct row_key key = row_key_of_frame(frame, keys);
+    key.touched = touched;
+    return key;
+}
+
 /* Where the function is the whole key, its address is far cheaper to look up. */
 static uint32_t code_of(struct frame_table *table, struct numbering *numbering,
                         const struct frame *frame, struct touched touched)
 {
     unsigned keys = numbering->keys;
     bool is_new;
-    struct row_key key = row_key_of_frame(frame, keys);
-    key.touched = touched;
     uint32_t *code =
         (keys & (KEY_SYMBOL | KEY_SRCLINE | KEY_SRCFILE | KEYS_OF_DATA)) == KEY_SYMBOL
             ? index_map_insert(&numbering->by_function, (uintptr_t)frame->function, &is_new)
-            : row_key_map_insert(&numbering->by_key, key, &is_new);
+            : row_key_map_insert(&numbering->by_key, key_of(frame, keys, touched), &is_new);
     if (is_new) {
         *code = (uint32_t)table->codes.count;
-        vec_push(&table->codes, (struct frame_code){key, NO_SLOT});
+        vec_push(&table->codes, (struct frame_code){key_of(frame, keys, touched), NO_SLOT});
     }
     return *code;
 }

@@ -16,7 +16,8 @@ struct reshaping {
     const struct selection *from;
     struct selection *to;
     struct drafts drafts;
-    struct index_map children; /* by parent and location */
+    u32_vec first_child;       /* by draft, or 0. Most have one, and need no hashing. */
+    struct index_map children; /* the others, by parent and location */
     uint32_t *draft_of_node;
 };
 
@@ -33,7 +34,11 @@ static struct reshaping start_reshaping(const struct selection *from)
 
 static uint32_t child_of(struct reshaping *shape, uint32_t parent, location_id location)
 {
-    uint32_t *child = index_map_insert(&shape->children, (uint64_t)parent << 32 | location, NULL);
+    if (parent >= shape->first_child.count)
+        vec_resize(&shape->first_child, 2 * shape->drafts.nodes.count);
+    uint32_t *child = &shape->first_child.items[parent];
+    if (*child && shape->drafts.nodes.items[*child].location != location)
+        child = index_map_insert(&shape->children, (uint64_t)parent << 32 | location, NULL);
     if (!*child)
         *child = drafts_add(&shape->drafts, parent, location);
     return *child;
@@ -41,6 +46,7 @@ static uint32_t child_of(struct reshaping *shape, uint32_t parent, location_id l
 
 static struct selection *finish_reshaping(struct reshaping *shape)
 {
+    vec_free(&shape->first_child);
     index_map_free(&shape->children);
     free(shape->draft_of_node);
     drafts_finish(&shape->drafts, shape->to);
