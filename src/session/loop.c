@@ -8,6 +8,7 @@
 
 /* Taking in samples stops after this long, to look for keys and to hand out lookups. */
 #define PUMP_SLICE (3 * NS_PER_MS)
+#define SETTLING_TIME (10 * NS_PER_SECOND)
 
 static void add_fds(const struct session *session, pollfd_vec *fds)
 {
@@ -137,7 +138,11 @@ void session_pump(struct session *session)
         session->reviewed = now;
         locations_review(session->profile->locations);
     }
-    locations_resolve(session->profile->locations);
+    /* A settled run meets a few new locations in each batch, which are not worth waking workers. */
+    bool is_settled = session->target && !session->has_ended && !session->watches.count &&
+                      now - session->started > SETTLING_TIME;
+    if (!is_settled || session->reviewed == now)
+        locations_resolve(session->profile->locations);
     profile_name_wakers(session->profile);
 }
 

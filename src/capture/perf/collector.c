@@ -310,6 +310,14 @@ static void forget_thread(struct collector *collector, pid_t tid)
                             (struct seat){tid, collector->rings.items[i].cpu});
 }
 
+/* Another CPU has written it, and unwinding would miss the cache once for each frame in turn. */
+__attribute__((always_inline)) static inline void prefetch_stack(const struct sample_record *sample)
+{
+    enum { LINE_BYTES = 64, USUAL_BYTES = 6 << 10 };
+    for (size_t at = 0; at < MIN(sample->stack.size, USUAL_BYTES); at += LINE_BYTES)
+        __builtin_prefetch(sample->stack.data + at, 0, 2);
+}
+
 bool collector_next(struct collector *collector, struct record *out)
 {
     for (take_back(collector); collector->fronts.count; take_back(collector)) {
@@ -322,6 +330,8 @@ bool collector_next(struct collector *collector, struct record *out)
             continue;
         if (out->kind == RECORD_EXIT)
             forget_thread(collector, out->tid);
+        if (out->kind == RECORD_SAMPLE)
+            prefetch_stack(&out->sample);
         out->event = (*counter)->tag;
         /* An interrupt can slip its record in ahead of one that was stamped just before. */
         out->time = collector->last_time = MAX(collector->last_time, front->time);
