@@ -179,7 +179,8 @@ bool timeline_of_rows(struct profile *profile, const struct filter *filter, unsi
                                   MIN(bucket->time.end, profile->span.end)};
         if (MAX(time.start, range.start) >= MIN(time.end, range.end))
             continue;
-        is_interrupted = interrupt_fd >= 0 && poll(&(struct pollfd){interrupt_fd, POLLIN, 0}, 1, 0) > 0;
+        is_interrupted =
+            interrupt_fd >= 0 && poll(&(struct pollfd){interrupt_fd, POLLIN, 0}, 1, 0) > 0;
         if (is_interrupted)
             break;
         memset(sums, 0, row_count * sizeof *sums);

@@ -19,9 +19,6 @@
 #include "session/watches.h"
 
 #define MEASURE_INTERVAL NS_PER_SECOND
-/* In CPUs kept busy. They differ so that the hint does not flicker. */
-#define MOSTLY_WAITING 0.6
-#define MOSTLY_WAITING_UNTIL 0.8
 #define REPAIR_INTERVAL NS_PER_SECOND
 #define PROGRAM_POLL_INTERVAL (50 * NS_PER_MS)
 
@@ -59,10 +56,7 @@ static void pump(struct shell *shell)
         writing_pump(browser);
     if (now >= shell->next_measure && query_is_live(browser)) {
         shell->activity = target_measure(session->target);
-        shell->query.target_waits =
-            shell->activity.is_known &&
-            shell->activity.cpus_busy <
-                (shell->query.target_waits ? MOSTLY_WAITING_UNTIL : MOSTLY_WAITING);
+        shell->query.target_waits = shell->activity.mostly_waits;
         shell->next_measure = now + (shell->activity.is_known ? MEASURE_INTERVAL : 2 * TICK_NS);
         shell->needs_paint = true;
     }

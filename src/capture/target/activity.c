@@ -10,9 +10,11 @@
 #include "base/map.h"
 #include "capture/clocks.h"
 
-/* In cores. The gap keeps the message from flickering. */
+/* In cores. The gaps keep the messages from flickering. */
 #define STARTS_WAITING 0.25
 #define STOPS_WAITING 0.35
+#define MOSTLY_WAITS 0.6
+#define MOSTLY_WAITS_UNTIL 0.8
 #define WINDOW_MIN_NS (100 * NS_PER_MS)
 
 /* A thread is parked if it has lately had less CPU time than this part of the busiest one's. */
@@ -20,7 +22,7 @@
 /* So that a thread's past does not outweigh what the others do now. */
 #define EFFORT_STEP_MAX (20 * NS_PER_MS)
 
-enum { THREADS_ASKED_MAX = 32, NEW_THREADS_MAX = 2048, REST_PER_WORK = 400 };
+enum { THREADS_ASKED_MAX = 32, NEW_THREADS_MAX = 2048, REST_PER_WORK = 400, WAIT_MEMORY = 5 };
 
 #define CALL(name)                                                                                 \
     {                                                                                              \
@@ -125,6 +127,11 @@ static const char *wait_state(pid_t tid, char state)
     return intern(text);
 }
 
+static bool is_wait_for_child(const char *state)
+{
+    return strstr(state, " in wait");
+}
+
 MAP_DEFINE(vote_map, const char *, double);
 
 typedef VEC(struct thread_effort) thread_effort_vec;
@@ -185,7 +192,7 @@ static const char *commonest_wait(struct activity_meter *meter, const pid_vec *p
         *any_runs |= status.state == 'R';
         const char *state = wait_state(effort->tid, status.state);
         /* A parent that waits for its child says less than the child does. */
-        bool is_parent = state && strstr(state, " in wait");
+        bool is_parent = state && is_wait_for_child(state);
         if (!is_parent && status.state != 'Z')
             busiest = MAX(busiest, effort->recent);
         if (!state)
@@ -252,9 +259,20 @@ struct target_activity activity_measure(struct activity_meter *meter)
         double threshold = *meter->last.wait_state ? STOPS_WAITING : STARTS_WAITING;
         add_reading(meter, cpu_meter_read(&meter->cpu, &pids).total);
         add_size(meter, meter->cpu.resident);
-        bool waits = meter->last.is_known && meter->last.cpus_busy < threshold;
+        bool has_slack = meter->last.is_known && meter->last.cpus_busy < MOSTLY_WAITS_UNTIL;
         bool any_runs = false;
-        const char *state = waits ? commonest_wait(meter, &pids, &any_runs) : NULL;
+        const char *state = has_slack ? commonest_wait(meter, &pids, &any_runs) : NULL;
+        /* A thread must be seen to wait, since a busy machine also leaves a target little CPU. */
+        bool is_seen = state && !(any_runs && is_wait_for_child(state));
+        if (is_seen && (meter->wait_memory || meter->last.cpus_busy < MOSTLY_WAITS))
+            meter->wait_memory = WAIT_MEMORY;
+        else if (meter->wait_memory)
+            meter->wait_memory--;
+        meter->last.mostly_waits = has_slack && meter->wait_memory;
+        if (meter->last.cpus_busy >= threshold) {
+            state = NULL;
+            any_runs = false;
+        }
         /* Always runnable, yet with little CPU time: it is not idle, the machine is busy. */
         if (any_runs)
             state = meter->had_runnable ? NULL : state ?: meter->last_wait;

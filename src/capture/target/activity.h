@@ -30,6 +30,7 @@ struct activity_meter {
         uint64_t time, resident;
     } sizes[SIZE_READINGS]; /* likewise; a time of 0 is no reading */
     uint64_t rest_until;    /* a huge target is measured less often */
+    unsigned wait_memory;   /* measurements for which a wait that was seen still counts */
     bool had_runnable;      /* at the last measurement */
     struct target_activity last;
 };

@@ -74,6 +74,7 @@ int target_output_fd(const struct target *target);
 
 struct target_activity {
     bool is_known;
+    bool mostly_waits; /* so that elapsed time would say more than CPU time */
     double cpus_busy;  /* 1.0 is one whole core */
     uint64_t resident; /* bytes, summed over its processes; 0 for whole CPUs */
     double growth;     /* bytes a second if that keeps growing, else 0 */

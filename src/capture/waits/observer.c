@@ -14,7 +14,7 @@
 
 #define REPORT_INTERVAL (100 * NS_PER_MS) /* of a thread without news */
 #define QUIET_INTERVAL (20 * NS_PER_MS)   /* while all threads are in long waits */
-#define LONG_WAIT_LOOK NS_PER_MS /* how often one of those is looked at */
+#define LONG_WAIT_LOOK NS_PER_MS          /* how often one of those is looked at */
 
 enum {
     REST_PER_WORK = 9,

@@ -40,8 +40,9 @@ void outline_update_trends(struct outline *outline, int width)
     }
     AUTO_FREE double *periods = xcalloc(keys.count * width, sizeof *periods);
     if (!timeline_of_rows(browser->session->profile, &browser->filter, outline->shape.keys,
-                     outline->shape.order, keys.items, keys.count,
-                     query_trend_range(browser, width), periods, width, browser_interrupt_fd(browser))) {
+                          outline->shape.order, keys.items, keys.count,
+                          query_trend_range(browser, width), periods, width,
+                          browser_interrupt_fd(browser))) {
         browser_repaint(browser);
         return;
     }
