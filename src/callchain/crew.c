@@ -1,6 +1,5 @@
 #include "callchain/crew.h"
 
-#include "base/table.h"
 #include "base/thread.h"
 #include "callchain/repeats.h"
 
@@ -374,7 +373,7 @@ struct crew *crew_new(const struct source_info *info, const struct processes *pr
 {
     struct crew *crew =
         NEW(struct crew, .info = info, .processes = processes, .cache = cache, .unwinder = unwinder,
-            .repeats = omits_repeats ? table_alloc(sizeof(struct repeats)) : NULL,
+            .repeats = omits_repeats ? xcalloc(1, sizeof(struct repeats)) : NULL,
             .helper_limit = MIN(thread_count_available() - 1, HELPERS_MAX));
     crew->filling = crew->shares;
     pthread_mutex_init(&crew->lock, NULL);

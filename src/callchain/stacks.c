@@ -1,7 +1,6 @@
 #include "callchain/stacks.h"
 
 #include "base/map.h"
-#include "base/table.h"
 
 static stack_id *slot_for(const struct stacks *stacks, struct stack_node wanted)
 {
@@ -20,7 +19,7 @@ void stacks_index(struct stacks *stacks)
     while (count > size / 2)
         size *= 2;
     free(stacks->table);
-    stacks->table = table_alloc(size * sizeof *stacks->table);
+    stacks->table = xcalloc(size, sizeof *stacks->table);
     stacks->table_size = size;
     for (stack_id id = 1; id < count; id++) {
         const struct stack_node *coming = &nodes[MIN((size_t)id + AHEAD, count - 1)];

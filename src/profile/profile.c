@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "base/intern.h"
-#include "base/table.h"
 #include "base/text.h"
 #include "capture/events/generic_events.h"
 #include "capture/events/hybrid.h"
@@ -325,7 +324,7 @@ static void add_samples(struct profile *profile, const struct batch *batch)
 {
     struct profile_store *store = profile->store;
     if (batch->repeats.count && !store->repeated)
-        store->repeated = table_alloc(REPEAT_PLACES * sizeof *store->repeated);
+        store->repeated = xcalloc(REPEAT_PLACES, sizeof *store->repeated);
     const struct batch_span *span = batch->spans.items;
     for (struct group group = {.input_frames = batch->frames.items};
          group.end < batch->samples.count;) {

@@ -5,7 +5,7 @@
 /* A fault maps its neighbours too. This much covers them, and is a multiple of any page size. */
 enum { FAULT_REACH = 256 << 10 };
 /* Samples are unwound up to this far behind the reader, which brings dropped pages back. */
-enum { USE_LAG = 96 << 20 };
+enum { USE_LAG = 96 << 20, KEPT_AHEAD_MAX = 32 << 20 };
 
 struct block *block_new_buffer(size_t size, size_t *tally)
 {
@@ -46,8 +46,10 @@ void block_release(struct block *block)
 void block_drop_pages(struct block *block)
 {
     size_t start = block->touched_start / FAULT_REACH * FAULT_REACH;
-    start -= MIN(start, USE_LAG);
     size_t end = MIN(block->touched_end + FAULT_REACH, block->size);
+    if (block->kept_behind && end <= start + KEPT_AHEAD_MAX)
+        end = start - MIN(start, block->kept_behind);
+    start -= MIN(start, USE_LAG);
     if (start < end)
         madvise(block->data + start, end - start, MADV_DONTNEED);
     block->touched = block->touched_end = 0;

@@ -15,6 +15,10 @@ struct block {
 
     struct file_map map;
     size_t resident_limit;
+    /* So much more stays behind the oldest record in use, and then all after that stays too, unless
+     * it is far too much. It spares mapping pages a second and third time. May be set at any time.
+     */
+    size_t kept_behind;
     size_t touched, touched_start, touched_end; /* since pages were last dropped */
 };
 

@@ -20,6 +20,8 @@ enum {
     /* Past either of these the oldest records go on, though older ones may still come. */
     BUFFERED_MAX = 256 << 20,
     RUNS_MAX = 1 << 20,
+    /* With stack copies, mapping the file costs as much as unwinding it. */
+    KEPT_BEHIND_COPIES = 8 << 20,
 };
 
 /* One file or pipe of the recording. */
@@ -342,6 +344,8 @@ static struct error *read_header(struct reader *reader)
     reader->order.ignores_time = !header->events.items[0].attr.sample_id_all;
     header_finish(header, &reader->source.info);
     vec_each (event, &reader->source.info.events) {
+        if (event->attr.sample_type & PERF_SAMPLE_STACK_USER && reader->input.files.count == 1)
+            reader->input.files.items[0].block->kept_behind = KEPT_BEHIND_COPIES;
         if (event_is_perf_off_cpu(event)) {
             event->attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
             reader->off_cpu_event = (uint32_t)(event - reader->source.info.events.items) + 1;

@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "export/text/columns.h"
 #include "theme/theme.h"
 
@@ -16,12 +17,21 @@
 enum { SHALLOW_FRAMES = 8, DEEP_FRAMES = 100000, DEEP_FRAMES_PER_NODE = 8 };
 #define CUT_MARK "[cut: --format folded has whole stacks]"
 
+/* A large report's graphs are drawn ahead on several threads, each with a tree of its own. */
+enum { NODES_PER_THREAD = 20000, DRAWING_THREADS_MAX = 8, DRAWN_BYTES_MAX = 16 << 20 };
+
 MAP_DEFINE(label_map, const struct function *, const char *);
 
 struct chain_end {
     struct call_node *node;
     size_t depth;
     bool is_cut;
+};
+
+struct drawing {
+    struct buf text;
+    size_t deep_frames; /* that it has used up */
+    bool is_done;
 };
 
 struct text_graph {
@@ -34,9 +44,10 @@ struct text_graph {
     struct arena arena;
     struct buf *out;
     struct buf margin;
+    VEC(struct drawing) drawn; /* by row; may be empty */
 };
 
-struct text_graph *text_graph_new(const struct rows *rows, const struct report_options *options)
+static struct text_graph *graph_new(const struct rows *rows, const struct report_options *options)
 {
     const struct graph_options *wanted = &options->graph;
     struct calltree_options shape = {.direction = CALLERS,
@@ -59,6 +70,9 @@ void text_graph_free(struct text_graph *graph)
     label_map_free(&graph->labels);
     arena_free(&graph->arena);
     buf_free(&graph->margin);
+    vec_each (drawing, &graph->drawn)
+        buf_free(&drawing->text);
+    vec_free(&graph->drawn);
     free(graph);
 }
 
@@ -235,7 +249,7 @@ static void add_chains(struct text_graph *graph, struct call_node *top)
         add_chain(graph, end);
 }
 
-void text_graph_add(struct text_graph *graph, struct buf *out, const struct row *row)
+static void draw(struct text_graph *graph, struct buf *out, const struct row *row)
 {
     struct weight weight = graph->options->children == CHILDREN_OFF ? row->self : row->total;
     if (share_of(graph, weight) < graph->threshold)
@@ -256,4 +270,56 @@ void text_graph_add(struct text_graph *graph, struct buf *out, const struct row 
     calltree_forget(graph->tree);
     if (out->length > before)
         buf_putc(out, '\n');
+}
+
+struct drawing_work {
+    struct text_graph *graph;
+    size_t deep_frames_allowed;
+    _Atomic size_t next_row, bytes, deep_frames;
+};
+
+static void draw_ahead(size_t number, void *context)
+{
+    struct drawing_work *work = context;
+    const struct rows *rows = work->graph->rows;
+    struct text_graph *own = number ? graph_new(rows, work->graph->options) : work->graph;
+    for (size_t row; work->bytes < DRAWN_BYTES_MAX &&
+                     work->deep_frames < work->deep_frames_allowed &&
+                     (row = work->next_row++) < rows->list.count;) {
+        struct drawing *drawing = &work->graph->drawn.items[row];
+        draw(own, &drawing->text, &rows->list.items[row]);
+        work->deep_frames += drawing->deep_frames =
+            work->deep_frames_allowed - own->deep_frames_left;
+        work->bytes += drawing->text.length;
+        drawing->is_done = true;
+        own->deep_frames_left = work->deep_frames_allowed;
+    }
+    if (number)
+        text_graph_free(own);
+}
+
+struct text_graph *text_graph_new(const struct rows *rows, const struct report_options *options)
+{
+    struct text_graph *graph = graph_new(rows, options);
+    size_t threads = MIN(rows->selection->nodes.count / NODES_PER_THREAD,
+                         MIN(thread_count_available(), DRAWING_THREADS_MAX));
+    if (threads > 1) {
+        vec_resize(&graph->drawn, rows->list.count);
+        struct drawing_work work = {.graph = graph, .deep_frames_allowed = graph->deep_frames_left};
+        thread_share("graphs", threads - 1, threads, draw_ahead, &work);
+    }
+    return graph;
+}
+
+/* A drawing that would have used up what is left must be made again, to be cut. */
+void text_graph_add(struct text_graph *graph, struct buf *out, const struct row *row)
+{
+    const struct drawing *drawing =
+        graph->drawn.count ? &graph->drawn.items[row - graph->rows->list.items] : NULL;
+    if (!drawing || !drawing->is_done || drawing->deep_frames >= graph->deep_frames_left) {
+        draw(graph, out, row);
+        return;
+    }
+    graph->deep_frames_left -= drawing->deep_frames;
+    buf_add(out, buf_text(&drawing->text), drawing->text.length);
 }

@@ -106,6 +106,17 @@ def test_repeats_count_towards_a_warning(others, is_noted):
     assert ("generated code keeps no frame pointers" in str(report)) == is_noted
 
 
+def test_graphs_are_cut_at_the_same_row_on_any_cores():
+    """So many nodes that threads share the drawing, and more deep frames than a report may have."""
+    Path("deep.folded").write_text("".join(
+        ";".join(f"f{stack}_{depth}" for depth in range(20 if stack else 1500)) +
+        f" {1 if stack else 100}\n" for stack in range(2000)))
+    one, many = [hotline("report", "--stdio", "deep.folded", env=threads(count)).stdout
+                 for count in (1, 9)]
+    assert 0 < one.count("[cut: ") < 1500
+    assert one == many
+
+
 def test_another_thread_does_the_unwinding():
     made = Recording(CHAINS).mmap("/gone/lib", 0x100000, 0x100000)
     for ip in range(0x100000, 0x100000 + 5000):
