@@ -152,27 +152,29 @@ static __attribute__((noinline)) void step_to_callees(const struct calltree *tre
     }
 }
 
-/* Appends where `walker` leads, and adds to `ending` the weight that goes no further. */
-static void step(const struct calltree *tree, struct walker walker, walker_vec *out,
+/* Appends where `from` leads, and adds to `ending` the weight that goes no further. */
+static void step(const struct calltree *tree, const struct walker *from, walker_vec *out,
                  struct weight *ending)
 {
-    bool goes_on;
     if (tree->options.direction == CALLEES) {
-        step_to_callees(tree, walker, out, ending);
+        step_to_callees(tree, *from, out, ending);
         return;
     }
+    struct walker to = {.node = from->node, .slot = from->slot};
+    bool goes_on;
     if (tree->options.outermost_first) {
-        walker.slot = tree->trail.items[++walker.node];
-        goes_on = walker.slot != NO_SLOT;
+        to.slot = tree->trail.items[++to.node];
+        goes_on = to.slot != NO_SLOT;
     } else {
-        goes_on = step_to_caller(tree, &walker);
+        goes_on = step_to_caller(tree, &to);
     }
+    /* With `==` twice, gcc compares both as one word, and stalls on loading it. */
     if (!goes_on)
-        weight_add(ending, walker.weight);
-    else if (out->count && vec_last(out).node == walker.node && vec_last(out).slot == walker.slot)
-        weight_add(&vec_last(out).weight, walker.weight);
+        weight_add(ending, from->weight);
+    else if (out->count && !((vec_last(out).node ^ to.node) | (vec_last(out).slot ^ to.slot)))
+        weight_add(&vec_last(out).weight, from->weight);
     else
-        vec_push(out, walker);
+        vec_push(out, {to.node, to.slot, from->weight});
 }
 
 static struct tree_node *new_node(struct calltree *tree, struct call_node *parent)
@@ -194,7 +196,7 @@ static __attribute__((flatten)) void add_walker(struct calltree *tree, struct tr
     *slot_weight += walker->weight.period;
     weight_add(&node->shown.total, walker->weight);
     node->shown.is_start_up |= !tree->options.outermost_first && is_start_up(tree, *walker);
-    step(tree, *walker, &node->walkers, &node->shown.self);
+    step(tree, walker, &node->walkers, &node->shown.self);
     node->shown.has_children = node->walkers.count > 0;
 }
 
