@@ -59,6 +59,20 @@ def keys_while_pruning(setting: Setting) -> None:
            [max(waits)], "ms", 50)
 
 
+def press_until_idle(screen: Screen, key: str) -> tuple[float, float]:
+    """As Screen.press(), for answers with long pauses between their parts."""
+    start = screen.send(key)
+    if not screen.read(30):
+        raise RuntimeError(f"the key {key!r} painted nothing")
+    first = last = time.perf_counter()
+    while True:
+        before = screen.cpu_seconds()
+        if screen.read(0.3):
+            last = time.perf_counter()
+        elif screen.cpu_seconds() - before < 0.002:
+            return 1000 * (first - start), 1000 * (last - start)
+
+
 def keys_on_many_stacks(setting: Setting) -> None:
     path = setting.folder / "synthetic.data"
     with path.open("wb") as file:
@@ -68,7 +82,7 @@ def keys_on_many_stacks(setting: Setting) -> None:
     for _ in range(min(setting.runs, 3)):
         with Screen([setting.hotline, "report", path]) as screen:
             screen.drain(6)
-            rounds.append([screen.press(key, settle=True) for key in KEYS])
+            rounds.append([press_until_idle(screen, key) for key in KEYS])
     path.unlink()
     for index, what in enumerate(("painted", "complete, which the next key waits for")):
         by_key = [[times[index] for times in presses] for presses in zip(*rounds)]
