@@ -75,8 +75,10 @@ static void print_rows(struct profile *profile)
 int main(int count, char **words)
 {
     struct session *session;
-    if (count != 3 || session_open_files((string_vec){(const char **)words + 1, 1, 1},
-                                         &(struct session_options){0}, &session))
+    /* With a range of time, batches have no repeats, which a pruned store could not take. */
+    struct session_options options = {.times = {&(struct time_range){0, UINT64_MAX}, 1, 1}};
+    if (count != 3 ||
+        session_open_files((string_vec){(const char **)words + 1, 1, 1}, &options, &session))
         return 2;
     struct locations *locations = session->profile->locations;
     struct replay replay = {
