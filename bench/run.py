@@ -5,6 +5,7 @@ from pathlib import Path
 
 from accesses import accesses
 from by_value import by_value
+from calls import calls
 from growth import growth, soak
 from live import live
 from measure import Setting
@@ -18,7 +19,7 @@ from writing import writing
 from waits import waits
 
 USUAL = [live, reports, reading, browser, writing, probes, watches, by_value, growth, waits,
-         store]
+         store, calls]
 
 
 def main() -> None:

@@ -2,7 +2,7 @@
 # default. RUNS is how often each pair is timed.
 
 RUNS ?= 5
-BENCH_PACKAGES := linux-perf g++ nlohmann-json3-dev python3.11-dbg libc6-dbg time
+BENCH_PACKAGES := linux-perf g++ nlohmann-json3-dev python3.11-dbg libc6-dbg time bpftrace
 # PARTS=accesses, which is no default, counts and checks the names of what instructions touch.
 BENCH_PACKAGES += gdb clang dpkg-dev tcl
 # PARTS=values, which is no default either, compares the values in these programs with gdb's.

@@ -7,7 +7,7 @@ TEST_PACKAGES := libcmocka-dev python3-pytest python3-pytest-xdist tmux procps
 TEST_PACKAGES += g++ clang lld mold rustc golang-go nodejs dwz xz-utils zstd debuginfod libc6-dbg \
 	python3.11-dbg nlohmann-json3-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user bolt-16 \
 	openssl openjdk-17-jdk-headless sqlite3
-TEST_PACKAGES += gfortran libc++-dev libc++abi-dev postgresql
+TEST_PACKAGES += gfortran libc++-dev libc++abi-dev postgresql redis-server
 # Where right answers come from, and what reads our output.
 TEST_PACKAGES += linux-perf binutils llvm gdb protobuf-compiler golang-github-google-pprof-dev zsh \
 	fish groff-base dpkg-dev git

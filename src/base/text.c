@@ -188,3 +188,32 @@ bool text_to_double(const char *text, double *out)
     *out = strtod(text, &end);
     return !*end && isfinite(*out);
 }
+
+static const struct {
+    const char *name;
+    double nanoseconds;
+} time_units[] = {{"ns", 1}, {"µs", 1e3}, {"ms", 1e6}, {"s", 1e9}, {"us", 1e3}};
+
+void text_add_time(struct buf *out, uint64_t time)
+{
+    size_t unit = 0;
+    while (time_units[unit].nanoseconds < 1e9 &&
+           (double)time >= 999.5 * time_units[unit].nanoseconds)
+        unit++;
+    double amount = (double)time / time_units[unit].nanoseconds;
+    buf_printf(out, "%.*f %s", unit && amount < 9.95, amount, time_units[unit].name);
+}
+
+bool text_to_time(const char *text, uint64_t *out)
+{
+    char *end;
+    double amount = *text && strchr("0123456789.", *text) ? strtod(text, &end) : -1;
+    for (size_t i = 0; amount >= 0 && i < sizeof time_units / sizeof *time_units; i++) {
+        double time = amount * time_units[i].nanoseconds + 0.5;
+        if (!strcmp(end, time_units[i].name) && time < 0x1p63) {
+            *out = (uint64_t)time;
+            return true;
+        }
+    }
+    return false;
+}

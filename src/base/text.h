@@ -31,6 +31,9 @@ void text_add_shell_word(struct buf *out, const char *text);
 /* Appends 1234567 as "1,234,567". */
 void text_add_grouped(struct buf *out, uint64_t number);
 
+/* Appends nanoseconds as "840 ns", "1.9 µs" or "412 ms". */
+void text_add_time(struct buf *out, uint64_t time);
+
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 /* What follows the last slash; borrowed from `path`. */
@@ -39,3 +42,6 @@ const char *path_base_name(const char *path);
 /* Parse all of `text`, with no sign or spaces. Integers are decimal, or hex after 0x. */
 bool text_to_u64(const char *text, uint64_t *out);
 bool text_to_double(const char *text, double *out);
+
+/* A number with ns, us, ms or s, as nanoseconds. */
+bool text_to_time(const char *text, uint64_t *out);

@@ -84,6 +84,8 @@ enum key_scope {
     X(ACT_PROBE, "probe", IN_PROFILE | IN_ANNOTATION | IN_PROBES, "p", "Watch variables here")     \
     X(ACT_VALUES, "values", IN_PROFILE, "b",                                                       \
       "Choose or change the value that samples are labelled by")                                   \
+    X(ACT_TIME_CALLS, "time-calls", IN_PROFILE | IN_ANNOTATION | IN_PROBES, "D",                   \
+      "Time the function's calls, and profile the slow ones")                                      \
     X(ACT_HOTTEST, "hottest", IN_PROFILE | IN_ANNOTATION, "H", "Go to the hottest path or line")   \
     X(ACT_UNFOLD, "unfold", IN_PROFILE, "+", "Unfold; zoom into a flame")                          \
     X(ACT_FOLD, "fold", IN_PROFILE, "-", "Fold; zoom out of a flame")                              \

@@ -19,6 +19,7 @@
     {ACT_FOLD, "Fold it again"},                                   \
     {ACT_REVERSE, "Unfold rows into callees, or callers again"},   \
     {ACT_PROBE, NULL},                                             \
+    {ACT_TIME_CALLS, NULL},                                        \
     {ACT_HOTTEST, "Unfold the hottest path"},                      \
     {ACT_FOLD_ALL, "Fold everything"}
 
@@ -69,6 +70,21 @@ const struct guide probes_guide = {
          {ACT_FOLD, "Fold it again"}, {ACT_HOTTEST, "Unfold the commonest callers"},
          {ACT_FOLD_ALL, "Fold all the callers"}, {ACT_ZOOM_OBJECT, ""}, {ACT_ZOOM_THREAD, ""},
          {ACT_ZOOM_KERNEL, ""}, NOT_A_TABLE)};
+
+const struct guide calls_guide = {
+    "Calls",
+    "How long the calls of one function take, less what the probes add. p99 is the time that 99 "
+    "calls in 100 stay within. A call that did not return is unfinished, and has no time.",
+    KEYS({ACT_SELECT, "Show the profile of the calls that were at least this slow"},
+         {ACT_NEXT_PANE, "Go to the slowest calls, the histogram, the values or the probes"},
+         {ACT_DETAILS, "Show a slow call's values and callers in full"},
+         {ACT_EDIT_PROBE, "Choose the values; calls are grouped by the first"},
+         {ACT_ALL_HITS, "Time every call, or time them in windows again"},
+         {ACT_ZERO, "Forget the calls so far"}, {ACT_TIME_CALLS, "Time another function"},
+         {ACT_ANNOTATE, "Annotate the function"}, {ACT_PROBE_CONDITION, ""}, {ACT_UNFOLD, ""},
+         {ACT_FOLD, ""}, {ACT_HOTTEST, ""}, {ACT_FOLD_ALL, ""}, {ACT_UNFOLD_ALL, ""},
+         {ACT_REVERSE, ""}, {ACT_RECURSION, ""}, {ACT_START_UP, ""}, {ACT_ZOOM_OBJECT, ""},
+         {ACT_ZOOM_THREAD, ""}, {ACT_ZOOM_KERNEL, ""}, NOT_A_TABLE)};
 
 const struct guide health_guide = {
     "Health",

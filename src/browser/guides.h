@@ -16,4 +16,4 @@ struct guide {
 
 extern const struct guide functions_guide, lines_guide, tree_guide, callers_guide, flame_guide,
     probes_guide, health_guide, output_guide, threads_guide, annotation_guide, picker_guide,
-    processes_guide;
+    calls_guide, processes_guide;

@@ -4,6 +4,8 @@
 #include "browser/view.h"
 #include "probe/suggest.h"
 
+struct shown_probe;
+
 /* Where in the program the user is. What it points to is borrowed only for the call. */
 struct view_place {
     const struct function *function;
@@ -27,8 +29,9 @@ struct view_place {
     elf_addr address;
     const struct weighted_address *weights;
     size_t weight_count;
-    bool is_annotated; /* its annotation is open already, and will show the values */
-    const char *title; /* for the callers */
+    bool is_annotated;               /* its annotation is open already, and will show the values */
+    const struct shown_probe *timed; /* whose calls the values are chosen for; or NULL */
+    const char *title;               /* for the callers */
 };
 
 /* Each view's name, and the function that opens it. */
@@ -36,6 +39,7 @@ struct view_place {
     X(VIEW_ANNOTATION, annotate_view_open)                                                         \
     X(VIEW_PICKER, picker_open)                                                                    \
     X(VIEW_POINT_SEARCH, point_search_open)                                                        \
+    X(VIEW_CALLS, calls_open)                                                                      \
     X(VIEW_CALLERS, callers_view_open)
 
 #define VIEW_NAME(id, open) id,

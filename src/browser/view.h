@@ -153,6 +153,7 @@ bool browser_perform(struct browser *browser, enum action action);
 /* Offers an action to a view as a key would, and returns whether it took it. */
 bool view_act(struct view *view, enum action action);
 void view_set_search(struct view *view, const char *text);
+void browser_clear_search(struct browser *browser, enum action numbered);
 
 /* Runs `run` on a worker, then `done` here, and repaints. `done` always happens, with a NULL view
  * if that has been closed meanwhile, so it can own the argument. */

@@ -25,6 +25,7 @@ struct context {
     uint32_t event;
     struct labels labels;
     uint32_t waking; /* the number plus one of the stack that ended the wait, or 0 */
+    struct call_mark call;
 };
 
 /* Why a stack does not reach its root. Each has a cure of its own, and recordings keep the numbers.

@@ -117,7 +117,7 @@ static void add_sample(struct batcher *batcher, const struct record *record,
 {
     const struct sample_details *details = record->sample.details;
     struct context context = {record->event, details ? details->labels : batcher->running,
-                              details ? waking_number(batcher, details) : 0};
+                              details ? waking_number(batcher, details) : 0, record->sample.call};
     const struct task *task = processes_task(batcher->processes, record->pid, record->tid);
     context.labels.of[LABEL_COMM] = interned_number(task->comm);
     context.labels.of[LABEL_CMDLINE] = interned_number(task->process->command_line);

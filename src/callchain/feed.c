@@ -36,9 +36,10 @@ struct feed {
     struct batcher batcher; /* these five are the reader's */
     struct rewriter rewriter;
     struct bursts bursts;
-    struct ledger *ledger; /* NULL unless the plan has elapsed time */
-    struct titles *titles; /* or NULL */
-    uint64_t kept_until;   /* the newest time that has been kept */
+    struct ledger *ledger;  /* NULL unless the plan has elapsed time */
+    struct titles *titles;  /* or NULL */
+    uint64_t kept_until;    /* the newest time that has been kept */
+    struct call_gate *gate; /* NULL until calls matter */
     /* The newest time in the prober's queue when the source last rested. */
     uint64_t queued_before_rest;
     const char *subject;        /* by which samples are being labelled, or NULL */
@@ -197,10 +198,32 @@ static void take_with_subject(struct feed *feed, const struct record *record,
     take_record(feed, &copy, attr, true);
 }
 
+static void take_from_gate(void *context, const struct record *record,
+                           const struct perf_event_attr *attr)
+{
+    take_with_subject(context, record, attr);
+}
+
+static void open_gate(struct feed *feed)
+{
+    feed->gate =
+        feed->gate ?: call_gate_new(feed->options.within, &feed->batcher, take_from_gate, feed);
+}
+
+/* For all but the prober's records. */
+static void offer_record(struct feed *feed, const struct record *record,
+                         const struct perf_event_attr *attr)
+{
+    if (feed->gate)
+        call_gate_take(feed->gate, record, attr);
+    else
+        take_with_subject(feed, record, attr);
+}
+
 static void take_from_ledger(void *context, const struct record *record)
 {
     struct feed *feed = context;
-    take_with_subject(feed, record, &feed->options.plan->info.events.items[record->event].attr);
+    offer_record(feed, record, &feed->options.plan->info.events.items[record->event].attr);
 }
 
 static void take_from_source(struct feed *feed, struct record *record)
@@ -219,7 +242,7 @@ static void take_from_source(struct feed *feed, struct record *record)
     record->event = number == NO_EVENT ? 0 : number;
     if (record->kind == RECORD_SAMPLE ? number != NO_EVENT && !record->sample.was_queued
                                       : number != NO_EVENT || record->kind != RECORD_COVERAGE)
-        take_with_subject(feed, record, attr);
+        offer_record(feed, record, attr);
     if (feed->titles)
         titles_follow(feed->titles, record);
 }
@@ -261,7 +284,11 @@ static void take_from_queue(struct feed *feed, enum producer producer,
                             const struct queued_record *queued)
 {
     const struct record *record = &queued->record;
-    if (record->kind == RECORD_BURST)
+    if (record->kind == RECORD_CALL)
+        open_gate(feed);
+    if (record->kind == RECORD_CALL)
+        call_gate_hear(feed->gate, record);
+    else if (record->kind == RECORD_BURST)
         bursts_add(&feed->bursts, record->burst);
     else if (producer == PRODUCER_LABELLER)
         take_from_labeller(feed, queued);
@@ -282,7 +309,8 @@ static void merge_queue(struct feed *feed, enum producer producer, enum source_s
 {
     struct record_queue *queue = feed->options.queues[producer];
     uint64_t until = status == SOURCE_END ? UINT64_MAX : record->time;
-    if (status != SOURCE_RECORD || record->kind != RECORD_SAMPLE)
+    bool needs_calls = feed->gate && producer == PRODUCER_PROBER;
+    if (status != SOURCE_RECORD || record->kind != RECORD_SAMPLE || needs_calls)
         record_queue_flush(queue, until ?: UINT64_MAX,
                            status == SOURCE_END ? LAST_PATIENCE : FLUSH_PATIENCE);
     if (status == SOURCE_IDLE && producer != PRODUCER_PROBER) {
@@ -331,6 +359,8 @@ static void *read_source(void *argument)
     }
     if (feed->ledger)
         ledger_close(feed->ledger, &feed->source->notes);
+    if (feed->gate)
+        call_gate_close(feed->gate);
     send_batch(feed, true);
     return NULL;
 }
@@ -357,6 +387,8 @@ struct feed *feed_start(struct source *source, struct object_store *objects,
         feed->titles = titles_new(take_title, feed);
     if (!source->info.is_live && !feed->ledger && !feed->spool && !options->writer)
         batcher_use_crew(&feed->batcher, options->omits_repeats);
+    if (options->within.drops_others)
+        open_gate(feed);
     feed->reader = thread_start("reader", read_source, feed);
     return feed;
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "callchain/batch.h"
+#include "callchain/call_gate.h"
 #include "capture/perfdata/spool.h"
 #include "capture/perfdata/writer.h"
 #include "capture/record_queue.h"
@@ -36,6 +37,7 @@ struct feed_options {
     struct observer *observer;
     bool reads_titles; /* see capture/target/titles.h */
     struct feed_labeller labeller;
+    struct call_gate_options within;
 };
 
 struct feed;

@@ -23,7 +23,7 @@ struct sampling_options {
     uint64_t ring_bytes; /* for each CPU */
     uint64_t max_rate;   /* samples a second, over all CPUs, above which the rate is lowered */
     enum sampler sampler;
-    const char *subject;      /* 'FUNC EXPR', for session_begin(); or NULL */
+    const char *subject;      /* 'FUNC EXPR', for session_sample_by_value(); or NULL */
     const char *subject_file; /* the ELF file that has FUNC; NULL to look in the target's */
     bool only_follows; /* the tasks and their mappings; `events` is then one that never fires */
     bool adds_off_cpu;

@@ -27,6 +27,7 @@ enum record_kind {
     RECORD_SWITCH,
     RECORD_COMMAND_LINE,
     RECORD_SUBJECT, /* from here on, samples are labelled by it */
+    RECORD_CALL,
 };
 
 /* 64-bit words in our byte order, maybe unaligned: read them with word_at(). */
@@ -77,6 +78,15 @@ enum { STACK_DEPTH_MAX = 4000 }; /* frames, not counting inlined ones */
 /* An attr's sample_max_stack where hotline has made the chains, and by what means. */
 enum { UNWOUND_BY_COPY = STACK_DEPTH_MAX + 1, UNWOUND_BY_FRAME_POINTERS };
 
+/* The timed call that a sample was taken in. Zero is none. */
+struct call_mark {
+    uint32_t event; /* of the watch that timed it */
+    float duration; /* at least; exact only for the slowest, so that there are few marks */
+};
+
+/* A call's samples wait this long for its end, so marks cannot tell slower calls apart. */
+#define CALL_MARK_SURE_MAX (UINT64_C(1) << 31)
+
 struct sample_record {
     run_addr ip;
     uint64_t period;
@@ -89,6 +99,7 @@ struct sample_record {
     /* It is no sample of its event, but shows where the thread waited for a CPU. Only the ledger
      * takes it, and its period is only a weight. */
     bool was_queued;
+    struct call_mark call;
     bool is_lasting;  /* its words and bytes stay where they are until the source is closed */
     struct bytes raw; /* a tracepoint's payload */
     struct attachment *attachment;        /* or NULL */
@@ -102,6 +113,16 @@ struct mmap_record {
     bool executable;
     struct build_id build_id; /* from the record, or else the recording's table */
     uint64_t device, inode;
+};
+
+/* A timed call of the record's thread. Those of one thread do not overlap. */
+struct call_news {
+    enum { CALL_BEGAN, CALL_RETURNED, CALL_LEFT } kind;
+    uint64_t duration;
+    bool is_slowest;     /* it is among the few that are listed */
+    uint32_t event;      /* of its watch */
+    uint64_t returns_to; /* or 0 */
+    uint64_t trap;       /* the address at which the thread has stopped; or 0 */
 };
 
 struct record {
@@ -128,6 +149,7 @@ struct record {
         };
         const char *command_line; /* of the process, or its title, from now on */
         struct burst burst;
+        struct call_news call;
         struct coverage coverage;
         const char *subject; /* as in the details */
         struct {

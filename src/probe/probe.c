@@ -7,8 +7,11 @@
 #include "base/text.h"
 #include "probe/grammar/parser.h"
 #include "probe/names.h"
+#include "probe/sites/call_sites.h"
 #include "probe/sites/places.h"
+#include "probe/sites/stack_check.h"
 #include "probe/sites/traps.h"
+#include "probe/timing.h"
 #include "probe/values/access.h"
 #include "probe/values/numbered.h"
 
@@ -18,6 +21,7 @@ struct resolver {
     const struct probe_definition *definition;
     struct probe *probe;
     place_vec places;
+    call_site_vec call_sites;             /* one for each of those, if it times calls */
     VEC(struct probe_argument) arguments; /* one for each of the probe's values */
 };
 
@@ -52,7 +56,7 @@ static void add_value(struct resolver *resolver, const struct probe_argument *ar
                       bool is_implied)
 {
     struct probe *probe = resolver->probe;
-    const char *key = intern(argument->name ? argument->name : argument->expression);
+    const char *key = intern(argument->name ?: argument->at_entry ?: argument->expression);
     vec_each (value, &probe->values)
         if (value->key == key && is_implied)
             return;
@@ -66,7 +70,9 @@ static void add_value(struct resolver *resolver, const struct probe_argument *ar
                                   .is_bare = !argument->name && !is_numbered &&
                                              argument->kind != ARGUMENT_EXPRESSION,
                                   .raw = is_numbered ? NULL : raw_text(argument),
-                                  .span = argument->span});
+                                  .span = argument->span,
+                                  .moment = timing_moment(probe->timing, argument)});
+    probe->reads_exits |= timing_reads_exit(probe->timing, argument);
 }
 
 /* A lasting event takes only the variables that are one value, and can be read at some site. */
@@ -90,6 +96,13 @@ static void add_marker_arguments(struct resolver *resolver, struct text_span spa
                       true);
 }
 
+static bool is_skipped(const struct resolver *resolver, const struct probe_argument *argument,
+                       size_t place, struct fetch *out)
+{
+    return resolver->call_sites.count && timing_skips(resolver->probe->timing, argument,
+                                                      resolver->call_sites.items[place].role, out);
+}
+
 static struct error *expand(struct resolver *resolver, const struct probe_argument *wanted)
 {
     struct finder *finder = &resolver->finder;
@@ -104,6 +117,9 @@ static struct error *expand(struct resolver *resolver, const struct probe_argume
     bool are_parameters = wanted->kind == ARGUMENT_PARAMS;
     enum node_kind kind = are_parameters && finder->is_watch ? NODE_PARAMETER : NODE_VARIABLE;
     vec_each (place, &resolver->places) {
+        if (is_skipped(resolver, &(struct probe_argument){0}, place - resolver->places.items,
+                       &(struct fetch){0}))
+            continue;
         AUTO_FREE variable_vec variables = {0};
         (kind == NODE_PARAMETER ? variables_parameters : variables_local)(place, &variables);
         vec_each (variable, &variables) {
@@ -160,6 +176,9 @@ static struct error *fetch_everywhere(struct resolver *resolver, size_t index,
     bool is_anywhere = false, is_advised = resolver->probe->values.items[index].is_implied;
     for (size_t i = 0; i < resolver->places.count; i++) {
         struct fetch *fetch = &fetches[i * resolver->arguments.count + index];
+        if (!resolver->probe->values.items[index].is_hidden &&
+            is_skipped(resolver, argument, i, fetch))
+            continue;
         struct error *error = fetch_at(resolver, &resolver->places.items[i], argument, fetch);
         is_anywhere |= !error;
         if (error) {
@@ -177,7 +196,7 @@ static struct error *fetch_everywhere(struct resolver *resolver, size_t index,
         else
             first_error = error;
     }
-    if (is_anywhere) {
+    if (is_anywhere || !first_error) {
         error_free(first_error);
         return NULL;
     }
@@ -198,8 +217,10 @@ static struct error *make_sites(struct resolver *resolver)
         struct probe_site *site = vec_push(&probe->sites, (struct probe_site){0});
         error = site_of_place(&resolver->places.items[i], site);
         site->fetches = fetches + i * count;
-        if (!error && resolver->definition->point.kind == POINT_ENTRY && !site->is_inlined &&
-            strstr(site->symbol, ".part.") && resolver->places.count > 1)
+        if (probe->timing)
+            site->call = resolver->call_sites.items[i];
+        else if (!error && resolver->definition->point.kind == POINT_ENTRY && !site->is_inlined &&
+                 strstr(site->symbol, ".part.") && resolver->places.count > 1)
             finder_warn(
                 &resolver->finder,
                 "%s is the split-off rest of %s, so a call that reaches it may be hit twice",
@@ -217,16 +238,43 @@ static bool reads_variables(const struct probe_definition *definition)
     return false;
 }
 
+static struct error *find_call_places(struct resolver *resolver,
+                                      const struct probe_options *options)
+{
+    struct probe_definition entry = *resolver->definition;
+    entry.point.kind = POINT_ENTRY;
+    bool reads_entry = vec_any(argument, &entry.arguments,
+                               timing_moment(resolver->probe->timing, argument) == MOMENT_ENTRY);
+    struct error *error = places_find(&resolver->finder, &entry, options,
+                                      reads_entry && reads_variables(&entry), &resolver->places);
+    if (error)
+        return error;
+    resolver->probe->timed_function = intern(entry.point.function);
+    resolver->probe->has_goroutines = object_is_go(resolver->probe->object);
+    error = call_sites_find(&resolver->finder, entry.point.function, &resolver->places,
+                            &resolver->call_sites);
+    return error ? probe_error_at(error, entry.text, entry.point.function_span) : NULL;
+}
+
 static struct error *resolve(struct resolver *resolver, const struct probe_options *options)
 {
     enum { MAX_FETCHES = 200000 };
     const struct probe_definition *definition = resolver->definition;
-    struct error *error = places_find(&resolver->finder, definition, options,
-                                      reads_variables(definition), &resolver->places);
+    struct probe *probe = resolver->probe;
+    struct error *error = timing_choose(definition, options, &probe->timing);
+    if (!error)
+        error = probe->timing ? find_call_places(resolver, options)
+                              : places_find(&resolver->finder, definition, options,
+                                            reads_variables(definition), &resolver->places);
     if (error)
         return error;
 
     error = list_values(resolver);
+    if (probe->has_goroutines) {
+        struct probe_argument top = timing_goroutine_argument(probe->arch);
+        add_value(resolver, &top, false);
+        vec_last(&probe->values).is_hidden = true;
+    }
     if (!error && resolver->places.count * resolver->arguments.count > MAX_FETCHES)
         error = error_new("%zu sites with %zu arguments each are too many; narrow the point",
                           resolver->places.count, resolver->arguments.count);
@@ -261,6 +309,7 @@ struct error *probe_resolve(struct object *object, const struct probe_definition
     resolver.finder.code.arena = (struct arena){0};
     finder_close(&resolver.finder);
     vec_free(&resolver.places);
+    vec_free(&resolver.call_sites);
     vec_free(&resolver.arguments);
     if (error)
         probe_free(probe);

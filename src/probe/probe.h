@@ -16,6 +16,33 @@ enum site_kind {
     SITE_TAIL_CALL,    /* %return where the function jumps away; $retval is missing there */
 };
 
+enum call_role {
+    ROLE_UNTIMED,
+    ROLE_ENTRY,
+    ROLE_RETURN,
+    ROLE_TAIL_CALL,
+    ROLE_LANDING, /* follows a call of the function, and sees it return from a tail call */
+    ROLE_REENTRY, /* may jump to an entry within one call */
+};
+
+/* What a site is for in a probe that times calls. */
+struct call_site {
+    enum call_role role;
+    /* Their sum is the caller's stack pointer, which tells one call from another. */
+    unsigned frame_register;
+    uint64_t frame_offset;
+    struct elf_range code; /* of an entry's function */
+    bool is_first_instruction;
+    bool is_emulated;   /* an entry's uprobe needs no single step */
+    bool has_tail_call; /* the function, anywhere */
+};
+
+enum timing {
+    TIMING_NONE,
+    TIMING_CALLS,   /* the outermost calls are summed up, with values from their entries */
+    TIMING_RETURNS, /* each return is a hit, with $duration or $entry() among its values */
+};
+
 struct probe_site {
     enum site_kind kind;
     const char *event; /* legal for tracefs; the probe's name, unless sites are numbered */
@@ -35,7 +62,11 @@ struct probe_site {
     /* In a watch, the copy of it that a uprobe must use, past instructions that only a debug
      * register can stop on; else NULL. */
     const struct probe_site *detour;
+    struct call_site call;
 };
+
+/* When a probe that times calls has a value. */
+enum value_moment { MOMENT_EXIT, MOMENT_ENTRY, MOMENT_DURATION };
 
 /* An argument, after $vars and $params are expanded. */
 struct probe_value {
@@ -45,6 +76,8 @@ struct probe_value {
     bool is_bare;     /* raw syntax or $retval, which tracefs names by itself */
     const char *raw;  /* the argument as typed, if it is in the kernel's own syntax; else NULL */
     struct text_span span;
+    enum value_moment moment;
+    bool is_hidden; /* nobody asked for it */
 };
 
 struct probe {
@@ -52,7 +85,12 @@ struct probe {
     struct object *object;
     enum arch arch;
     bool is_kernel;
+    enum timing timing;
+    /* Its calls belong to goroutines, and its last value is the top of such a one's stack. */
+    bool has_goroutines;
+    bool reads_exits;             /* for more than the result */
     const char *text;             /* the definition */
+    const char *timed_function;   /* as that names it; interned */
     const char *group, *name;     /* legal for tracefs */
     VEC(struct probe_site) sites; /* at least one, by address; globs give them several events */
     VEC(struct probe_value) values;
@@ -61,10 +99,17 @@ struct probe {
 
 typedef VEC(const struct probe *) probe_vec;
 
+/* Of those that were asked for, which come first. */
+static inline size_t probe_value_count(const struct probe *probe)
+{
+    return probe->values.count - probe->has_goroutines;
+}
+
 struct probe_options {
     /* For a watch rather than a lasting event. In user space, %return then gives SITE_RETURN and
      * SITE_TAIL_CALL, not SITE_RETURN_PROBE; and $vars and $params leave nothing out. */
     bool return_instructions;
+    bool times_calls;        /* for TIMING_CALLS; the point must be a function */
     bool number_sites;       /* NAME, NAME_1, NAME_2 */
     const string_vec *taken; /* "GROUP/EVENT" names that a generated one must avoid; or NULL */
     const struct source_options *source; /* for patterns; or NULL */
@@ -76,6 +121,8 @@ struct probe_options {
 MUST_CHECK struct error *probe_resolve(struct object *object,
                                        const struct probe_definition *definition,
                                        const struct probe_options *options, struct probe **out);
+/* Fails if samples cannot be matched with the calls that it times. */
+MUST_CHECK struct error *probe_check_marking(const struct probe *probe);
 void probe_free(struct probe *probe);
 /* Frees the probes, and empties the vector. */
 void probes_free(probe_vec *probes);

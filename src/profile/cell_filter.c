@@ -28,7 +28,11 @@ bool filter_allows_context(const struct filter *filter, const struct context *co
         if (filter->labels[label].count &&
             !vec_has(&filter->labels[label], context->labels.of[label]))
             return false;
-    return context->event == filter->event;
+    const struct call_range *calls = &filter->calls;
+    return context->event == filter->event &&
+           (!calls->event ||
+            (context->call.event == calls->event && context->call.duration >= calls->least &&
+             context->call.duration < calls->below));
 }
 
 static const struct function *leaf_function(const struct filter *filter, const struct frames *leaf)

@@ -376,7 +376,8 @@ void profile_add_batch(struct profile *profile, const struct batch *batch)
     spans_take_wakings(profile, batch);
     vec_each (context, &batch->contexts) {
         struct context own = {store->input_events.items[context->event],
-                              labels_among(&context->labels, ~store->options.unused_keys), 0};
+                              labels_among(&context->labels, ~store->options.unused_keys), 0,
+                              context->call};
         if (context->waking && !(store->options.unused_keys & KEY_WAKER))
             own.waking = store->spans.first_waking + context->waking;
         vec_push(&store->input_contexts, intern_context(profile, &own));
@@ -407,7 +408,8 @@ void profile_add_stack(struct profile *profile, const struct named_stack *stack)
 {
     struct profile_store *store = profile->store;
     struct context context = {stack->context.event,
-                              labels_among(&stack->context.labels, ~store->options.unused_keys), 0};
+                              labels_among(&stack->context.labels, ~store->options.unused_keys),
+                              .waking = 0};
     struct cell cell = {intern_context(profile, &context),
                         stacks_intern(&store->cells.stacks, stack->frames, stack->depth),
                         stack->samples, stack->period};

@@ -32,6 +32,12 @@ static inline enum label label_of_key(enum key key)
 /* Only those of `labels` that are among `keys`. */
 struct labels labels_among(const struct labels *labels, unsigned keys);
 
+/* The calls that a watch has timed, by what they took. Zero allows all samples. */
+struct call_range {
+    uint32_t event;
+    float least, below;
+};
+
 /* Zero chooses all of the first event. Lists are borrowed, and an empty one allows anything. */
 struct filter {
     uint32_t event;
@@ -40,6 +46,7 @@ struct filter {
     /* If not 0, a bucket weighs 7/8 for each tick that it is older than this time. */
     uint64_t decay_from;
     u32_vec labels[LABEL_COUNT]; /* the allowed values of each */
+    struct call_range calls;
     /* These three test a sample's innermost frame. Among own code, it is enough for the first two
      * that its innermost own frame passes. */
     string_vec dsos, symbols;

@@ -127,14 +127,15 @@ static struct error *check_request(const struct session *session, const char *te
     return error;
 }
 
-struct error *session_begin(struct session *session, const struct sampling_options *sampling,
-                            const struct recording *recording)
+struct error *session_sample_by_value(struct session *session,
+                                      const struct sampling_options *sampling,
+                                      const struct recording *recording)
 {
     const char *text = sampling->subject;
     if (!text && sampling->subject_file)
         return error_usage("-x names the file that has the function of --by; add --by 'FUNC EXPR'");
     if (!text)
-        return session_sample(session, sampling, recording) ?: session_release(session);
+        return session_sample(session, sampling, recording);
     /* Samples from perf events would only be thrown away. */
     struct sampling_options stopping = *sampling;
     stopping.sampler = sampling->sampler == SAMPLER_AUTO ? SAMPLER_PTRACE : sampling->sampler;
@@ -154,5 +155,5 @@ struct error *session_begin(struct session *session, const struct sampling_optio
         kill(target_scope(session->target)->pids.items[0], SIGKILL);
     else if (is_held)
         startup_resume(session->target);
-    return error ?: session_release(session);
+    return error;
 }

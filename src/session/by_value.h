@@ -4,11 +4,11 @@
 #include "probe/by_value/labeller.h"
 #include "session/session.h"
 
-/* Does session_sample() and session_release(). If `sampling` has a subject, samples are labelled by
+/* Does session_sample(). If `sampling` has a subject, samples are labelled by
  * it from the first on, and a command does not begin unless it resolves. Blocks. */
-MUST_CHECK struct error *session_begin(struct session *session,
-                                       const struct sampling_options *sampling,
-                                       const struct recording *recording);
+MUST_CHECK struct error *session_sample_by_value(struct session *session,
+                                                 const struct sampling_options *sampling,
+                                                 const struct recording *recording);
 
 /* Why its samples cannot be labelled, consent aside. */
 MUST_CHECK struct error *session_check_labelling(const struct session *session);

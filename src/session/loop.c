@@ -131,7 +131,7 @@ void session_pump(struct session *session)
     }
     command_output_read(&session->output, session->target);
     jobs_collect(session->jobs);
-    if (session->only_hits)
+    if (session->only_hits && !vec_any(watch, &session->watches, (*watch)->tally))
         return; /* nothing will ask for names */
     uint64_t now = clock_now();
     if (session->has_ended != had_ended || now - session->reviewed >= TICK_NS) {

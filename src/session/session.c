@@ -112,6 +112,7 @@ struct error *session_sample(struct session *session, const struct sampling_opti
     session->queue = record_queue_new();
     struct feed_options feed = {
         .spool = true,
+        .within = session->options.within,
         .writer = session->writer,
         .raw_stacks = recording && recording->options.raw_stacks,
         .queues = {[PRODUCER_PROBER] = session->queue, [PRODUCER_OBSERVER] = session->observations},

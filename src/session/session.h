@@ -27,6 +27,7 @@ struct session_options {
     struct progress *progress; /* hears from session_finish() how much is read; or NULL */
     /* Only samples inside one of these are taken; all of them if it is empty. */
     time_range_vec times;
+    struct call_gate_options within;
 };
 
 /* The fields down to `error` are for reading. */
@@ -68,8 +69,9 @@ struct session {
     const struct session *original; /* whose objects a replay borrows */
     char *scratch_path;             /* of a replay's copy of a spool */
     bool only_hits;                 /* it has no sampler */
-    bool is_draining;               /* the source has been told to stop */
-    uint64_t reviewed;              /* when better names were last looked for */
+    bool times_calls;  /* set before the first watch, if any will and it has no sampler */
+    bool is_draining;  /* the source has been told to stop */
+    uint64_t reviewed; /* when better names were last looked for */
 };
 
 /* Opening and closing. */

@@ -17,16 +17,17 @@ struct watch *session_add_watch(struct session *session, probe_vec probes,
                                 bool all_hits)
 {
     if (!session->prober)
-        session->prober =
-            prober_new(&(struct prober_options){.target = session->target,
-                                                .children_since = session_start_since_boot(session),
-                                                .objects = session->objects,
-                                                .queue = session->queue,
-                                                .all_hits = session->options.all_hits,
-                                                .wants_stacks = !session->only_hits});
+        session->prober = prober_new(
+            &(struct prober_options){.target = session->target,
+                                     .children_since = session_start_since_boot(session),
+                                     .objects = session->objects,
+                                     .queue = session->queue,
+                                     .all_hits = session->options.all_hits,
+                                     .wants_stacks = !session->only_hits || session->times_calls});
     struct watch *watch =
         NEW(struct watch, .probes = probes, .condition = condition, .backends = backends,
             .all_hits = all_hits,
+            .tally = probes.items[0]->timing == TIMING_CALLS ? call_tally_new() : NULL,
             .event = profile_add_unlisted_event(session->profile, probes.items[0]->name),
             .status.rate = -1);
     prober_adopt(session->prober, watch);
@@ -134,7 +135,8 @@ void watches_take_batch(struct session *session, struct batch *batch)
         hit->pid = label_number(context->labels.of[LABEL_PID]);
         hit->tid = label_number(context->labels.of[LABEL_TID]);
         hit->comm = interned_text(context->labels.of[LABEL_COMM]);
-        for (size_t i = 0; !session->only_hits && i < sample->depth; i++)
+        for (size_t i = 0;
+             (!session->only_hits || hit->probe->timing == TIMING_CALLS) && i < sample->depth; i++)
             vec_push(&hit->stack, profile_input_location(profile, frames[i]));
     }
     batch->attachments.count = 0;
@@ -202,6 +204,7 @@ void watches_free(struct session *session)
     vec_each (watch, &session->watches) {
         prober_forget(*watch);
         condition_free((*watch)->condition);
+        call_tally_free((*watch)->tally);
         probes_free(&(*watch)->probes);
         error_free((*watch)->error);
         free(*watch);

@@ -71,6 +71,7 @@ def test_in_probes(program):
     assert harmless("probe", "-x", program, "-D", "spin", status=1) == ""
     need("uprobes")
     assert "text" in harmless("probe", "--watch", "spin text", "--", program)
+    assert "from calls?]2;P" in harmless("probe", "--calls", "spin text", "--", program)
     hit = json.loads(harmless("probe", "--format", "json", "--watch", "spin text", "--", program))
     assert hit["values"]["text"].startswith(EVIL[:-1].decode())
 

@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "base/intern.h"
 #include "browser/probing/consent.h"
+#include "browser/query/query.h"
+#include "session/elapsed.h"
 #include "session/watches.h"
 
 enum { PROBES_MAX = 16 };
@@ -27,6 +29,8 @@ void probe_list_remove(struct browser *browser, struct shown_probe *shown)
 {
     vec_keep_if(each, &browser->probes->probes, *each != shown);
     session_disarm(browser->session, shown->watch);
+    if (shown->times_calls)
+        zoom_remove(browser, ZOOM_CALLS);
     shown_probe_free(shown);
     browser_invalidate(browser, ACT_PROBES);
 }
@@ -44,7 +48,7 @@ static void announce(struct browser *browser, const struct shown_probe *shown)
     const struct probe *probe = shown->probe;
     if (probe->warnings.count)
         browser_say(browser, "%s", probe->warnings.items[0]);
-    else
+    else if (!shown->times_calls)
         browser_say(browser, "watching %s at %zu site%s; %s shows its hits and callers",
                     probe->name, probe->sites.count, probe->sites.count == 1 ? "" : "s",
                     keymap_key_name(&browser->keymap, ACT_PROBES));
@@ -60,13 +64,29 @@ static bool has_same_sites(const struct probe *a, const struct probe *b)
     return true;
 }
 
+/* A sample is marked with one call, so one function is timed at a time. */
+static bool replaces(const struct shown_probe *shown, const struct shown_probe *old)
+{
+    return shown->times_calls == old->times_calls &&
+           (shown->times_calls || has_same_sites(shown->probe, old->probe));
+}
+
+/* Samples are marked, and waits taken, from the start, since a slow call is chosen afterwards. */
+static void prepare_for_calls(struct browser *browser, struct watch *watch)
+{
+    uint32_t event;
+    watch->marks_samples = !watch->probes.items[0]->has_goroutines;
+    if (watch->marks_samples)
+        error_free(session_take_elapsed(browser->session, false, &event));
+}
+
 /* Removes what the new probe replaces, and returns the place for the new one. */
 static size_t make_room(struct browser *browser, const struct probe_request *request)
 {
     const struct probe_list *list = browser->probes;
     size_t index = probe_list_find(list, request->old);
     for (size_t i = 0; index == SIZE_MAX && i < list->probes.count; i++)
-        if (has_same_sites(list->probes.items[i]->probe, request->shown->probe))
+        if (replaces(request->shown, list->probes.items[i]))
             index = i;
     if (index != SIZE_MAX)
         probe_list_remove(browser, list->probes.items[index]);
@@ -80,11 +100,15 @@ static void arm_at(struct browser *browser, struct shown_probe *shown, size_t in
     vec_push(&alone, shown->probe);
     list->newest = shown->watch = session_add_watch(browser->session, alone, shown->condition,
                                                     shown->backends, shown->all_hits);
+    if (shown->times_calls)
+        prepare_for_calls(browser, shown->watch);
     session_arm_in_background(browser->session, shown->watch);
     vec_push(&list->probes, shown);
     for (size_t i = list->probes.count - 1; i > index; i--)
         list->probes.items[i] = list->probes.items[i - 1];
     list->probes.items[index] = shown;
+    if (shown->session)
+        browser_show(browser, ACT_PROBES);
     browser_invalidate(browser, ACT_PROBES);
 }
 
@@ -140,8 +164,7 @@ static void resolved(void *argument)
                 backends->count, answered, request);
 }
 
-static void request_probe(struct browser *browser, struct shown_probe *shown,
-                          const struct watch *old)
+void probe_list_request(struct browser *browser, struct shown_probe *shown, const struct watch *old)
 {
     const char *refusal = probe_refusal(browser, shown->object);
     if (refusal) {
@@ -150,6 +173,7 @@ static void request_probe(struct browser *browser, struct shown_probe *shown,
         return;
     }
     shown->keymap = &browser->keymap;
+    shown->times_calls |= old && old->tally;
     struct probe_request *request =
         NEW(struct probe_request, browser, shown, old, &browser->code_style->options.source, NULL);
     jobs_submit(browser->session->jobs, resolve, resolved, request);
@@ -160,7 +184,7 @@ void probe_list_add(struct browser *browser, struct object *object, const char *
 {
     struct shown_probe *shown = shown_probe_new(object, definition, condition);
     shown->all_hits = old && old->all_hits;
-    request_probe(browser, shown, old);
+    probe_list_request(browser, shown, old);
 }
 
 void probe_list_switch_budget(struct browser *browser, struct shown_probe *shown)
@@ -175,7 +199,7 @@ void probe_list_switch_budget(struct browser *browser, struct shown_probe *shown
     struct shown_probe *renewed =
         shown_probe_new(shown->object, shown->definition, shown->condition_text);
     renewed->all_hits = !shown->all_hits;
-    request_probe(browser, renewed, shown->watch);
+    probe_list_request(browser, renewed, shown->watch);
 }
 
 void probe_list_toggle(struct browser *browser, struct shown_probe *shown)
@@ -242,6 +266,8 @@ const char *probe_refusal(struct browser *browser, const struct object *object)
         return "probes need a running program";
     if (session->has_ended)
         return "sampling has ended, and probes need a running program";
+    if (!object)
+        return NULL;
     if (object->kind != OBJECT_FILE && !object_is_kernel(object))
         return "this code is in no file, so it cannot be probed; probe its caller";
     struct backend_list backends;

@@ -24,6 +24,9 @@ const char *probe_refusal(struct browser *browser, const struct object *object);
  * of `old`, or if that is NULL, of one with the same sites. `condition` may be "". */
 void probe_list_add(struct browser *browser, struct object *object, const char *definition,
                     const char *condition, const struct watch *old);
+/* The same for a new probe, which it takes. */
+void probe_list_request(struct browser *browser, struct shown_probe *shown,
+                        const struct watch *old);
 void probe_list_remove(struct browser *browser, struct shown_probe *shown);
 /* Starts it afresh, taking every hit if it had a budget, and the other way round. */
 void probe_list_switch_budget(struct browser *browser, struct shown_probe *shown);

@@ -14,6 +14,11 @@ struct shown_probe {
     struct object *object;
     const char *definition, *condition_text; /* interned; the latter may be "" */
     bool all_hits;                           /* it is to have no budget */
+    /* If it times calls. Resolving finds a missing definition from the function, and a missing
+     * object among the session's files. */
+    bool times_calls;
+    const struct function *function;
+    const struct session *session;
     const struct keymap *keymap;
     enum point_kind kind;
     VEC(struct frame) places; /* for each site, the line that its values show under */
@@ -29,6 +34,9 @@ struct shown_probe {
     struct watch_status status;
     struct hit_log log;
     struct value_display *values;
+    struct call_summary calls;
+    hit_vec slowest;        /* of those calls, in place of a log */
+    string_vec call_limits; /* see calls_list_limits() */
 
     struct hit_log new_hits; /* that have come since */
 };
@@ -41,12 +49,17 @@ void shown_probe_free(struct shown_probe *shown);
 MUST_CHECK struct error *shown_probe_resolve(struct shown_probe *shown,
                                              const struct source_options *source);
 
+/* For a probe that is resolved already. */
+MUST_CHECK struct error *shown_probe_place(struct shown_probe *shown);
+
 /* Shows what has come. Returns whether anything changed. */
 bool shown_probe_update(struct shown_probe *shown);
 void shown_probe_zero(struct shown_probe *shown, struct profile *profile);
 
 /* "≈ from 38 bursts", "1,204 hits, 96/s" and the like. */
 void shown_probe_draw_status(const struct shown_probe *shown, bool names_backend, struct pen *pen);
+/* "p50 1.9 µs  p90 3.0 µs  p99 14 µs  max 412 ms" */
+void shown_probe_draw_durations(const struct shown_probe *shown, struct pen *pen);
 /* Whether there is something to say of which hits it takes, and that row. */
 bool shown_probe_has_method(const struct shown_probe *shown);
 void shown_probe_draw_method(const struct shown_probe *shown, struct pen *pen);

@@ -4,6 +4,30 @@
 #include "base/text.h"
 #include "browser/probing/shown_probe.h"
 
+static void draw_call_count(const struct call_summary *calls, struct pen *pen)
+{
+    AUTO_FREE struct buf text = {0};
+    text_add_grouped(&text, calls->all.calls);
+    buf_puts(&text, calls->all.calls == 1 ? " call, " : " calls, ");
+    call_summary_add_rate(&text, calls);
+    pen_printf(pen, SET_DIM, "%s/s", text.data);
+}
+
+void shown_probe_draw_durations(const struct shown_probe *shown, struct pen *pen)
+{
+    const struct call_figures *all = &shown->calls.all;
+    const struct {
+        const char *name;
+        uint64_t time;
+    } figures[] = {{"p50 ", all->p50}, {"p90 ", all->p90}, {"p99 ", all->p99}, {"max ", all->max}};
+    for (size_t i = 0; all->calls && i < COUNT_OF(figures); i++) {
+        AUTO_FREE struct buf time = {0};
+        text_add_time(&time, figures[i].time);
+        pen_text(pen, SET_DIM, figures[i].name);
+        pen_printf(pen, SET_PROBE_VALUE, "%s   ", time.data);
+    }
+}
+
 void shown_probe_draw_status(const struct shown_probe *shown, bool names_backend, struct pen *pen)
 {
     struct watch_status status = shown->status;
@@ -14,7 +38,9 @@ void shown_probe_draw_status(const struct shown_probe *shown, bool names_backend
     }
     if (!is_armed)
         pen_text(pen, SET_WARNING, shown->is_disabled ? "disabled; " : "ended; ");
-    if (status.is_sampled) {
+    if (shown->times_calls) {
+        draw_call_count(&shown->calls, pen);
+    } else if (status.is_sampled) {
         pen_printf(pen, SET_WARNING, "≈ from %" PRIu64 " burst%s", status.bursts,
                    status.bursts == 1 ? "" : "s");
     } else if (!status.hits) {
@@ -52,7 +78,9 @@ static void draw_cost(struct watch_status status, struct pen *pen)
 void shown_probe_draw_method(const struct shown_probe *shown, struct pen *pen)
 {
     struct watch_status status = shown->status;
-    if (shown->all_hits) {
+    if (shown->probe->timing && !shown->all_hits) {
+        pen_text(pen, SET_WARNING, "timed in windows, so a rare call can be missed");
+    } else if (shown->all_hits) {
         draw_cost(status, pen);
     } else if (status.is_sampled) {
         pen_text(pen, SET_WARNING, "shares of time, not of hits");

@@ -136,18 +136,21 @@ static size_t first_value_row(const struct shown_probe *shown)
 
 size_t shown_probe_row_count(const struct shown_probe *shown)
 {
-    return first_value_row(shown) + shown->probe->values.count;
+    return first_value_row(shown) + (shown->times_calls ? 1 : probe_value_count(shown->probe));
 }
 
 void shown_probe_draw_row(const struct shown_probe *shown, size_t row, struct pen *pen)
 {
     size_t first_warning = first_warning_row(shown), first_value = first_value_row(shown);
-    if (row == 0 && (shown->kind == POINT_ENTRY || shown->kind == POINT_RETURN))
+    if (row == 0 && !shown->times_calls &&
+        (shown->kind == POINT_ENTRY || shown->kind == POINT_RETURN))
         pen_text(pen, SET_DIM, shown->kind == POINT_ENTRY ? "on entry: " : "on return: ");
     if (row == 0)
         shown_probe_draw_status(shown, true, pen);
     else if (row < first_condition_row(shown))
         shown_probe_draw_method(shown, pen);
+    else if (row >= first_value && shown->times_calls)
+        shown_probe_draw_durations(shown, pen);
     else if (row >= first_value)
         draw_value(shown, row - first_value, pen);
     else if (row >= first_warning)

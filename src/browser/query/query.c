@@ -112,6 +112,9 @@ static void select_baseline(struct browser *browser)
         filter.event = profile_counterpart(other->profile, browser->session->profile, filter.event);
         filter.range = (struct time_range){0};
         browser->baseline = profile_select(other->profile, &filter);
+    } else if (query->compares_calls) {
+        filter.calls = (struct call_range){filter.calls.event, 0, filter.calls.least};
+        browser->baseline = profile_select(browser->session->profile, &filter);
     } else if (query->has_own_baseline) {
         filter.range = query->baseline_range;
         filter.decay_from = filter.decay_from && query->baseline_taken ? filter.range.end : 0;
@@ -147,7 +150,8 @@ static struct measure choose_measure(const struct browser *browser)
     struct measure measure = {.is_absolute =
                                   browser->query->is_absolute &&
                                   periods_are_comparable(browser->baseline, browser->selection)};
-    if (measure.is_absolute && (!other || browser->filter.range.end)) {
+    if (measure.is_absolute && !browser->query->compares_calls &&
+        (!other || browser->filter.range.end)) {
         measure.old_seconds = other ? seconds_in(other, (struct time_range){0})
                                     : seconds_in(session, browser->query->baseline_range);
         measure.new_seconds = seconds_in(session, browser->filter.range);
@@ -158,7 +162,9 @@ static struct measure choose_measure(const struct browser *browser)
 struct overall query_overall(const struct browser *browser)
 {
     bool is_whole = browser->options->baseline && !browser->filter.range.end;
-    if (!browser->baseline || !(is_whole || browser->measure.is_absolute) ||
+    /* The totals of slow and of fast calls say nothing of a change in speed. */
+    if (!browser->baseline || browser->query->compares_calls ||
+        !(is_whole || browser->measure.is_absolute) ||
         !(browser->query->was_complete || browser->session->target))
         return (struct overall){0};
     struct overall overall = overall_of(browser->baseline, browser->selection, browser->measure);

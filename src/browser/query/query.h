@@ -18,6 +18,7 @@ enum zoom_kind {
     ZOOM_KERNEL,
     ZOOM_TYPE,
     ZOOM_MEMBER,
+    ZOOM_CALLS,
     ZOOM_TIME
 };
 
@@ -31,6 +32,7 @@ struct zoom {
     u32_vec values;
     struct time_range range;
     struct touched touched;
+    struct call_range calls;
 };
 
 struct query {
@@ -45,6 +47,7 @@ struct query {
 
     bool has_own_baseline; /* taken from this session, rather than another */
     bool is_absolute;      /* as the user wishes; browser->measure says what is possible */
+    bool compares_calls;   /* the baseline is the calls that ZOOM_CALLS leaves out as too fast */
     struct time_range baseline_range;
     struct filter baseline_filter; /* that made browser->baseline */
     uint64_t baseline_taken;       /* later samples are compared with it; 0 if it is a time range */
@@ -100,6 +103,8 @@ void zoom_to_labels(struct browser *browser, enum label label, u32_vec values, c
 void zoom_to_object(struct browser *browser, const struct object *object);
 void zoom_to_time(struct browser *browser, struct time_range range);
 void zoom_to_data(struct browser *browser, enum zoom_kind kind, struct touched touched);
+/* To the calls that the watch has timed at `least` or more, over the whole run. */
+void zoom_to_calls(struct browser *browser, const struct watch *watch, uint64_t least);
 void zoom_toggle_kernel(struct browser *browser);
 void zoom_remove(struct browser *browser, enum zoom_kind kind);
 /* Returns whether there was one. */

@@ -1,4 +1,6 @@
 /* The parts of the filter, kept in the order in which the user added them. */
+#include <math.h>
+
 #include "base/intern.h"
 #include "base/text.h"
 #include "browser/query/query.h"
@@ -25,6 +27,7 @@ void zoom_remove(struct browser *browser, enum zoom_kind kind)
         return;
     size_t index = zoom - query->zooms.items;
     vec_remove(&query->zooms, index);
+    query->compares_calls &= kind != ZOOM_CALLS;
     query_changed(browser);
 }
 
@@ -125,6 +128,20 @@ void zoom_to_data(struct browser *browser, enum zoom_kind kind, struct touched t
     add_zoom(browser, (struct zoom){.kind = kind, .touched = touched});
 }
 
+void zoom_to_calls(struct browser *browser, const struct watch *watch, uint64_t least)
+{
+    AUTO_FREE struct buf title = {0};
+    if (least != browser->session->options.within.slower_than)
+        least = MIN(least, CALL_MARK_SURE_MAX);
+    buf_printf(&title, "calls of %s%s", watch->probes.items[0]->timed_function, least ? " ≥ " : "");
+    if (least)
+        text_add_time(&title, least);
+    browser->query->is_whole_run = true; /* slow calls are rare, and would fade */
+    add_zoom(browser, (struct zoom){.kind = ZOOM_CALLS,
+                                    .title = intern(title.data),
+                                    .calls = {watch->event, (float)least, INFINITY}});
+}
+
 void zoom_toggle_kernel(struct browser *browser)
 {
     if (zoom_find(browser, ZOOM_KERNEL))
@@ -167,6 +184,8 @@ void zooms_to_filter(const struct browser *browser, struct filter *filter)
             filter->type = zoom->touched;
         else if (zoom->kind == ZOOM_MEMBER)
             filter->member = zoom->touched;
+        else if (zoom->kind == ZOOM_CALLS)
+            filter->calls = zoom->calls;
         else if (zoom->kind == ZOOM_TIME)
             filter->range = time_range_snap(browser->session->profile, zoom->range);
         else

@@ -64,6 +64,8 @@ static void toggle_baseline(struct shell *shell)
     } else if (query->has_own_baseline) {
         query->has_own_baseline = false;
         query->baseline_taken = 0;
+    } else if (browser->filter.calls.least) {
+        query->compares_calls = !query->compares_calls;
     } else if (!has_range && !query_is_live(browser)) {
         browser_say(browser,
                     "Select a time range with %s first, or compare files with hotline diff",

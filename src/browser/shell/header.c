@@ -214,6 +214,8 @@ static void describe_baseline(const struct shell *shell, struct buf *out)
     uint64_t start = browser->session->profile->span.start;
     if (browser->options->baseline)
         buf_puts(out, path_base_name(browser->options->baseline->title));
+    else if (shell->query.compares_calls)
+        buf_puts(out, "the faster calls");
     else if (browser->baseline->is_decayed)
         buf_printf(out, "at %.1f s", (double)(range.end - start) / NS_PER_SECOND);
     else

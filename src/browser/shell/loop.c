@@ -11,6 +11,7 @@
 #include "base/ending.h"
 #include "base/file.h"
 #include "base/thread.h"
+#include "browser/probing/timed_calls.h"
 #include "browser/shell/shell.h"
 #include "browser/terminal/signals.h"
 #include "browser/views/views.h"
@@ -257,6 +258,7 @@ static struct error *browse(struct shell *shell)
     terminal_set_mouse(shell->terminal, shell->mouse_is_on);
     query_start(browser);
     shell_make_views(shell);
+    timed_calls_adopt(browser);
     mention_mistakes(browser);
     struct error *error = options->start ? options->start(browser, options->start_argument) : NULL;
     if (!error)

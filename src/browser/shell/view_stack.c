@@ -87,6 +87,11 @@ void view_set_search(struct view *view, const char *text)
     view_act(view, ACT_SEARCH);
 }
 
+void browser_clear_search(struct browser *browser, enum action numbered)
+{
+    view_set_search(browser->shell->numbered[numbered - ACT_FUNCTIONS], "");
+}
+
 void browser_push(struct browser *browser, struct view *view)
 {
     vec_push(&browser->shell->pushed, view);

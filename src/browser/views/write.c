@@ -25,6 +25,10 @@ static void write_profile(struct view *owner, const struct file_question *answer
 {
     if (answer->kind == RECORDING)
         writing_start_recording(owner->browser, answer->path);
+    else if (kinds[answer->kind].format == FORMAT_SCRIPT && owner->browser->filter.calls.event)
+        browser_complain(owner->browser,
+                         error_new("a script cannot be kept to timed calls here; run "
+                                   "hotline top --within FUNC --format script"));
     else
         writing_start_export(owner->browser, answer->path, kinds[answer->kind].format);
 }

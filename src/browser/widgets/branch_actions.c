@@ -267,6 +267,11 @@ bool branch_act(struct view *view, const struct forest *forest, const struct bra
         if (is_code(browser, branch))
             probe(view, forest, branch);
         return true;
+    case ACT_TIME_CALLS:
+        if (is_code(browser, branch))
+            browser_open(browser, VIEW_CALLS,
+                         &(struct view_place){.function = branch->frame->function});
+        return true;
     case ACT_DETAILS:
         show_details(browser, forest, branch);
         return true;

@@ -16,6 +16,11 @@ static void explain_emptiness(const struct browser *browser, struct buf *out)
         buf_puts(out, "Reading symbols…");
     } else if (!session->target && !session->has_ended) {
         buf_puts(out, "Loading…");
+    } else if (browser->filter.calls.event && !browser->query->samples) {
+        buf_printf(out,
+                   "No sample has fallen in such a call. %s shows the calls, and %s removes the "
+                   "last filter.",
+                   keymap_key_name(keymap, ACT_PROBES), keymap_key_name(keymap, ACT_ESCAPE));
     } else if (browser->query->zooms.count && !browser->query->samples) {
         buf_printf(out, "No samples pass the filters. %s removes the last one.",
                    keymap_key_name(keymap, ACT_ESCAPE));
@@ -59,6 +64,8 @@ void add_profile_offers(const struct browser *browser, struct hints *out)
         hints_add(out, ACT_ELAPSED, "waits");
     if (range && range == &vec_last(&browser->query->zooms))
         hints_add(out, ACT_ESCAPE, query_is_live(browser) ? "latest" : "whole run");
+    if (browser->filter.calls.least && !browser->baseline)
+        hints_add(out, ACT_BASELINE, "compare with fast calls");
     if (browser->baseline && periods_are_comparable(browser->baseline, browser->selection))
         hints_add(out, ACT_ABSOLUTE, browser->measure.is_absolute ? "by share" : "by time");
     if (browser->query->is_mostly_library)

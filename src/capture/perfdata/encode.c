@@ -276,6 +276,7 @@ void encode_record(const struct encoder *encoder, const struct record *record, s
         break;
     case RECORD_SUBJECT: /* each sample names it */
     case RECORD_BURST:   /* its samples have been left out, which is all that it is for */
+    case RECORD_CALL:
         return;
     }
     put_trailer(out, attr, record);

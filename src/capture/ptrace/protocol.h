@@ -39,6 +39,17 @@ struct tracer_site {
     uint64_t offset;
     uint64_t semaphore; /* how far it is from the instruction to its marker's; 0 for none */
     bool has_budget;    /* it is disarmed while its hits cannot be delivered */
+    bool is_timed;      /* what a stop costs is measured there */
+};
+
+/* The part of a hit that is no site's: its thread has just read or written a watched word. */
+#define RETURN_PART UINT32_MAX
+
+/* The word on a thread's stack that holds a call's return address. */
+struct return_watch {
+    uint64_t address; /* 0 for none */
+    uint32_t trap;
+    bool skips_sites; /* of that trap, meanwhile */
 };
 
 enum request_kind {
@@ -49,6 +60,8 @@ enum request_kind {
     TRACER_MODE,
     TRACER_REGISTERS, /* how many debug registers the tracer may use */
     TRACER_SYNC,      /* is answered once the earlier requests are in force */
+    TRACER_RETURN, /* for a held thread; it lasts until the next for its trap, or that trap's rest
+                    */
     TRACER_RESUME,
     TRACER_INSPECT, /* stops the thread `pid` for the labeller, which gets a sample of no period */
     TRACER_QUEUED,  /* the sampler also wants to know where threads wait for a CPU */
@@ -62,6 +75,10 @@ struct tracer_request {
         struct {
             uint32_t trap;
             enum trap_mode mode;
+        };
+        struct {
+            pid_t watcher;
+            struct return_watch watch;
         };
         pid_t pid;
         uint32_t registers;
@@ -94,6 +111,7 @@ struct tracer_report {
         struct {
             struct record record; /* its pointers are set by the receiver */
             uint32_t part;        /* of a hit's site */
+            uint64_t held;        /* how long its thread's earlier stops have held it up, in all */
             uint64_t delay; /* since its thread's last hit, the time that it lost by that; 0 if not
                                known */
         };

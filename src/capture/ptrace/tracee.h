@@ -41,9 +41,14 @@ void tracee_describe(pid_t tid, const struct tracee_state *state, const char *na
 /* The low 16 bytes of a vector or x87 register, by its DWARF number. For hotline. */
 bool held_thread_vector(const struct held_thread *thread, unsigned number, uint8_t *out);
 
-/* These return 0 or an errno. `enabled` has a bit for each register. */
+/* These return 0 or an errno. `enabled` has a bit for each register, and `words` for each of those
+ * that watches a word of memory, not an instruction. */
 int tracee_set_breakpoint(pid_t tid, unsigned number, uint64_t address);
-int tracee_enable_breakpoints(pid_t tid, unsigned enabled);
+int tracee_enable_breakpoints(pid_t tid, unsigned enabled, unsigned words);
+/* A bit for each register that it has stopped for. */
+unsigned tracee_hit_breakpoints(pid_t tid);
+/* Has it stop at the same instruction again as soon as it is resumed. */
+bool tracee_repeat_breakpoint(pid_t tid);
 /* Whether the SIGTRAP that it has stopped for is a breakpoint's. */
 bool tracee_is_at_breakpoint(pid_t tid);
 /* Whether such a SIGTRAP is still to come. */

@@ -36,7 +36,7 @@ bool tracee_has_pending_breakpoint(pid_t tid)
 
 #include <cpuid.h>
 
-enum { CONTROL_REGISTER = 7, VECTOR_SIZE = 16, WIDEST_VECTOR_SIZE = 64 };
+enum { STATUS_REGISTER = 6, CONTROL_REGISTER = 7, VECTOR_SIZE = 16, WIDEST_VECTOR_SIZE = 64 };
 enum { XSAVE_LEAF = 0xd, XSAVE_HIGH_VECTORS = 7 };
 /* DWARF's numbers. */
 enum { XMM0 = 17, ST0 = 33, ST_COUNT = 8, XMM16 = 67, XMM_COUNT = 16 };
@@ -86,12 +86,28 @@ int tracee_set_breakpoint(pid_t tid, unsigned number, uint64_t address)
     return ptrace(PTRACE_POKEUSER, tid, place, address) ? errno : 0;
 }
 
-int tracee_enable_breakpoints(pid_t tid, unsigned enabled)
+int tracee_enable_breakpoints(pid_t tid, unsigned enabled, unsigned words)
 {
+    enum { READ_OR_WRITE_8_BYTES = 0xb };
     uint64_t control = 0; /* the zeros of each register's kind mean an instruction */
     for (unsigned i = 0; enabled >> i; i++)
-        control |= (uint64_t)(enabled >> i & 1) << 2 * i;
+        control |= (uint64_t)(enabled >> i & 1) << 2 * i |
+                   (uint64_t)(words >> i & 1) * READ_OR_WRITE_8_BYTES << (16 + 4 * i);
     return tracee_set_breakpoint(tid, CONTROL_REGISTER, control);
+}
+
+unsigned tracee_hit_breakpoints(pid_t tid)
+{
+    return ptrace(PTRACE_PEEKUSER, tid, offsetof(struct user, u_debugreg[STATUS_REGISTER]), NULL) &
+           0xf;
+}
+
+bool tracee_repeat_breakpoint(pid_t tid)
+{
+    enum { RESUME_FLAG = 1 << 16 };
+    size_t place = offsetof(struct user, regs.eflags);
+    long flags = ptrace(PTRACE_PEEKUSER, tid, place, NULL);
+    return flags != -1 && ptrace(PTRACE_POKEUSER, tid, place, flags & ~(long)RESUME_FLAG) == 0;
 }
 
 struct tracee_call tracee_inspect_call(pid_t tid)
@@ -126,9 +142,20 @@ int tracee_set_breakpoint(pid_t tid, unsigned number, uint64_t address)
     return ENOSYS;
 }
 
-int tracee_enable_breakpoints(pid_t tid, unsigned enabled)
+int tracee_enable_breakpoints(pid_t tid, unsigned enabled, unsigned words)
 {
-    return tracee_set_breakpoint(tid, 0, enabled);
+    return tracee_set_breakpoint(tid, words, enabled);
+}
+
+unsigned tracee_hit_breakpoints(pid_t tid)
+{
+    (void)tid;
+    return 0;
+}
+
+bool tracee_repeat_breakpoint(pid_t tid)
+{
+    return tracee_hit_breakpoints(tid);
 }
 
 struct tracee_call tracee_inspect_call(pid_t tid)

@@ -4,16 +4,17 @@
 #include "base/ending.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/calls.h"
 #include "cli/command.h"
 #include "cli/options/perf.h"
 #include "cli/options/target.h"
-#include "session/by_value.h"
 
 enum { COMPRESSION_MAX = 22, COMMAND_LINE_BYTES_MAX = 1 << 20, NOTED_CUT_PERCENT = 5 };
 
 struct record_settings {
     struct target_settings target;
     struct sampling_options sampling;
+    struct within_settings within;
     struct recording recording;
     bool quiet, no_cache;
 };
@@ -76,7 +77,8 @@ static struct error *start_sampling(struct recorder *recorder)
     vec_push(&words, NULL);
     struct recording recording = recorder->settings->recording;
     recording.options.command_line = words.items;
-    return session_begin(recorder->session, &recorder->settings->sampling, &recording);
+    return within_begin(&recorder->settings->within, recorder->session,
+                        &recorder->settings->sampling, &recording);
 }
 
 static void take_batches(struct recorder *recorder)
@@ -108,6 +110,7 @@ static int end_target(struct session *session)
 static void print_summary(const struct recorder *recorder, const struct writer_totals *totals)
 {
     const struct record_settings *settings = recorder->settings;
+    calls_warn_of_limits(recorder->session);
     vec_each (note, &recorder->notes)
         cli_warn_of_note(note);
     if (recorder->lost)
@@ -193,7 +196,7 @@ static struct error *run_record(void *untyped, const struct operands *operands, 
                                       .duration = settings->target.duration,
                                       .prober = settings->target.prober};
     struct error *error =
-        session_open_target(spec, &options, &recorder.session) ?: record(&recorder, status);
+        within_apply(&settings->within, &options) ?: session_open_target(spec, &options, &recorder.session) ?: record(&recorder, status);
     session_close(recorder.session);
     vec_free(&recorder.notes);
     return error;
@@ -211,6 +214,7 @@ const struct command record_command = {
         (const struct option_group[]){
             {&target_option_table, SETTING(target)},
             {&sampling_option_table, SETTING(sampling)},
+            {&within_option_table, SETTING(within)},
             {&record_option_table, 0},
             {&perf_record_table, 0},
             {0},

@@ -4,17 +4,18 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "capture/refusal.h"
+#include "cli/calls.h"
 #include "cli/command.h"
 #include "cli/display.h"
 #include "cli/options/perf.h"
 #include "cli/options/source.h"
 #include "cli/options/target.h"
-#include "session/by_value.h"
 
 struct top_settings {
     struct display_settings display;
     struct target_settings target;
     struct sampling_options sampling;
+    struct within_settings within;
     const char *symbol;
 };
 
@@ -35,8 +36,9 @@ static struct error *open_session(const struct top_settings *settings, struct se
     struct session_options options = display_session_options(&settings->display);
     options.duration = settings->target.duration;
     options.prober = settings->target.prober;
-    struct error *error = session_open_target(&spec, &options, out);
-    if (!error && (error = session_begin(*out, &settings->sampling, NULL))) {
+    struct error *error =
+        within_apply(&settings->within, &options) ?: session_open_target(&spec, &options, out);
+    if (!error && (error = within_begin(&settings->within, *out, &settings->sampling, NULL))) {
         session_close(*out);
         *out = NULL;
     }
@@ -79,6 +81,7 @@ static void change_target(struct top_settings *settings, struct attachment_reque
     if (request.pid) {
         *spec = (struct target_spec){.pids = intern_printf("%d", request.pid), .tree = spec->tree};
         settings->symbol = NULL;
+        settings->within = (struct within_settings){0};
     }
     spec->tree |= !request.pid;
     spec->command = NULL;
@@ -125,6 +128,7 @@ static struct error *print(struct top_settings *settings)
     session_finish(session);
     target_terminate(session->target);
     ending_release();
+    calls_warn_of_limits(session);
     display->filter.event = profile_default_event(session->profile);
     error = session_take_error(session);
     error = error ? display_end_output(&output, error)
@@ -168,6 +172,7 @@ const struct command top_command = {
         (const struct option_group[]){
             {&target_option_table, offsetof(struct top_settings, target)},
             {&sampling_option_table, offsetof(struct top_settings, sampling)},
+            {&within_option_table, offsetof(struct top_settings, within)},
             {&filter_option_table, offsetof(struct top_settings, display)},
             {&rows_option_table, offsetof(struct top_settings, display)},
             {&report_option_table, offsetof(struct top_settings, display)},

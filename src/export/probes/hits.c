@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "export/json/json.h"
 
 /* Past this, a reader that keeps numbers as doubles would round them. */
 #define LARGEST_EXACT 0x1p53L
@@ -107,10 +106,10 @@ static bool is_cut(const struct value *value)
     return value->is_cut && value->type->kind != VALUE_POINTER;
 }
 
-static void write_values(struct json *json, const struct hit *hit)
+void hit_write_values(struct json *json, const struct hit *hit)
 {
     const struct probe_value *names = hit->probe->values.items;
-    size_t count = hit->probe->values.count;
+    size_t count = hit_value_count(hit);
     bool has_cut = false;
     json_begin_object(json, "values");
     for (size_t i = 0; i < count; i++) {
@@ -149,7 +148,7 @@ void hit_write_json(struct buf *out, const struct hit *hit, uint64_t armed_at)
     json_address(&json, "site", hit->site->address.v);
     if (hit->site->kind == SITE_TAIL_CALL)
         json_bool(&json, "tail_call", true);
-    write_values(&json, hit);
+    hit_write_values(&json, hit);
     json_bool(&json, "sampled", hit->is_sampled);
     json_end_object(&json);
 }

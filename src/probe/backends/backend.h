@@ -51,7 +51,16 @@ struct trap {
     bool is_partial; /* the code is in more places than it can watch */
     uint64_t delay; /* of the hit that was last decoded: how long the one before held its thread up,
  if that was measured */
-    void *own;      /* the back end's */
+    /* Of that hit too, for a back end that has `watch_return`. */
+    uint64_t held;     /* how long all stops so far have held its thread up */
+    bool is_at_return; /* it is no site's: the thread has touched the watched address */
+    void *own;         /* the back end's */
+};
+
+/* How long hits hold a thread up. */
+struct trap_costs {
+    uint64_t entry, exit;
+    uint64_t between; /* the part of both that lies between their times */
 };
 
 struct backend {
@@ -88,9 +97,26 @@ struct backend {
     uint64_t (*count_lost)(const struct trap *trap);
     /* A new hit from one of its samples; NULL if it is none. */
     struct hit *(*decode)(struct trap *trap, const struct record *record);
+
+    /* To time calls, it has one of these. The first is like `prepare`. The second is for the thread
+     * of the hit that was last decoded, and replaces what that thread was watched for; 0 is
+     * nothing. With `skips_entries`, the thread meanwhile does not stop at the trap's sites. */
+    struct error *(*measure)(const struct trap *trap, struct trap_costs *out);
+    void (*watch_return)(struct trap *trap, pid_t tid, uint64_t address, bool skips_entries);
 };
 
 extern const struct backend tracefs_backend, breakpoint_backend, ptrace_backend;
 
 /* Of a value source: a register by its DWARF number, from those of SAMPLED_REGISTERS. */
 bool sampled_register(struct words registers, unsigned number, uint64_t *out);
+
+/* Whether the back end sees calls end by watching their return addresses, and so needs no exits. */
+static inline bool backend_watches_returns(const struct backend *backend, const struct probe *probe)
+{
+    return backend->watch_return && probe->timing && !probe->has_goroutines && !probe->reads_exits;
+}
+
+static inline bool trap_stops_at(const struct trap *trap, const struct probe_site *site)
+{
+    return site->call.role == ROLE_ENTRY || !backend_watches_returns(trap->backend, trap->probe);
+}

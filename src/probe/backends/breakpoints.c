@@ -1,13 +1,13 @@
 /* Sites as hardware execute breakpoints, which need no privileges. A sample of one holds only the
  * registers and a copy of the stack, so other values are missing. */
 #include <errno.h>
-#include <linux/hw_breakpoint.h>
 #include <unistd.h>
 
 #include "capture/samplers.h"
 #include "code/registers.h"
 #include "probe/backends/perf_trap.h"
 #include "probe/backends/probed_code.h"
+#include "probe/backends/trap_costs.h"
 #include "probe/values/source.h"
 
 enum { RED_ZONE_BYTES = 128 };
@@ -29,11 +29,8 @@ static void request(const struct trap *trap, const struct trigger *trigger,
                     struct perf_event_attr *attr)
 {
     const struct probe *probe = trap->probe;
-    attr->type = PERF_TYPE_BREAKPOINT;
-    attr->bp_type = HW_BREAKPOINT_X;
-    attr->bp_addr = trigger->address.v;
-    attr->bp_len = probe->arch == ARCH_AARCH64 ? HW_BREAKPOINT_LEN_4 : sizeof(long);
-    attr->exclude_kernel = attr->exclude_callchain_kernel = attr->exclude_hv = 1;
+    perf_trap_request_breakpoint(trigger->address.v, attr);
+    perf_trap_request_call(trap, probe->sites.items[trigger->part].call.role, attr);
     attr->sample_type |= PERF_SAMPLE_REGS_USER;
     attr->sample_regs_user = SAMPLED_REGISTERS;
     if (reads_memory(probe, &probe->sites.items[trigger->part])) {
@@ -127,6 +124,11 @@ static struct error *arm(struct trap *trap)
     return perf_trap_arm(trap, request, explain);
 }
 
+static struct error *measure(const struct trap *trap, struct trap_costs *out)
+{
+    return trap_costs_measure(trap, false, out);
+}
+
 const struct backend breakpoint_backend = {
     .name = "breakpoint",
     .description = "hardware breakpoints",
@@ -142,4 +144,5 @@ const struct backend breakpoint_backend = {
     .disarm = perf_trap_disarm,
     .count_lost = perf_trap_count_lost,
     .decode = decode,
+    .measure = measure,
 };

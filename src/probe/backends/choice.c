@@ -66,8 +66,14 @@ struct error *backend_choose(const struct target *target, enum prober_choice cho
 struct error *backend_choose_for(const struct target *target, enum prober_choice choice,
                                  const struct probe *probe, struct backend_list *out)
 {
-    return backend_choose(target, choice, probe->is_kernel, probe_needs(probe), probe->sites.count,
-                          out);
+    struct error *error = backend_choose(target, choice, probe->is_kernel, probe_needs(probe),
+                                         probe->sites.count, out);
+    if (probe->timing && out->best == 2 && out->items[0] == &breakpoint_backend) {
+        /* ptrace sees a call end wherever that is. */
+        out->items[0] = out->items[1];
+        out->items[1] = &breakpoint_backend;
+    }
+    return error;
 }
 
 const char *backend_describe(const struct backend *backend, const struct probe *probe)

@@ -1,12 +1,13 @@
 #include "probe/backends/perf_trap.h"
 
 #include <errno.h>
+#include <linux/hw_breakpoint.h>
 #include <unistd.h>
 
 #include "capture/perf/ring.h"
 #include "capture/refusal.h"
 
-enum { LEAST_RING_BYTES = 64 << 10, HITS_PER_WAKEUP = 16 };
+enum { LEAST_RING_BYTES = 64 << 10, HITS_PER_WAKEUP = 16, CALL_HITS_PER_WAKEUP = 64 };
 
 struct error *perf_trap_check(const struct scope *scope)
 {
@@ -54,6 +55,8 @@ struct error *perf_trap_arm(struct trap *trap,
         struct perf_event_attr attr = trap->host->attr;
         attr.enable_on_exec = trap->host->before_exec;
         attr.wakeup_events = trap->has_budget ? MIN(trap->backend->burst_hits, HITS_PER_WAKEUP) : 0;
+        if (trap->has_budget && trap->probe->timing)
+            attr.wakeup_events = CALL_HITS_PER_WAKEUP;
         request(trap, trigger, &attr);
         if (!trigger->counter)
             error = collector_add(trap->host->collector, &attr, trap->number << TRIGGER_BITS | i,
@@ -64,6 +67,27 @@ struct error *perf_trap_arm(struct trap *trap,
         return error;
     error_free(error);
     return error_new("%s", cause);
+}
+
+void perf_trap_request_call(const struct trap *trap, enum call_role role,
+                            struct perf_event_attr *attr)
+{
+    if (role == ROLE_UNTIMED)
+        return;
+    attr->sample_type &= ~(uint64_t)PERF_SAMPLE_CALLCHAIN;
+    if (!trap->has_budget) /* so that the rings hold more calls */
+        attr->sample_stack_user = STACK_COPY_BYTES;
+    if (role != ROLE_ENTRY && trap->probe->timing == TIMING_CALLS)
+        attr->sample_stack_user = sizeof(uint64_t);
+}
+
+void perf_trap_request_breakpoint(uint64_t address, struct perf_event_attr *attr)
+{
+    attr->type = PERF_TYPE_BREAKPOINT;
+    attr->bp_type = HW_BREAKPOINT_X;
+    attr->bp_addr = address;
+    attr->bp_len = ARCH_HOST == ARCH_AARCH64 ? HW_BREAKPOINT_LEN_4 : sizeof(long);
+    attr->exclude_kernel = attr->exclude_callchain_kernel = attr->exclude_hv = 1;
 }
 
 void perf_trap_set_mode(struct trap *trap, enum trap_mode mode)

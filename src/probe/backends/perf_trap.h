@@ -16,6 +16,10 @@ MUST_CHECK struct error *perf_trap_arm(struct trap *trap,
                                                        const struct trigger *trigger,
                                                        struct perf_event_attr *attr),
                                        const char *(*explain)(int code));
+/* What a sample at a site of a probe that times calls must hold, and no more. */
+void perf_trap_request_call(const struct trap *trap, enum call_role role,
+                            struct perf_event_attr *attr);
+void perf_trap_request_breakpoint(uint64_t address, struct perf_event_attr *attr);
 void perf_trap_set_mode(struct trap *trap, enum trap_mode mode);
 uint64_t perf_trap_disarm(struct trap *trap);
 uint64_t perf_trap_count_lost(const struct trap *trap);

@@ -74,13 +74,15 @@ static bool send_sites(const struct tracing *tracing, const struct trap *trap,
         return false;
     for (uint32_t i = 0; i < probe->sites.count; i++) {
         const struct probe_site *site = &probe->sites.items[i];
-        send_site(tracing, file,
-                  (struct tracer_site){
-                      .trap = tag_of(trap),
-                      .part = i,
-                      .offset = site->offset.v,
-                      .semaphore = site->semaphore.v ? site->semaphore.v - site->address.v : 0,
-                      .has_budget = trap->has_budget});
+        if (trap_stops_at(trap, site))
+            send_site(tracing, file,
+                      (struct tracer_site){
+                          .trap = tag_of(trap),
+                          .part = i,
+                          .offset = site->offset.v,
+                          .semaphore = site->semaphore.v ? site->semaphore.v - site->address.v : 0,
+                          .has_budget = trap->has_budget,
+                          .is_timed = probe->timing});
     }
     return true;
 }
@@ -312,11 +314,30 @@ static const char *read_thread_pointer(void *context, uint64_t *out)
     return NULL;
 }
 
+/* The result is in the same place after every return. */
+static const struct probe_site *site_of_result(const struct probe *probe)
+{
+    vec_each (site, &probe->sites)
+        if (site->kind == SITE_RETURN)
+            return site;
+    return &vec_last(&probe->sites);
+}
+
+static void watch_return(struct trap *trap, pid_t tid, uint64_t address, bool skips_entries)
+{
+    tracer_channel_send(trap->host->tracing->channel,
+                        (struct tracer_request){TRACER_RETURN, .watcher = tid,
+                                                .watch = {address, tag_of(trap), skips_entries}});
+}
+
 static struct hit *decode(struct trap *trap, const struct record *record)
 {
     struct tracing *tracing = trap->host->tracing;
     const struct tracer_report *report = tracing->report;
-    const struct probe_site *site = &trap->probe->sites.items[report->part];
+    trap->is_at_return = report->part == RETURN_PART;
+    trap->held = report->held;
+    const struct probe_site *site =
+        trap->is_at_return ? site_of_result(trap->probe) : &trap->probe->sites.items[report->part];
     struct stopped_thread thread = {record->tid,
                                     (const void *)tracer_report_part(report, PART_THREAD).data};
     struct value_source source = {.context = &thread,
@@ -351,4 +372,5 @@ const struct backend ptrace_backend = {
     .disarm = disarm,
     .count_lost = count_lost,
     .decode = decode,
+    .watch_return = watch_return,
 };

@@ -41,8 +41,10 @@ static bool is_raw(const char *text)
 
 static enum argument_kind kind_of(const char *expression)
 {
-    static const char *const words[] = {
-        [ARGUMENT_RETVAL] = "$retval", [ARGUMENT_VARS] = "$vars", [ARGUMENT_PARAMS] = "$params"};
+    static const char *const words[] = {[ARGUMENT_RETVAL] = "$retval",
+                                        [ARGUMENT_VARS] = "$vars",
+                                        [ARGUMENT_PARAMS] = "$params",
+                                        [ARGUMENT_DURATION] = "$duration"};
     for (size_t kind = ARGUMENT_RETVAL; kind < COUNT_OF(words); kind++)
         if (source_word_length(expression) == strlen(words[kind]) &&
             text_starts_with(expression, words[kind]))
@@ -66,8 +68,30 @@ static struct error *parse_expression(struct definition_parser *parser, const ch
                    ? parser_refuse(parser, start, end, "%.*s takes no name, member or type", word,
                                    start)
                    : NULL;
+    if (out->kind == ARGUMENT_DURATION)
+        return out->type || start + word < end
+                   ? parser_refuse(parser, start, end,
+                                   "$duration takes no type or arithmetic; it is in nanoseconds")
+                   : NULL;
     /* The words of raw syntax depend on the architecture, so resolving checks it. */
     return out->kind == ARGUMENT_RAW ? NULL : expression_parse(parser, end, &out->root);
+}
+
+static struct error *parse_at_entry(struct definition_parser *parser, const char *end,
+                                    struct probe_argument *out)
+{
+    const char *start = parser->at;
+    if (start[strlen("$entry")] != '(' || end[-1] != ')')
+        return parser_refuse(parser, start, end,
+                             "write it as $entry(ARG), with all of ARG in the parentheses");
+    out->at_entry = arena_strndup(parser->arena, start, end - start);
+    parser->at += strlen("$entry(");
+    struct error *error = parse_expression(parser, end - 1, out);
+    if (!error && out->kind != ARGUMENT_EXPRESSION && out->kind != ARGUMENT_RAW)
+        return parser_refuse(
+            parser, start, end,
+            "$entry() takes one variable or expression that the function has as it begins");
+    return error;
 }
 
 /* At the first blank that is not within brackets, unless those are never closed. */
@@ -103,7 +127,8 @@ struct error *argument_parse(struct definition_parser *parser, struct probe_argu
     const char *colon = find_type(parser->at, end);
     struct error *error = colon ? parse_type(parser, colon + 1, end, out) : NULL;
     if (!error)
-        error = parse_expression(parser, colon ? colon : end, out);
+        error = (text_starts_with(parser->at, "$entry") ? parse_at_entry : parse_expression)(
+            parser, colon ? colon : end, out);
     parser->at = end;
     return error;
 }

@@ -41,6 +41,7 @@ enum argument_kind {
     ARGUMENT_RETVAL, /* alone */
     ARGUMENT_VARS,
     ARGUMENT_PARAMS,
+    ARGUMENT_DURATION,
     ARGUMENT_RAW, /* the kernel's fetch syntax: %REG, @SYMBOL, $stackN, +8(%sp) */
 };
 
@@ -78,6 +79,7 @@ struct probe_argument {
     const char *name;       /* NAME=, or NULL */
     const char *expression; /* as typed, without NAME= and :TYPE */
     const char *type;       /* :TYPE, or NULL */
+    const char *at_entry;   /* "$entry(EXPRESSION)" as typed, if it was written so; else NULL */
     const struct expression_node *root;
     struct text_span span, expression_span;
 };

@@ -67,7 +67,7 @@ static void print_argument(const struct probe_argument *argument, struct buf *ou
     buf_putc(out, ' ');
     if (argument->name)
         buf_printf(out, "%s=", argument->name);
-    buf_puts(out, argument->expression);
+    buf_puts(out, argument->at_entry ?: argument->expression);
     if (argument->type)
         buf_printf(out, ":%s", argument->type);
 }

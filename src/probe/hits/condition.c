@@ -155,6 +155,11 @@ static bool find_constant(const char *word, const struct value_type *type, struc
     *out = !strcmp(word, "true");
     if (*out || !strcmp(word, "false") || !strcmp(word, "NULL"))
         return true;
+    uint64_t time;
+    if (text_to_time(word, &time)) {
+        *out = time;
+        return true;
+    }
     char *end;
     *out = strtold(word, &end);
     return *word && !*end;
@@ -190,7 +195,14 @@ static void parse_operand(struct condition_parser *parser, const struct conditio
         fail(parser, 1, error_usage("a value is missing here; write a test such as n > 100"));
     } else if (find_variant(word, other->shape, &nearest)) {
         *out = (struct condition_operand){.text = word, .length = length};
-    } else if (!find_constant(word, other->type, &nearest, &out->number)) {
+    } else if (find_constant(word, other->type, &nearest, &out->number)) {
+        /* It is a number. */
+    } else if (isdigit((unsigned char)*word)) {
+        fail(parser, length,
+             error_usage("'%s' is no number or time; write it like 12, 0x1f, 2.5, or 5ms with ns, "
+                         "us, ms or s",
+                         word));
+    } else {
         vec_each (probe, parser->probes)
             vec_each (value, &(*probe)->values)
                 nearest_offer(&nearest, value->key);

@@ -45,7 +45,7 @@ void hits_free(hit_vec *hits)
 
 void hit_format_values(struct buf *out, const struct hit *hit)
 {
-    for (size_t i = 0; i < hit->probe->values.count; i++) {
+    for (size_t i = 0; i < hit_value_count(hit); i++) {
         buf_puts(out, i ? "  " : "");
         text_add_safe(out, hit->probe->values.items[i].key);
         buf_puts(out, " = ");

@@ -19,7 +19,8 @@ struct hit {
 
     const struct probe *probe;
     const struct probe_site *site;
-    bool is_sampled;       /* hits around this one were not taken */
+    uint64_t duration; /* of the call that it stands for, which for TIMING_CALLS began at `time` */
+    bool is_sampled;   /* hits around this one were not taken */
     struct value values[]; /* one for each of the probe's */
 };
 
@@ -32,6 +33,11 @@ void hit_free(struct hit *hit);
 size_t hit_weight(const struct hit *hit);
 /* Frees the hits, and empties the vector. */
 void hits_free(hit_vec *hits);
+
+static inline size_t hit_value_count(const struct hit *hit)
+{
+    return probe_value_count(hit->probe);
+}
 
 static inline double hit_seconds(const struct hit *hit, uint64_t armed_at)
 {

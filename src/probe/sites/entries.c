@@ -122,7 +122,7 @@ struct error *entry_places(struct finder *finder, const struct matches *matches,
     return NULL;
 }
 
-static bool is_inlined(const struct code_place *place)
+bool place_is_inlined(const struct code_place *place)
 {
     return place->instance && place->instance->parent;
 }
@@ -167,7 +167,7 @@ struct error *offset_places(struct finder *finder, const struct probe_point *poi
                             const struct matches *matches, place_vec *places)
 {
     /* An offset into one copy means nothing in another. */
-    vec_keep_if(entry, places, !is_inlined(entry) && is_named_symbol(matches, entry));
+    vec_keep_if(entry, places, !place_is_inlined(entry) && is_named_symbol(matches, entry));
     vec_each (entry, places) {
         struct error *error = check_offset(finder, entry, point->offset);
         if (error)
@@ -185,8 +185,8 @@ struct error *offset_places(struct finder *finder, const struct probe_point *poi
                      point->function, point->function);
 }
 
-static bool is_tail_call(struct finder *finder, const struct flow_graph *graph,
-                         const struct flow_node *node, const place_vec *entries)
+bool is_tail_call(struct finder *finder, const struct flow_graph *graph,
+                  const struct flow_node *node, const place_vec *entries)
 {
     if (!flow_jumps(node->flow))
         return false;
@@ -210,14 +210,19 @@ static void add_symbol_ranges(struct finder *finder, uint64_t entry, elf_range_v
         vec_push(out, symbol.range);
 }
 
-static void add_exits(struct finder *finder, const struct code_place *entry,
-                      const place_vec *entries, place_vec *out)
+struct flow_graph entry_graph(struct finder *finder, const struct code_place *entry)
 {
     AUTO_FREE elf_range_vec own = {0};
     if (!entry->host)
         add_symbol_ranges(finder, entry->address, &own);
-    struct flow_graph graph = flow_graph_read(
-        finder->object, entry->host ? &entry->host->root->ranges : &own, entry->address);
+    return flow_graph_read(finder->object, entry->host ? &entry->host->root->ranges : &own,
+                           entry->address);
+}
+
+static void add_exits(struct finder *finder, const struct code_place *entry,
+                      const place_vec *entries, place_vec *out)
+{
+    struct flow_graph graph = entry_graph(finder, entry);
     vec_each (node, &graph.nodes) {
         if (node->flow != FLOW_RETURN && !is_tail_call(finder, &graph, node, entries))
             continue;
@@ -240,7 +245,7 @@ struct error *return_places(struct finder *finder, const struct probe_point *poi
                             bool at_instructions, place_vec *places)
 {
     size_t count = places->count;
-    vec_keep_if(entry, places, !is_inlined(entry));
+    vec_keep_if(entry, places, !place_is_inlined(entry));
     vec_each (entry, places)
         entry->kind = PLACE_RETURNED;
     if (!places->count)

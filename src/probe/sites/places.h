@@ -34,3 +34,10 @@ MUST_CHECK struct error *return_places(struct finder *finder, const struct probe
 
 /* For the markers that match a glob. An error has no caret. */
 MUST_CHECK struct error *marker_places(struct finder *finder, const char *glob, place_vec *out);
+
+bool place_is_inlined(const struct code_place *place);
+/* Of the function that starts there, for the caller to free. */
+struct flow_graph entry_graph(struct finder *finder, const struct code_place *entry);
+/* Whether the node jumps to a function that is none of `entries`. */
+bool is_tail_call(struct finder *finder, const struct flow_graph *graph,
+                  const struct flow_node *node, const place_vec *entries);

@@ -76,15 +76,37 @@ static bool make_safe(struct finder *finder, struct probe *probe, struct probe_s
     return true;
 }
 
+/* A call is timed from a little later, if the kernel then need not step. */
+static void make_cheap(struct finder *finder, struct probe *probe, struct probe_site *site)
+{
+    struct unsafe_run skipped = stepped_run_x86_64(object_image(finder->object), site->offset.v);
+    uint64_t frame = UINT64_C(1) << site->call.frame_register |
+                     UINT64_C(1) << finder->code.registers->stack_pointer;
+    site->call.is_emulated = !skipped.size && !skipped.is_impassable;
+    if (!skipped.size || skipped.is_impassable || skipped.registers & frame ||
+        !runs_straight(finder, site, skipped.size) ||
+        vec_any(other, &probe->sites, other->address.v == site->address.v + skipped.size))
+        return;
+    for (size_t i = 0; i < probe->values.count; i++)
+        if (is_changed(&site->fetches[i], &skipped))
+            return;
+    site->call.is_emulated = true;
+    struct probe_site *moved = arena_copy(&finder->code.arena, site, sizeof *site);
+    move(finder, probe, moved, &skipped);
+    site->detour = moved;
+}
+
 struct error *traps_make_safe(struct finder *finder, struct probe *probe)
 {
     if (probe->is_kernel)
         return NULL;
     for (size_t i = probe->sites.count; i-- > 0;) {
         struct probe_site *site = &probe->sites.items[i];
-        if (make_safe(finder, probe, site))
+        if (site->call.role == ROLE_ENTRY && probe->arch == ARCH_X86_64)
+            make_cheap(finder, probe, site);
+        if (site->detour || make_safe(finder, probe, site))
             continue;
-        if (probe->sites.count == 1)
+        if (probe->sites.count == 1 || site->call.role == ROLE_ENTRY)
             return error_new("the kernel cannot safely probe the instruction at %s+%" PRIu64
                              "; try a line nearby",
                              site->symbol, site->symbol_offset);

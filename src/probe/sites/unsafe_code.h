@@ -18,3 +18,6 @@ struct unsafe_run {
 /* `offset` is the site's place in the file's `image`. */
 struct unsafe_run unsafe_run_x86_64(struct bytes image, uint64_t offset);
 struct unsafe_run unsafe_run_aarch64(struct bytes image, uint64_t offset);
+
+/* The same for a few quick instructions that the kernel would step, up to one that it emulates. */
+struct unsafe_run stepped_run_x86_64(struct bytes image, uint64_t offset);

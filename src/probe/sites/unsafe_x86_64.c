@@ -69,3 +69,40 @@ struct unsafe_run unsafe_run_x86_64(struct bytes image, uint64_t offset)
     }
     return run;
 }
+
+static bool is_emulated(const struct x86_instruction *decoded)
+{
+    const ZydisDecodedInstruction *instruction = &decoded->instruction;
+    ZydisOperandType first = decoded->operands[0].type;
+    if (instruction->meta.branch_type != ZYDIS_BRANCH_TYPE_NONE)
+        return instruction->meta.category != ZYDIS_CATEGORY_RET &&
+               first == ZYDIS_OPERAND_TYPE_IMMEDIATE && !is_unsafe(instruction);
+    return instruction->mnemonic == ZYDIS_MNEMONIC_PUSH && first == ZYDIS_OPERAND_TYPE_REGISTER;
+}
+
+static bool is_quick(const ZydisDecodedInstruction *instruction)
+{
+    static const ZydisMnemonic quick[] = {
+        ZYDIS_MNEMONIC_ENDBR64, ZYDIS_MNEMONIC_MOV, ZYDIS_MNEMONIC_LEA, ZYDIS_MNEMONIC_TEST,
+        ZYDIS_MNEMONIC_CMP,     ZYDIS_MNEMONIC_XOR, ZYDIS_MNEMONIC_NOP};
+    for (size_t i = 0; i < COUNT_OF(quick); i++)
+        if (instruction->mnemonic == quick[i])
+            return true;
+    return false;
+}
+
+struct unsafe_run stepped_run_x86_64(struct bytes image, uint64_t offset)
+{
+    enum { RUN_BYTES_MAX = 32 };
+    struct unsafe_run run = {.is_impassable = true};
+    for (struct x86_instruction next; run.size < RUN_BYTES_MAX && offset + run.size < image.size;
+         skip(&run, &next)) {
+        struct bytes code = {image.data + offset + run.size, image.size - offset - run.size};
+        if (!x86_decode_operands(ARCH_X86_64, code, &next))
+            break;
+        run.is_impassable = !is_emulated(&next);
+        if (!run.is_impassable || !is_quick(&next.instruction))
+            break;
+    }
+    return run;
+}

@@ -34,9 +34,12 @@ static void count_set(struct register_use *use, const struct trap_set *set)
             use->breakpoints += MAX(probe->sites.count, trap->triggers.count);
         if (set->backend != &ptrace_backend)
             continue;
-        use->has_all_hits |= !trap->has_budget;
+        use->has_all_hits |= !trap->has_budget || probe->timing;
+        if (backend_watches_returns(set->backend, probe))
+            count_traced_site(use, (struct used_place){NULL, (uintptr_t)probe});
         vec_each (site, &probe->sites)
-            count_traced_site(use, (struct used_place){probe->object, site->offset.v});
+            if (trap_stops_at(trap, site))
+                count_traced_site(use, (struct used_place){probe->object, site->offset.v});
     }
 }
 

@@ -71,12 +71,13 @@ static void take_record(struct placement *placement, struct record *record,
 {
     if (mapping && record->pid > 0)
         placement_follow(placement, record, mapping);
-    if (record->kind != RECORD_SAMPLE)
-        return;
-    vec_each (group, &placement->groups)
+    vec_each (group, &placement->groups) {
+        if (record->kind != RECORD_SAMPLE)
+            trap_group_hear(*group, record);
         vec_each (trap, &(*group)->set->traps)
-            if (trap->number == record->event >> TRIGGER_BITS)
+            if (record->kind == RECORD_SAMPLE && trap->number == record->event >> TRIGGER_BITS)
                 trap_group_take(*group, trap, record);
+    }
 }
 
 static void drain(struct prober *prober)
@@ -194,6 +195,8 @@ static struct error *arm_prepared(struct prober *prober, watch_vec watches, bool
     struct error *error = NULL;
     uint64_t now = clock_now();
     prober->placement.host.before_exec = before_exec;
+    if (watches.items[0]->probes.items[0]->timing)
+        prober->placement.host.ring_bytes = ALL_HITS_RING_BYTES;
     vec_each (watch, &watches) {
         (*watch)->armed_at = now;
         (*watch)->group->budget = budget_make(clock_now());

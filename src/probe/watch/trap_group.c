@@ -28,6 +28,8 @@ struct error *trap_group_prepare(struct trap_group *group, struct trap_set *set,
                                                    .host = group->host,
                                                    .has_budget = !group->watch->all_hits});
         struct error *error = backend->prepare ? backend->prepare(trap, scope) : NULL;
+        if (!error && probe->timing && backend->measure)
+            error = backend->measure(trap, &set->costs);
         if (error)
             return error_wrap(error, "cannot arm %s", probe->name);
     }
@@ -71,6 +73,21 @@ static bool has_short_bursts(const struct trap_group *group)
     return group->budget.is_sampling && group->set->backend->is_quick;
 }
 
+static bool times_calls(const struct trap_group *group)
+{
+    return group->watch->probes.items[0]->timing;
+}
+
+/* Only a goroutine's call can end on a thread that was left unarmed. */
+static void open_window(struct trap_group *group)
+{
+    bool is_burst = group->status.bursts && !group->watch->probes.items[0]->has_goroutines;
+    bool was_open = group->mode != TRAP_RESTING;
+    set_mode(group, is_burst ? TRAP_BURST : TRAP_ARMED);
+    if (!was_open)
+        timed_group_open(group);
+}
+
 /* The traps are enabled together, so that no site or thread gets a head start on the budget. */
 struct error *trap_group_arm(struct trap_group *group)
 {
@@ -82,12 +99,14 @@ struct error *trap_group_arm(struct trap_group *group)
         group->hits_since_armed = group->first_wait = 0;
     }
     /* The reader may see a burst's samples long before our thread gets a CPU to end it. */
-    if (!rests && !group->open_burst && !has_short_bursts(group))
+    if (!rests && !group->open_burst && !has_short_bursts(group) && !times_calls(group))
         report_burst(group, group->open_burst = group->armed_at, BURST_OPEN);
     vec_each (trap, &group->set->traps)
         if (!error && (!rests || trap->backend->is_quick) && (error = trap->backend->arm(trap)))
             error_wrap(error, "cannot arm %s", trap->probe->name);
-    if (!rests)
+    if (!rests && times_calls(group))
+        open_window(group);
+    else if (!rests)
         set_mode(group, group->budget.is_sampling ? TRAP_BURST : TRAP_ARMED);
     group->arming_took = clock_thread_time() - began;
     group->status.backend = group->set->backend;
@@ -133,6 +152,18 @@ static void rest_briefly(struct trap_group *group)
     close_burst(group, now);
 }
 
+static void rest_between_windows(struct trap_group *group)
+{
+    uint64_t began = clock_thread_time(), trapped = 0;
+    if (group->set->backend->is_quick)
+        set_mode(group, TRAP_RESTING);
+    else
+        trapped = disarm(group);
+    group->status.bursts++;
+    group->rests_until = timed_group_close(group, trapped - MIN(trapped, group->hits_since_armed),
+                                           group->arming_took + clock_thread_time() - began);
+}
+
 /* The latest hits have mostly been paid for from the savings. */
 static bool is_in_run(const struct trap_group *group)
 {
@@ -161,6 +192,8 @@ void trap_group_rest(struct trap_group *group)
 {
     if (group->rests_until)
         return;
+    if (times_calls(group))
+        return rest_between_windows(group);
     judge_run(group);
     double weight = (double)MIN(group->hits_since_armed, BUDGET_SAVINGS);
     group->status.bursts += group->hits_since_armed || !group->status.bursts;
@@ -183,6 +216,8 @@ void trap_group_disarm(struct trap_group *group)
 {
     disarm(group);
     close_burst(group, clock_now());
+    if (times_calls(group))
+        timed_group_close(group, 0, 0);
     group->set = NULL;
 }
 
@@ -201,8 +236,8 @@ uint64_t trap_group_tend(struct trap_group *group, uint64_t time)
         trap_host_warn(group->host, trap_group_arm(group));
         budget_begin_burst(&group->budget, clock_now(), group->set->backend->burst_hits);
     }
-    if (group->rests_until)
-        return group->rests_until;
+    if (group->rests_until || times_calls(group))
+        return group->rests_until ?: UINT64_MAX;
     budget_refill(&group->budget, time);
     if (group->mode == TRAP_BURST && !group->budget.is_sampling)
         set_mode(group, TRAP_ARMED);
@@ -244,8 +279,31 @@ static bool is_timely(struct trap_group *group, uint64_t time, uint64_t gap)
     return !group->rests_until;
 }
 
+void trap_group_give(struct trap_group *group, struct hit *hit, struct record *record)
+{
+    group->status.hits++;
+    if (group->watch->condition && !condition_passes(group->watch->condition, hit))
+        return hit_free(hit);
+    group->status.passed++;
+    record->event = group->watch->event;
+    record->sample.period = 1;
+    record->sample.attachment = &hit->attachment;
+    group->status.lost += !record_queue_push(group->queue, record, &group->host->attr);
+}
+
+void trap_group_hear(struct trap_group *group, const struct record *record)
+{
+    if (times_calls(group) && !timed_group_follow(group, record))
+        trap_group_rest(group);
+}
+
 void trap_group_take(struct trap_group *group, struct trap *trap, struct record *record)
 {
+    if (times_calls(group)) {
+        if (!timed_group_take(group, trap, record))
+            trap_group_rest(group);
+        return;
+    }
     /* A hit cannot have cost more than the time since the one before. */
     uint64_t gap = record->time - MIN(record->time, group->last_hit);
     group->unpaid += MIN(gap, trap->backend->hit_cost);
@@ -260,16 +318,7 @@ void trap_group_take(struct trap_group *group, struct trap *trap, struct record 
         return;
     bool may_go_on = group->watch->all_hits || spend(group, record->time, MIN(trap->delay, gap));
     hit->is_sampled = group->budget.is_sampling || group->status.takes_turns;
-    group->status.hits++;
-    if (!group->watch->condition || condition_passes(group->watch->condition, hit)) {
-        group->status.passed++;
-        record->event = group->watch->event;
-        record->sample.period = 1;
-        record->sample.attachment = &hit->attachment;
-        group->status.lost += !record_queue_push(group->queue, record, &group->host->attr);
-    } else {
-        hit_free(hit);
-    }
+    trap_group_give(group, hit, record);
     if (!may_go_on)
         trap_group_rest(group);
 }
@@ -308,5 +357,7 @@ void trap_group_publish(struct trap_group *group, uint64_t elapsed)
     status->rate = is_measured ? group->recent_hits / group->recent_seconds : -1;
     status->cost =
         is_measured ? fmin(group->recent_delay / NS_PER_SECOND / group->recent_seconds, 1) : 0;
+    if (times_calls(group))
+        timed_group_publish(group);
     group->published = *status;
 }

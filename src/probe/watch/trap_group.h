@@ -7,13 +7,15 @@
 
 #include "capture/record_queue.h"
 #include "probe/watch/budget.h"
+#include "probe/watch/timed_group.h"
 #include "probe/watch/watch.h"
 
 /* A watch's probes in the hands of one of its back ends. */
 struct trap_set {
     const struct backend *backend;
     VEC(struct trap) traps;
-    bool has_failed; /* so it is not tried again */
+    struct trap_costs costs; /* of timing calls */
+    bool has_failed;         /* so it is not tried again */
 };
 
 struct trap_group {
@@ -24,6 +26,7 @@ struct trap_group {
     struct trap_set *set;                /* the one in use, or NULL */
     atomic_bool should_stop;
 
+    struct call_timer timer; /* if it times calls */
     struct budget budget;
     enum trap_mode mode;
     bool is_hot;          /* hits have used up its budget */
@@ -69,6 +72,10 @@ uint64_t trap_group_tend(struct trap_group *group, uint64_t time);
 
 /* Takes a sample of one of its traps. */
 void trap_group_take(struct trap_group *group, struct trap *trap, struct record *record);
+/* The same for a record that is no sample. */
+void trap_group_hear(struct trap_group *group, const struct record *record);
+/* Takes a hit, and pushes it with its sample if it passes the condition. */
+void trap_group_give(struct trap_group *group, struct hit *hit, struct record *record);
 /* Looks whether hits were lost. Under a budget that only means that it is sampled. */
 void trap_group_count_lost(struct trap_group *group);
 /* Works out the rate, `elapsed` after the last call, and copies the status to `published`. */

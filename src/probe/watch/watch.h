@@ -3,6 +3,7 @@
 #pragma once
 
 #include "probe/backends/choice.h"
+#include "probe/calls/tally.h"
 #include "probe/hits/condition.h"
 
 /* A margin of error is worth showing above this. */
@@ -33,6 +34,9 @@ struct watch {
     struct condition *condition; /* or NULL */
     struct backend_list backends;
     bool all_hits; /* it has no budget */
+    struct call_tally
+        *tally;         /* for TIMING_CALLS; its hits are the calls that were among the slowest */
+    bool marks_samples; /* with the calls that they were taken in */
     uint32_t event;
     enum watch_state state;
     bool is_unwanted;    /* it is to be disarmed, even if it is still being armed */

@@ -258,7 +258,7 @@ static void add_sample(struct script_reader *reader, const struct scanner *scann
                                 [LABEL_PID] = label_of_number(heading->pid),
                                 [LABEL_TID] = label_of_number(heading->tid),
                                 [LABEL_CPU] = label_of_number(heading->cpu)}},
-                              0};
+                              .waking = 0};
     build_stack(reader, scanner->frames.items, scanner->frames.count);
     profile_add_stack(reader->profile,
                       &(struct named_stack){.context = context,

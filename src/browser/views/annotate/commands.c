@@ -47,6 +47,12 @@ static void probe(struct annotate_view *self)
     browser_open(self->view.browser, VIEW_PICKER, &picked);
 }
 
+static void time_calls(struct annotate_view *self)
+{
+    browser_open(self->view.browser, VIEW_CALLS,
+                 &(struct view_place){.function = self->listing->function});
+}
+
 static void change_probes(struct annotate_view *self,
                           void (*change)(struct browser *browser, struct shown_probe *shown))
 {
@@ -263,9 +269,16 @@ bool annotate_command_act(struct annotate_view *self, enum action action)
         enum action action;
         void (*run)(struct annotate_view *self);
     } commands[] = {
-        {ACT_PROBE, probe},     {ACT_REMOVE_PROBE, remove_probe}, {ACT_LINE_CALLERS, show_callers},
-        {ACT_EDIT, edit},       {ACT_WRITE, ask_where_to_save},   {ACT_LOCATE, ask_where_file_is},
-        {ACT_EXPLAIN, explain}, {ACT_SOURCE_MODE, next_mode},     {ACT_ALL_HITS, switch_budget},
+        {ACT_PROBE, probe},
+        {ACT_REMOVE_PROBE, remove_probe},
+        {ACT_LINE_CALLERS, show_callers},
+        {ACT_EDIT, edit},
+        {ACT_WRITE, ask_where_to_save},
+        {ACT_LOCATE, ask_where_file_is},
+        {ACT_EXPLAIN, explain},
+        {ACT_SOURCE_MODE, next_mode},
+        {ACT_ALL_HITS, switch_budget},
+        {ACT_TIME_CALLS, time_calls},
     };
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         if (commands[i].action == action) {

@@ -191,7 +191,7 @@ void picker_draw(struct view *view, struct canvas canvas)
 void picker_hints(struct view *view, struct hints *out)
 {
     const struct picker *picker = (struct picker *)view;
-    const char *accept = picker->search ? "print command" : "watch";
+    const char *accept = picker->search ? "print command" : picker->timed ? "time calls" : "watch";
     if (picker->is_editing) {
         hints_add(out, ACT_SELECT, accept);
         hints_add(out, ACT_EDIT_DEFINITION, "complete");

@@ -311,7 +311,7 @@ static void accept(struct picker *picker)
     const struct probe_site *site = &picker->listed->first_site;
     picker->held.count = 0;
     view_close(&picker->view);
-    probe_list_add(browser, picker->object, text_of(picker), "", NULL);
+    probe_list_add(browser, picker->object, text_of(picker), "", picker->timed);
     if (picker->function && site->file && site->function == picker->function->name)
         browser_open(browser, VIEW_ANNOTATION,
                      &(struct view_place){
@@ -473,7 +473,8 @@ static const struct view_ops picker_ops = {
 
 /* Takes over the position's weights. */
 static struct picker *open_at(struct browser *browser, const struct code_position *position,
-                              const char *point, struct point_search *search)
+                              const char *point, struct point_search *search,
+                              const struct watch *timed)
 {
     struct picker *picker = xcalloc(1, sizeof *picker);
     picker->view = (struct view){.ops = &picker_ops, .browser = browser, .guide = &picker_guide};
@@ -481,18 +482,32 @@ static struct picker *open_at(struct browser *browser, const struct code_positio
     picker->owner = position->function;
     picker->wanted_line = position->line;
     picker->search = search;
+    picker->timed = timed;
+    if (timed)
+        field_set(&picker->field, point);
     picker->first_point = point ? intern(point) : NULL;
     browser_push(browser, &picker->view);
     struct survey *survey = xcalloc(1, sizeof *survey);
     *survey = (struct survey){
-        .position = *position, .text = point ? xstrdup(point) : NULL, .ticks_defaults = true};
+        .position = *position, .text = point ? xstrdup(point) : NULL, .ticks_defaults = !timed};
     survey->position.copies_max = DRAFT_COPIES;
     start_survey(picker, survey);
     return picker;
 }
 
+/* The first tick is what groups the calls, so the parameters are not ticked unasked. */
+static void open_for_calls(struct browser *browser, const struct shown_probe *timed)
+{
+    const char *text = timed->definition;
+    AUTO_FREE char *chosen =
+        xstrndup(text, strlen(text) - (text_ends_with(text, " $params") ? strlen(" $params") : 0));
+    open_at(browser, &(struct code_position){.object = timed->object}, chosen, NULL, timed->watch);
+}
+
 void picker_open(struct browser *browser, const struct view_place *place)
 {
+    if (place->timed)
+        return open_for_calls(browser, place->timed);
     if (!place->function) {
         browser_say(browser, "this row is no function; group by function or line to probe one");
         return;
@@ -504,12 +519,12 @@ void picker_open(struct browser *browser, const struct view_place *place)
         place->function->object, place->function, place->file, place->line,
         place->has_address,      place->address,  weights,     place->weight_count,
         .copies_max = 0};
-    open_at(browser, &position, NULL, NULL)->function =
+    open_at(browser, &position, NULL, NULL, NULL)->function =
         place->is_annotated ? NULL : place->function;
 }
 
 void picker_open_for_search(struct browser *browser, struct point_search *search,
                             const struct code_position *position, const char *point)
 {
-    open_at(browser, position, point, search)->is_searched = true;
+    open_at(browser, position, point, search, NULL)->is_searched = true;
 }

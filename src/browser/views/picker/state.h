@@ -20,6 +20,7 @@ struct picker {
     struct point_search *search;     /* NULL within a profile */
     const struct function *owner;    /* of the line; or NULL */
     const char *first_point;         /* interned; the one that it was opened on, or NULL */
+    const struct watch *timed;       /* whose calls the values are for; or NULL */
     bool is_searched;                /* it was not opened from the profile, but from a search */
 
     /* The definition is the only record of what is ticked. */

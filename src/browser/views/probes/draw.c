@@ -100,11 +100,13 @@ static void draw_invitation(const struct browser *browser, struct canvas canvas)
 {
     AUTO_FREE char *text = xasprintf(
         browser->session->target
-            ? "No probes yet. Press %s here to search for a function, or on a function or a source "
-              "line, to watch its variables while the program runs."
-            : "Probes need a running program. Here, %s on a function or a source line gives the "
+            ? "No probes yet. Press %1$s here to search for a function, or on a function or a "
+              "source "
+              "line, to watch its variables while the program runs. %2$s times a function's calls."
+            : "Probes need a running program. Here, %1$s on a function or a source line gives the "
               "command that watches its variables.",
-        keymap_key_name(&browser->keymap, ACT_PROBE));
+        keymap_key_name(&browser->keymap, ACT_PROBE),
+        keymap_key_name(&browser->keymap, ACT_TIME_CALLS));
     canvas_notice(canvas, SET_DIM, text);
 }
 
@@ -120,7 +122,11 @@ void probes_view_draw(struct view *view, struct canvas canvas)
     int value_rows = MIN((int)shown_probe_row_count(shown), canvas.height / 3);
     memset(self->areas, 0, sizeof self->areas);
     self->areas[PANE_PROBES] = canvas_take_top(&canvas, list_rows);
+    self->probe_list.hides_cursor =
+        shown->times_calls && self->calls.focus != CALL_PANES && self->list->probes.count == 1;
     draw_probes(self, self->areas[PANE_PROBES]);
+    if (shown->times_calls)
+        return call_panes_draw(&self->calls, canvas);
     canvas_take_top(&canvas, 1);
     draw_values(shown, canvas_take_top(&canvas, value_rows));
 

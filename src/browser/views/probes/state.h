@@ -2,6 +2,7 @@
 #pragma once
 
 #include "browser/probing/probe_list.h"
+#include "browser/views/probes/call_panes.h"
 #include "browser/views/probes/hit_table.h"
 #include "browser/widgets/list.h"
 #include "browser/widgets/outline/outline.h"
@@ -14,6 +15,8 @@ struct probes_view {
     enum probes_pane focus;
     struct list probe_list, hit_list;
     struct hit_table table;
+    struct call_panes
+        calls; /* in place of the hits and the callers, for a probe that times calls */
     struct canvas areas[PANES]; /* as last drawn */
     uint64_t hits_dropped;      /* of the shown log, when hit_list last followed it */
     struct outline *outline;

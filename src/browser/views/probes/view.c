@@ -1,4 +1,5 @@
 /* The Probes view: what keys and clicks do in it. */
+#include "browser/probing/timed_calls.h"
 #include "browser/views/probes/state.h"
 #include "browser/views/views.h"
 #include "browser/widgets/dialogs.h"
@@ -34,10 +35,18 @@ static void refresh(struct view *view)
         drop_callers(self);
         self->hit_list = (struct list){0};
         hit_table_free(&self->table);
+        /* The cursor that has only moved here stays in the list of probes. */
+        bool is_passing = newest == SIZE_MAX && self->list->probes.count > 1;
+        self->calls = (struct call_panes){.focus = is_passing ? CALL_PANES : CALLS_SLOWEST};
     }
+    view->guide = shown && shown->times_calls ? &calls_guide : &probes_guide;
     if (!shown)
         return;
     self->in_panes = shown->watch;
+    if (shown->times_calls) {
+        self->focus = PANE_PROBES;
+        return call_panes_refresh(&self->calls, view->browser, shown);
+    }
     follow_hits(self, &shown->log);
     if (self->selection && view->browser->is_frozen)
         return;
@@ -91,7 +100,7 @@ static void show_hit(struct probes_view *self, const struct hit *hit)
     AUTO_FREE struct buf text = {0};
     buf_printf(&text, "%s %d/%d at %s+0x%llx", hit->comm, hit->pid, hit->tid, hit->site->symbol,
                (unsigned long long)hit->site->symbol_offset);
-    for (size_t i = 0; i < hit->probe->values.count; i++) {
+    for (size_t i = 0; i < hit_value_count(hit); i++) {
         buf_printf(&text, "\n%s = ", hit->probe->values.items[i].key);
         value_format(&text, &hit->values[i]);
     }
@@ -126,6 +135,28 @@ static bool act_in_pane(struct probes_view *self, struct shown_probe *shown, enu
     return list_act(self->focus == PANE_HITS ? &self->hit_list : &self->probe_list, action);
 }
 
+static void accept_timed(struct view *view, const char *text)
+{
+    timed_calls_start_named(view->browser, text);
+}
+
+static bool act_on_calls(struct probes_view *self, struct shown_probe *shown, enum action action)
+{
+    if (action == ACT_ZERO) {
+        self->edited = shown->watch;
+        edit(&self->view, NULL, NULL);
+    } else if (action == ACT_EDIT_PROBE) {
+        browser_open(self->view.browser, VIEW_PICKER, &(struct view_place){.timed = shown});
+    } else if (action == ACT_PROBE_CONDITION) {
+        browser_say(self->view.browser,
+                    "Timed calls take no condition; %s chooses the value that groups them",
+                    keymap_key_name(&self->view.browser->keymap, ACT_EDIT_PROBE));
+    } else {
+        return call_panes_act(&self->calls, &self->view, action, self->list->probes.count > 1);
+    }
+    return true;
+}
+
 static bool act(struct view *view, enum action action)
 {
     struct probes_view *self = (struct probes_view *)view;
@@ -134,8 +165,14 @@ static bool act(struct view *view, enum action action)
         browser_open(view->browser, VIEW_POINT_SEARCH, NULL);
         return true;
     }
+    if (action == ACT_TIME_CALLS && (!shown || self->focus != PANE_CALLERS)) {
+        prompt_open(view, "Time the calls of", "", accept_timed);
+        return true;
+    }
     if (!shown)
         return false;
+    if (shown->times_calls && act_on_calls(self, shown, action))
+        return true;
     switch (action) {
     case ACT_NEXT_PANE:
         self->focus = (self->focus + 1) % PANES;
@@ -172,6 +209,9 @@ static bool click(struct view *view, struct mouse mouse)
 {
     struct probes_view *self = (struct probes_view *)view;
     int x = view->canvas.left + mouse.x, y = view->canvas.top + mouse.y;
+    if (probes_current(self) && probes_current(self)->times_calls &&
+        call_panes_click(&self->calls, view, mouse))
+        return mouse.kind == MOUSE_CLICK;
     for (enum probes_pane pane = 0; self->list->probes.count && pane < PANES; pane++) {
         struct canvas area = self->areas[pane];
         if (x < area.left || x >= area.left + area.width || y < area.top ||
@@ -194,8 +234,11 @@ static void add_hints(struct view *view, struct hints *out)
     const struct shown_probe *shown = probes_current(self);
     if (!shown) {
         hints_add(out, ACT_PROBE, "find a function");
+        hints_add(out, ACT_TIME_CALLS, "time calls");
         return;
     }
+    if (shown->times_calls)
+        return call_panes_hints(&self->calls, out);
     hints_add(out, ACT_NEXT_PANE, next_panes[self->focus]);
     if (self->focus != PANE_CALLERS && hit_table_scrolls(&self->table))
         hints_add(out, ACT_RIGHT, "columns");
@@ -230,4 +273,9 @@ struct view *probes_view_new(struct browser *browser)
         (struct view){.ops = &ops, .browser = browser, .guide = &probes_guide, .can_search = true};
     self->list = browser->probes;
     return &self->view;
+}
+
+void calls_open(struct browser *browser, const struct view_place *place)
+{
+    timed_calls_start(browser, place->function);
 }

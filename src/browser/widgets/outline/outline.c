@@ -280,6 +280,8 @@ void outline_hints(const struct outline *outline, struct hints *out)
     if (shape->keys & KEY_VALUE && query_is_live(outline->owner->browser))
         hints_add(out, ACT_VALUES, "change");
     hints_add(out, ACT_SEARCH, outline_search_filters(outline) ? "filter" : "search");
+    if (has_code && query_is_live(outline->owner->browser))
+        hints_add(out, ACT_TIME_CALLS, "time calls");
     if (!shape->keys) {
         hints_add(out, ACT_REVERSE, shows_callers ? "top-down" : "bottom-up");
         hints_add(out, ACT_HOTTEST, "hottest path");

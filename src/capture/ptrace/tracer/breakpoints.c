@@ -48,6 +48,31 @@ static int find_armed(const struct thread_traps *traps, uint64_t address)
     return -1;
 }
 
+/* Those of the `enabled` registers that watch a word. */
+static unsigned words_among(const struct thread_traps *traps, unsigned enabled)
+{
+    unsigned words = 0;
+    for (unsigned i = 0; i < DEBUG_REGISTERS; i++)
+        words |= traps->addresses[i] & WATCHED_WORD ? 1U << i : 0;
+    return words & enabled;
+}
+
+/* A bit for the register that has the address, if one does. */
+static unsigned armed_bit(const struct thread_traps *traps, uint64_t address)
+{
+    int found = find_armed(traps, address);
+    return found < 0 ? 0 : 1U << found;
+}
+
+static bool is_skipped(const struct thread_traps *traps, const struct traced_site *site)
+{
+    for (const struct return_watch *each = traps->returns; each < traps->returns + RETURN_WATCHES;
+         each++)
+        if (each->address && each->skips_sites && each->trap == site->site.trap)
+            return true;
+    return false;
+}
+
 /* Returns whether the plan has it then. */
 static bool plan_add(struct register_plan *plan, unsigned room, uint64_t address)
 {
@@ -66,11 +91,14 @@ static struct register_plan make_plan(struct tracer *tracer, const struct traced
     const struct thread_traps *traps = &thread->traps;
     unsigned room = MIN(tracer->registers, DEBUG_REGISTERS - traps->refused);
     struct register_plan plan = {0};
+    for (size_t i = 0; i < RETURN_WATCHES; i++)
+        if (traps->returns[i].address)
+            plan_add(&plan, room, traps->returns[i].address | WATCHED_WORD);
     /* The turns vary, so that they do not fall in step with a cycle of the program's. */
     size_t count = process->placed.count, first = (uint32_t)hash_mix(tracer->now / TURN_NS, 0);
     for (size_t i = 0; i < count && !plan.takes_turns; i++) {
         const struct placed_site *placed = &process->placed.items[(first + i) % count];
-        if (is_active(site_of(tracer, placed)))
+        if (is_active(site_of(tracer, placed)) && !is_skipped(traps, site_of(tracer, placed)))
             plan.takes_turns = !plan_add(&plan, room, placed->address);
     }
     plan.needed = plan.count;
@@ -103,16 +131,20 @@ static int write_plan(pid_t tid, struct thread_traps *traps, const struct regist
 {
     unsigned enabled = 0;
     int code = 0;
-    for (unsigned i = 0; i < plan->count; i++) {
-        int found = find_armed(traps, plan->addresses[i]);
-        enabled |= found < 0 ? 0 : 1U << found;
+    for (unsigned i = 0; i < plan->count; i++)
+        enabled |= armed_bit(traps, plan->addresses[i]);
+    /* A register must be off to change its kind, which the kernel checks each address against. */
+    if (enabled != traps->enabled && (words_among(traps, traps->enabled & ~enabled) ||
+                                      (plan->count && plan->addresses[0] & WATCHED_WORD))) {
+        tracee_enable_breakpoints(tid, enabled, words_among(traps, enabled));
+        traps->enabled = enabled;
     }
     for (unsigned i = 0; i < plan->count; i++) {
         if (find_armed(traps, plan->addresses[i]) >= 0)
             continue;
         unsigned spare = (unsigned)__builtin_ctz(~enabled);
         if (traps->addresses[spare] != plan->addresses[i])
-            code = tracee_set_breakpoint(tid, spare, plan->addresses[i]);
+            code = tracee_set_breakpoint(tid, spare, plan->addresses[i] & ~WATCHED_WORD);
         if (code) {
             traps->refused = DEBUG_REGISTERS - spare;
             code = i < plan->needed ? code : 0;
@@ -121,7 +153,9 @@ static int write_plan(pid_t tid, struct thread_traps *traps, const struct regist
         traps->addresses[spare] = plan->addresses[i];
         enabled |= 1U << spare;
     }
-    int failure = enabled == traps->enabled ? 0 : tracee_enable_breakpoints(tid, enabled);
+    int failure = enabled == traps->enabled
+                      ? 0
+                      : tracee_enable_breakpoints(tid, enabled, words_among(traps, enabled));
     traps->enabled = enabled;
     return code ?: failure;
 }
@@ -185,10 +219,10 @@ static void settle(struct tracer *tracer, pid_t pid, bool arms)
             continue;
         struct register_plan plan = make_plan(tracer, thread);
         unsigned armed = (unsigned)__builtin_popcount(traps->enabled), in_use = 0;
-        vec_each (placed, &tracer_process(tracer, thread->pid)->placed) {
-            int found = find_armed(traps, placed->address);
-            in_use |= found < 0 ? 0 : 1U << found;
-        }
+        vec_each (placed, &tracer_process(tracer, thread->pid)->placed)
+            in_use |= armed_bit(traps, placed->address);
+        for (size_t i = 0; i < RETURN_WATCHES; i++)
+            in_use |= armed_bit(traps, traps->returns[i].address | WATCHED_WORD);
         bool is_lacking = plan.takes_turns ? armed < plan.count : lacks(traps, &plan, plan.wanted);
         if (in_use != traps->enabled ||
             (arms && is_lacking && !thread->is_in_call && !traps->barred_at))
@@ -250,6 +284,8 @@ void breakpoints_set_mode(struct tracer *tracer, uint32_t trap, enum trap_mode m
     vec_each (site, &tracer->sites)
         if (site->site.trap == trap)
             site->mode = mode;
+    if (mode == TRAP_RESTING || mode == TRAP_GONE)
+        timing_forget_returns(tracer, &trap);
     if (mode == TRAP_GONE)
         remove_gone(tracer);
     else if (mode == TRAP_ARMED)
@@ -261,6 +297,7 @@ void breakpoints_set_mode(struct tracer *tracer, uint32_t trap, enum trap_mode m
 void breakpoints_remove_all(struct tracer *tracer)
 {
     tracer->sites.count = 0;
+    timing_forget_returns(tracer, NULL);
     remove_gone(tracer);
 }
 
@@ -327,56 +364,101 @@ static uint64_t measure_delay(const struct tracer *tracer, pid_t tid, struct thr
     return has_only_run ? gap - MIN(gap, traps->hit_usage.time - before.time) : 0;
 }
 
+/* One stop's reports, which share its sample. */
+struct stop_reports {
+    struct tracer_report report;
+    const struct tracee_state *state;
+    struct held_thread held;
+    struct arena copies;
+    bool has_any;
+};
+
+static void report_hit(struct tracer *tracer, const struct traced_thread *thread,
+                       struct stop_reports *stop, struct traced_site *site, uint32_t part)
+{
+    struct record *record = &stop->report.record;
+    if (!is_active(site) || !scope_has_cpu(tracer->birth.scope, (uint32_t)thread->status.cpu))
+        return;
+    if (!clients_can_hold(tracer, CLIENT_PROBER)) {
+        site->lost++;
+        site->mode = site->site.has_budget ? TRAP_RESTING : site->mode;
+        return;
+    }
+    if (!stop->has_any) {
+        tracee_sample(record->tid, stop->state, &tracer->clients[CLIENT_PROBER].join.attr,
+                      &stop->copies, &record->sample);
+        tracee_describe(record->tid, stop->state, thread->status.name, &stop->held);
+    }
+    record->event = site->site.trap;
+    stop->report.part = part;
+    clients_report(tracer, CLIENT_PROBER, stop->report,
+                   (struct bytes){(const uint8_t *)&stop->held, sizeof stop->held});
+    stop->has_any = true;
+}
+
+/* `hit` has a bit for each register. */
+static void report_returns(struct tracer *tracer, struct traced_thread *thread,
+                           struct stop_reports *stop, unsigned hit)
+{
+    for (size_t i = 0; i < RETURN_WATCHES; i++) {
+        struct return_watch *watch = &thread->traps.returns[i];
+        if (!(armed_bit(&thread->traps, watch->address | WATCHED_WORD) & hit))
+            continue;
+        vec_each (site, &tracer->sites)
+            if (site->site.trap == watch->trap) {
+                report_hit(tracer, thread, stop, site, RETURN_PART);
+                break;
+            }
+        if (!stop->has_any) /* nobody will end it */
+            watch->address = 0;
+    }
+}
+
 void breakpoints_take_hit(struct tracer *tracer, pid_t tid, struct traced_thread *thread,
                           const struct tracee_state *state)
 {
     struct traced_process *process = tracer_process(tracer, thread->pid);
-    bool can_hold = clients_can_hold(tracer, CLIENT_PROBER), holds = false;
+    bool holds = false;
+    /* A watched word stops the thread before its next instruction, which may be a site's. */
+    unsigned words = words_among(&thread->traps, thread->traps.enabled);
+    unsigned hit = words ? tracee_hit_breakpoints(tid) : 0;
+    uint64_t address = !words || hit & ~words ? state->ip : 0;
     thread->hit_address = state->ip;
     thread->warm_until = tracer->now + TICK_NS;
     trap_signal_mend(tracer, tid, thread);
     if (thread->traps.owes_stop) /* it may be a job that is to stay stopped */
         threads_interrupt(tid, thread);
     thread->traps.owes_stop = false;
+    if (!(hit & words) &&
+        vec_any(placed, &process->placed,
+                placed->address == address && site_of(tracer, placed)->site.is_timed &&
+                    is_active(site_of(tracer, placed))) &&
+        timing_repeats_hit(tracer, tid, thread))
+        return threads_resume(tracer, tid, thread, 0);
     if (tracer->birth.scope->cpus.count || tracer->now - thread->looked_at >= NAME_FRESH_NS)
         threads_look_at(tracer, tid, thread);
     if (vec_any(placed, &process->placed,
-                placed->address == state->ip &&
-                    site_of(tracer, placed)->site.trap == LOADER_TRAP)) {
+                placed->address == address && site_of(tracer, placed)->site.trap == LOADER_TRAP)) {
         threads_read_mappings(tracer, thread->pid, tid);
-        holds = can_hold;
+        holds = clients_can_hold(tracer, CLIENT_PROBER);
     }
 
-    struct tracer_report report = {
-        .hold = tracer->hold_count + 1,
-        .delay = measure_delay(tracer, tid, &thread->traps),
-        .record = {
-            .kind = RECORD_SAMPLE, .pid = thread->pid, .tid = tid, .cpu = thread->status.cpu}};
-    struct held_thread held;
-    struct arena copies = {0};
+    struct stop_reports stop = {.report = {.hold = tracer->hold_count + 1,
+                                           .delay = measure_delay(tracer, tid, &thread->traps),
+                                           .held = thread->held,
+                                           .record = {.kind = RECORD_SAMPLE,
+                                                      .pid = thread->pid,
+                                                      .tid = tid,
+                                                      .cpu = thread->status.cpu}},
+                                .state = state};
+    report_returns(tracer, thread, &stop, hit);
     vec_each (placed, &process->placed) {
         struct traced_site *site = &tracer->sites.items[placed->index];
-        if (placed->address != state->ip || !is_active(site) ||
-            !scope_has_cpu(tracer->birth.scope, (uint32_t)thread->status.cpu))
-            continue;
-        if (!can_hold) {
-            site->lost++;
-            site->mode = site->site.has_budget ? TRAP_RESTING : site->mode;
-            continue;
-        }
-        if (!report.record.sample.ip.v) {
-            tracee_sample(tid, state, &tracer->clients[CLIENT_PROBER].join.attr, &copies,
-                          &report.record.sample);
-            tracee_describe(tid, state, thread->status.name, &held);
-        }
-        report.record.event = site->site.trap;
-        report.part = site->site.part;
-        clients_report(tracer, CLIENT_PROBER, report,
-                       (struct bytes){(const uint8_t *)&held, sizeof held});
-        holds = true;
+        if (placed->address == address)
+            report_hit(tracer, thread, &stop, site, site->site.part);
     }
-    arena_free(&copies);
-    if (holds)
+    arena_free(&stop.copies);
+    if (holds || stop.has_any)
         clients_hold(tracer, CLIENT_PROBER, tid, thread);
     else
         threads_resume(tracer, tid, thread, 0);

@@ -226,6 +226,9 @@ static void obey(struct tracer *tracer, enum tracer_client client,
     case TRACER_INSPECT:
         sampling_ask_for_inspection(tracer, request->pid);
         break;
+    case TRACER_RETURN:
+        timing_watch_return(tracer, request->watcher, request->watch);
+        break;
     case TRACER_RESUME:
         end_holds(tracer, client, request->hold);
         break;

@@ -24,8 +24,10 @@ enum {
 static struct traced_thread *add_thread(struct tracer *tracer, pid_t pid, pid_t tid)
 {
     struct traced_thread *thread = traced_threads_insert(&tracer->threads, tid, NULL);
-    *thread = (struct traced_thread){
-        .pid = pid, .usage = procfs_thread_usage(tid), .warm_until = tracer->now + TICK_NS};
+    *thread = (struct traced_thread){.pid = pid,
+                                     .usage = procfs_thread_usage(tid),
+                                     .warm_until = tracer->now + TICK_NS,
+                                     .stopped_at = tracer->now};
     thread->credited = thread->usage.time;
     procfs_status(pid, tid, &thread->status);
     thread->credited_to_calls = thread->status.system_time;
@@ -194,6 +196,7 @@ void threads_resume(struct tracer *tracer, pid_t tid, struct traced_thread *thre
     thread->hold = thread->hit_address = 0;
     thread->is_followed = !thread->is_interrupted && breakpoints_want_calls(tracer, thread);
     thread->is_in_call &= thread->is_followed;
+    timing_end_stop(tracer, thread);
     ptrace(thread->is_followed ? PTRACE_SYSCALL : PTRACE_CONT, tid, NULL, (long)signal);
 }
 
@@ -296,6 +299,7 @@ static void on_stop(struct tracer *tracer, pid_t tid, int number, int event)
     struct traced_thread *thread = traced_threads_find(&tracer->threads, tid);
     if (!thread)
         thread = on_birth(tracer, tid);
+    thread->stopped_at = tracer->now;
     if (event == PTRACE_EVENT_EXEC)
         return on_exec(tracer, tid);
     if (number == CALL_STOP)

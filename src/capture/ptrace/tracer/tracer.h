@@ -24,9 +24,16 @@ struct thread_hold {
     pid_t tid;
 };
 
+/* Marks the address of a return_watch among those of instructions. */
+#define WATCHED_WORD (UINT64_C(1) << 63)
+
+enum { RETURN_WATCHES = DEBUG_REGISTERS / 2, STOP_COSTS_KEPT = 15 };
+
 /* A thread's debug registers, and what decides how they are set. */
 struct thread_traps {
     uint64_t addresses[DEBUG_REGISTERS];
+    struct return_watch returns[RETURN_WATCHES];
+    uint64_t repeated_at;          /* see timing_repeats_hit() */
     unsigned enabled;              /* a bit for each */
     unsigned refused;              /* how many of the last ones the kernel has refused */
     bool is_short;                 /* its process has sites that it is not armed for */
@@ -49,6 +56,8 @@ struct traced_thread {
     bool is_in_call;           /* the latter */
     uint64_t hold;             /* the number of the one that it is in; or 0 */
     uint64_t hit_address;      /* where it has stopped for a breakpoint; or 0 */
+
+    uint64_t stopped_at, held; /* see tracer_report.held */
 
     bool wants_sample, wants_inspection;
     bool is_young;              /* we saw its birth, and it has had no sample */
@@ -128,6 +137,10 @@ struct tracer {
     unsigned registers; /* that it may use */
     struct thread_round arming;
     uint64_t next_review;
+
+    /* From resuming a thread until hearing of its next stop, if that comes at once. */
+    uint64_t stop_cost, stop_costs[STOP_COSTS_KEPT];
+    uint64_t stop_costs_taken, timed_hits;
     uint64_t calls_paid_until; /* see breakpoints_want_calls() */
 };
 
@@ -217,6 +230,17 @@ void breakpoints_report_losses(struct tracer *tracer);
 void semaphores_update(struct tracer *tracer, pid_t pid, struct traced_process *process);
 /* For a new process, which has a copy of its parent's memory. */
 void semaphores_inherit(struct tracer *tracer, pid_t pid, pid_t parent);
+
+/* timing.c: what timing calls takes. */
+
+void timing_watch_return(struct tracer *tracer, pid_t tid, struct return_watch watch);
+/* Ends the watches of one trap, or of all if that is NULL. */
+void timing_forget_returns(struct tracer *tracer, const uint32_t *trap);
+/* For a hit at a timed site. Now and then it has the thread hit that again, to see what a stop
+ * costs, and returns true; such a hit is not to be reported. */
+bool timing_repeats_hit(struct tracer *tracer, pid_t tid, struct traced_thread *thread);
+/* Just before a thread is resumed. */
+void timing_end_stop(const struct tracer *tracer, struct traced_thread *thread);
 
 /* trap_signal.c: keeping our SIGTRAPs from changing what the program has set for that signal. */
 

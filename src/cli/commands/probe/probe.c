@@ -57,6 +57,8 @@ static const struct option_table mode_option_table = {
          .help = "print the tracefs definition of each site"},
         {"watch", 0, OPTION_STRINGS, AT(watches), "DEF",
          .help = "print the values at each hit in a target"},
+        {"calls", 0, OPTION_STRING, AT(calls), "'FUNC [ARG]...'",
+         .help = "time a function's calls in a target, grouped by the first ARG"},
         {"add", 'a', OPTION_STRINGS, AT(adds), "DEF", .help = "add a lasting event"},
         {"del", 'd', OPTION_STRINGS, AT(deletes), "GLOB", .help = "delete lasting events"},
         {"list", 'l', OPTION_CUSTOM, AT(list_glob), "GLOB", "list the lasting events", parse_glob,
@@ -72,7 +74,7 @@ static const struct option_table detail_option_table = {
          .help = "name the sites of a point NAME, NAME_1, NAME_2"},
         {"force", 'f', OPTION_FLAG, AT(force), .help = "with --add, number a name that is taken"},
         {"all-hits", 0, OPTION_FLAG, AT(all_hits),
-         .help = "with --watch, take every hit, however much that slows the target"},
+         .help = "take every hit or call, however much that slows the target"},
         {"count", 0, OPTION_COUNT, AT(count), "N", .help = "with --watch, stop after N hits"},
         {"if", 0, OPTION_STRING, AT(condition), "CONDITION",
          .help = "with --watch, print only the hits where, say, 'n > 100'"},
@@ -271,7 +273,7 @@ static size_t count_modes(const struct probe_settings *settings)
 {
     return !!settings->line_range + !!settings->variables_at + !!settings->function_glob +
            !!settings->list_glob + !!settings->definitions.count + !!settings->adds.count +
-           !!settings->deletes.count + !!settings->watches.count;
+           !!settings->deletes.count + !!settings->watches.count + !!settings->calls;
 }
 
 static struct error *check_usage(const struct probe_settings *settings,
@@ -285,19 +287,24 @@ static struct error *check_usage(const struct probe_settings *settings,
             "and a command after --",
             operands->words.items[0]);
     if (count_modes(settings) > 1)
-        return error_usage("give only one of -L, -V, -F, -D, --watch, --add, --del and --list");
+        return error_usage(
+            "give only one of -L, -V, -F, -D, --watch, --calls, --add, --del and --list");
     if (settings->executable && names_kernel)
         return error_usage(
             "-x names a program, but -k, -m and --kernel name the kernel; give only one");
-    if (!settings->watches.count && (settings->all_hits || settings->count || settings->condition))
+    if (!settings->watches.count &&
+        ((settings->all_hits && !settings->calls) || settings->count || settings->condition))
         return error_usage("--all-hits, --count and --if need --watch DEF");
-    if (!settings->watches.count && (target->command || target->pids || target->tids ||
-                                     target->cpus || target->all_cpus || settings->target.duration))
-        return error_usage("a target needs --watch DEF");
+    if (!settings->watches.count && !settings->calls &&
+        (target->command || target->pids || target->tids || target->cpus || target->all_cpus ||
+         settings->target.duration))
+        return error_usage("a target needs --watch DEF or --calls FUNC");
     if (!count_modes(settings) && !settings->executable && !names_kernel)
         return error_usage(
             "nothing to do; `hotline probe -x ELF` opens the picker, and --help has examples");
-    return check_syntax(&settings->definitions) ?: check_syntax(&settings->adds) ?: check_syntax(&settings->watches);
+    const char *calls = settings->calls;
+    struct error *error = calls ? check_syntax(&(string_vec){&calls, 1, 1}) : NULL;
+    return error ?: check_syntax(&settings->definitions) ?: check_syntax(&settings->adds) ?: check_syntax(&settings->watches);
 }
 
 static struct error *run_probe(void *untyped, const struct operands *operands, int *status)
@@ -310,7 +317,7 @@ static struct error *run_probe(void *untyped, const struct operands *operands, i
     struct error *error = check_usage(settings, operands);
     if (error)
         return error;
-    if (settings->watches.count)
+    if (settings->watches.count || settings->calls)
         return probe_run_watch(settings);
     if (settings->adds.count)
         return probe_run_add(settings);
@@ -329,12 +336,14 @@ const struct command probe_command = {
              " -L RANGE | -V POINT | -F [GLOB] | -D DEF\n"
              "[-x ELF | -k VMLINUX | -m MODULE] [-a] DEF | -d GLOB | -l\n"
              "[-x ELF | -k VMLINUX | -m MODULE | --kernel]\n"
-             " --watch DEF... TARGET",
+             " --watch DEF... TARGET\n"
+             "[-x ELF] --calls 'FUNC [ARG]...' [--all-hits] TARGET",
     .examples = "hotline probe -x ./shop\n"
                 "hotline probe -x ./shop -L bucket\n"
                 "hotline probe -x ./shop -V shop.c:36\n"
                 "hotline probe -x ./shop -D 'lookup key:string table->size'\n"
-                "hotline probe --watch 'lookup%return $retval' --count 10 -- ./shop\n",
+                "hotline probe --watch 'lookup%return $retval' --count 10 -- ./shop\n"
+                "hotline probe --calls 'lookup key' --duration 5 -p 4121\n",
     .groups =
         (const struct option_group[]){
             {&mode_option_table, 0},

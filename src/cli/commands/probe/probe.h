@@ -16,6 +16,7 @@ struct probe_settings {
     string_vec adds;                           /* -a, and bare definitions */
     string_vec deletes;                        /* -d */
     string_vec watches;                        /* --watch */
+    const char *calls;                         /* --calls */
     bool all_hits;
     uint64_t count;        /* 0 for no limit */
     const char *condition; /* --if */

@@ -1,174 +1,49 @@
-/* hotline probe --watch: arms probes on a target, and prints their hits. */
-#include <errno.h>
+/* hotline probe --watch and --calls: arms probes on a target, and prints their hits or its calls.
+ */
 #include <inttypes.h>
-#include <signal.h>
 #include <unistd.h>
 
 #include "base/ending.h"
+#include "cli/arming.h"
+#include "cli/calls.h"
 #include "cli/commands/probe/probe.h"
 #include "cli/display.h"
 #include "export/output.h"
+#include "export/probes/calls.h"
 #include "export/probes/hits.h"
-#include "probe/watch/search.h"
-#include "probe/watch/startup_hold.h"
 #include "session/watches.h"
 
 struct watch_command {
     const struct probe_settings *settings;
     struct session *session;
-    object_vec objects; /* where definitions are looked for */
-    bool objects_are_named;
-    bool is_held;     /* see startup_hold() */
-    string_vec names; /* "GROUP/EVENT" of the probes */
-    probe_vec probes; /* until the session takes them */
     struct output output;
     const struct theme *colours;
     uint64_t printed;
     bool said_sampled;
 };
 
-/* Runs the command up to its entry point, if it has not started and the system allows that. */
-static struct error *hold_command(struct watch_command *command)
-{
-    if (!target_is_waiting(command->session->target))
-        return NULL;
-    struct error *error = startup_hold(command->session->target);
-    command->is_held = !error;
-    if (error && target_is_waiting(command->session->target)) {
-        error_free(error);
-        return NULL;
-    }
-    if (!error && !command->objects_are_named)
-        search_list_objects(target_scope(command->session->target), command->session->objects,
-                            &command->objects);
-    return error;
-}
-
-static struct error *choose_objects(struct watch_command *command)
-{
-    const struct probe_settings *settings = command->settings;
-    const struct scope *scope = target_scope(command->session->target);
-    command->objects_are_named =
-        settings->executable || settings->vmlinux || settings->module || settings->kernel;
-    struct object *object = NULL;
-    struct error *error = NULL;
-    if (command->objects_are_named)
-        error = probe_open_object(settings, command->session->objects, &object);
-    else if (scope_is_system_wide(scope))
-        return error_usage("there is no one program to look in; name it with -x, or give --kernel");
-    else if (!target_is_waiting(command->session->target))
-        search_list_objects(scope, command->session->objects, &command->objects);
-    else /* a script is no ELF file, but its interpreter will be */
-        error_free(object_store_open(command->session->objects,
-                                     target_executable(command->session->target), &object));
-    if (object)
-        vec_push(&command->objects, object);
-    if (!error && !command->objects.count)
-        error = hold_command(command);
-    if (!error && !command->objects.count)
-        error = error_new("cannot read the target's files; run with sudo, or name one with -x");
-    return error;
-}
-
-static struct error *resolve(struct watch_command *command, const char *definition)
-{
-    struct probe_options options = {.number_sites = command->settings->number_sites,
-                                    .taken = &command->names,
-                                    .source = &command->settings->source};
-    struct probe *probe;
-    struct error *error = search_resolve(&command->objects, definition, &options, &probe);
-    bool may_be_elsewhere = error && error->code == ENOENT && !command->objects_are_named;
-    if (may_be_elsewhere && target_is_waiting(command->session->target)) {
-        error_free(error);
-        error = hold_command(command)
-                    ?: search_resolve(&command->objects, definition, &options, &probe);
-    }
-    if (error && error->code == ENOENT && may_be_elsewhere)
-        cli_warn("looked in the target's executable and libraries; name one that is loaded later "
-                 "with -x, or the kernel with --kernel");
-    if (error)
-        return error;
-
-    probe_add_events(probe, &command->names);
-    vec_push(&command->probes, probe);
-    vec_each (warning, &probe->warnings)
-        cli_warn("%s", *warning);
-    return NULL;
-}
-
-/* Each probe has a budget of its own, so that a hot one does not cost a rare one its hits. */
-static struct error *add_watches(struct watch_command *command, const struct backend_list *backends)
-{
-    const char *test = command->settings->condition;
-    vec_each (probe, &command->probes) {
-        probe_vec alone = {0};
-        struct condition *condition = NULL;
-        if (test) /* it has been parsed once already */
-            error_free(condition_parse(test, &command->probes, &condition));
-        vec_push(&alone, *probe);
-        session_add_watch(command->session, alone, condition, *backends++,
-                          command->settings->all_hits);
-    }
-    vec_free(&command->probes);
-    return session_arm(command->session, command->session->watches);
-}
-
-static struct error *choose_backends(struct watch_command *command, struct backend_list *out)
-{
-    const struct session *session = command->session;
-    vec_each (probe, &command->probes) {
-        struct error *error =
-            backend_choose_for(session->target, session->options.prober, *probe, out);
-        if (!error && out->items[0]->follow)
-            error = hold_command(command);
-        if (error)
-            return error;
-        if (out++->wants_consent)
-            cli_warn(
-                "--prober ptrace would get more of %s, but it briefly stops the target's threads",
-                (*probe)->name);
-    }
-    return NULL;
-}
-
-static void announce(const struct watch *watch)
-{
-    const struct probe *probe = watch->probes.items[0];
-    cli_warn("watching %s at %zu site%s in %s, with %s", probe->name, probe->sites.count,
-             probe->sites.count == 1 ? "" : "s", probe->object->name,
-             backend_describe(watch->status.backend, probe));
-}
-
 static struct error *arm(struct watch_command *command)
 {
     const struct probe_settings *settings = command->settings;
     struct session *session = command->session;
-    AUTO_FREE struct backend_list *backends = xcalloc(settings->watches.count, sizeof *backends);
-    struct condition *condition = NULL;
-    struct error *error = choose_objects(command);
-    vec_each (definition, &settings->watches)
-        error = error ?: resolve(command, *definition);
-    if (!error && settings->condition)
-        error = condition_parse(settings->condition, &command->probes, &condition);
-    condition_free(condition);
-    error = error ?: choose_backends(command, backends) ?: session_sample(session, NULL, NULL) ?: add_watches(command, backends);
-    /* A target that runs already must not depend on stderr for its traps to go on time. */
-    bool is_running = !target_scope(session->target)->is_command;
-    if (!error && is_running)
-        error = session_release(session);
-    if (error)
-        return error;
-
-    vec_each (watch, &session->watches)
-        announce(*watch);
-    if (vec_any(watch, &session->watches, (*watch)->status.takes_turns))
-        cli_warn("there are more sites than the %d debug registers, so they take turns and their "
-                 "hits are sampled",
-                 DEBUG_REGISTERS);
-    if (command->is_held)
-        startup_resume(session->target);
-    command->is_held = false;
-    return is_running ? NULL : session_release(session);
+    struct arming arming = {session,
+                            {.times_calls = settings->calls,
+                             .number_sites = settings->number_sites,
+                             .source = &settings->source},
+                            settings->condition,
+                            settings->all_hits,
+                            .has_object_options = true};
+    const char *calls = settings->calls;
+    struct object *object = NULL;
+    struct error *error = NULL;
+    if (settings->executable || settings->vmlinux || settings->module || settings->kernel)
+        error = probe_open_object(settings, session->objects, &object);
+    if (!error)
+        error = arming_prepare(&arming, object,
+                               calls ? &(string_vec){&calls, 1, 1} : &settings->watches);
+    error = error ?: session_sample(session, NULL, NULL) ?: arming_release(&arming);
+    arming_end(&arming);
+    return error;
 }
 
 static bool has_enough(const struct watch_command *command)
@@ -243,14 +118,27 @@ static void follow(struct watch_command *command)
                  command->settings->all_hits ? "leave out --all-hits" : "add a condition");
 }
 
-static void finish(struct watch_command *command)
+static void print_calls(struct watch_command *command)
 {
-    if (command->is_held) /* it has not begun, and must not */
-        kill(target_scope(command->session->target)->pids.items[0], SIGKILL);
-    probes_free(&command->probes);
-    vec_free(&command->names);
-    vec_free(&command->objects);
-    session_close(command->session);
+    struct session *session = command->session;
+    const struct watch *watch = session->watches.items[0];
+    struct call_summary summary = {0};
+    hit_vec slowest = {0};
+    while (!session->has_ended) {
+        session_wait(session, NULL, NULL, 0, UINT64_MAX);
+        session_pump(session);
+        AUTO_FREE hit_vec hits = session_take_hits(session);
+        vec_each (hit, &hits)
+            slowest_calls_add(&slowest, *hit);
+    }
+    session_finish(session);
+    call_tally_read(watch->tally, &summary);
+    struct call_report report = {watch->probes.items[0], &summary, &slowest,
+                                 session->profile->locations, watch->armed_at};
+    (command->settings->json ? calls_write_json : calls_write_text)(&command->output.text, &report);
+    calls_warn_of_limits(session);
+    call_summary_free(&summary);
+    hits_free(&slowest);
 }
 
 static const struct theme *choose_colours(const struct output *output)
@@ -265,7 +153,8 @@ struct error *probe_run_watch(const struct probe_settings *settings)
     struct watch_command command = {.settings = settings};
     struct target_spec spec = settings->target.spec;
     if (!target_spec_is_given(&spec))
-        return error_usage("--watch needs a target: -- COMMAND, -p PID, -t TID or --all-cpus");
+        return error_usage("%s needs a target: -- COMMAND, -p PID, -t TID or --all-cpus",
+                           settings->calls ? "--calls" : "--watch");
     struct error *error = output_open(&command.output, settings->output);
     if (error)
         return error;
@@ -280,7 +169,7 @@ struct error *probe_run_watch(const struct probe_settings *settings)
                                       .wants_first_hits = settings->count};
     error = session_open_target(&spec, &options, &command.session) ?: arm(&command);
     if (!error)
-        follow(&command);
-    finish(&command);
+        (settings->calls ? print_calls : follow)(&command);
+    session_close(command.session);
     return display_end_output(&command.output, error);
 }

@@ -14,6 +14,7 @@
 #include "probe/backends/probed_code.h"
 #include "probe/backends/tracefs/event_files.h"
 #include "probe/backends/tracefs/payload.h"
+#include "probe/backends/trap_costs.h"
 #include "probe/tracefs_syntax.h"
 
 enum {
@@ -52,7 +53,9 @@ static struct tracepoint *event_for_site(struct tracepoints *tracepoints, size_t
 {
     const struct payload_plan *plans = tracepoints->plans.items;
     vec_each (event, &tracepoints->events)
-        if (payload_plans_match(&plans[event->first_site], &plans[site]))
+        if (payload_plans_match(&plans[event->first_site], &plans[site]) &&
+            (plans[event->first_site].site->call.role == ROLE_ENTRY) ==
+                (plans[site].site->call.role == ROLE_ENTRY))
             return event;
     return vec_push(&tracepoints->events, (struct tracepoint){.name = event_file_new_name(),
                                                               .first_site = site,
@@ -183,7 +186,10 @@ static void request(const struct trap *trap, const struct trigger *trigger,
                     struct perf_event_attr *attr)
 {
     attr->type = PERF_TYPE_TRACEPOINT;
-    attr->config = ((const struct tracepoints *)trap->own)->events.items[trigger->part].id;
+    const struct tracepoint *event =
+        &((const struct tracepoints *)trap->own)->events.items[trigger->part];
+    attr->config = event->id;
+    perf_trap_request_call(trap, trap->probe->sites.items[event->first_site].call.role, attr);
     attr->sample_type |= PERF_SAMPLE_RAW;
 }
 
@@ -197,6 +203,11 @@ static const char *explain(int code)
 static struct error *arm(struct trap *trap)
 {
     return perf_trap_arm(trap, request, explain);
+}
+
+static struct error *measure(const struct trap *trap, struct trap_costs *out)
+{
+    return trap_costs_measure(trap, true, out);
 }
 
 const struct backend tracefs_backend = {
@@ -214,4 +225,5 @@ const struct backend tracefs_backend = {
     .disarm = perf_trap_disarm,
     .count_lost = perf_trap_count_lost,
     .decode = decode,
+    .measure = measure,
 };
