@@ -81,7 +81,6 @@ def keys_on_many_stacks(setting: Setting) -> None:
     rounds = []
     for _ in range(min(setting.runs, 3)):
         with Screen([setting.hotline, "report", path]) as screen:
-            screen.wait_for("1,000,000 samples")
             screen.drain(3)
             press_until_idle(screen, "\x0c")
             rounds.append([press_until_idle(screen, key) for key in KEYS])

@@ -1,6 +1,7 @@
 /* Feeds a recording to the store of a live browser, as if at 1,000 samples a second, over and over
  * until MINUTES are reached. It prints "minute N KIB MS" with its anonymous resident memory and the
  * longest CPU time that a batch has taken, and at the end "row SELF TOTAL OBJECT NAME", in percent.
+ * The file is read and named beforehand, so that only the store can grow.
  * Usage: replay RECORDING MINUTES */
 #include <stdio.h>
 
@@ -91,8 +92,9 @@ int main(int count, char **words)
     if (!copy)
         return 1;
     for (struct batch *batch; (batch = session_next_batch(session)); batch_free(batch)) {
-        add(&replay, batch);
         save(copy, batch);
+        batch->samples.count = 0;
+        profile_add_batch(replay.profile, batch);
         locations_resolve(locations);
         jobs_finish(session->jobs);
     }
