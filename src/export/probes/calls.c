@@ -3,6 +3,7 @@
 #include "base/intern.h"
 #include "base/text.h"
 #include "export/probes/hits.h"
+#include "profile/library_code.h"
 
 enum { BAR_WIDTH = 40, GROUPS_PRINTED = 20, TIME_WIDTH = 8, CALLERS_PRINTED = 4 };
 
@@ -20,7 +21,10 @@ void call_add_callers(struct buf *out, const struct hit *call, const struct loca
 {
     AUTO_FREE string_vec stack = {0};
     call_list_stack(call, locations, &stack);
-    for (size_t i = 2; i <= MIN(stack.count, CALLERS_PRINTED + 1); i++) {
+    size_t start_up = stack.count && start_up_of_name(stack.items[0]) == START_UP_FIRST;
+    while (start_up && start_up < stack.count && start_up_of_name(stack.items[start_up]))
+        start_up++;
+    for (size_t i = 2; i <= MIN(stack.count - start_up, CALLERS_PRINTED + 1); i++) {
         buf_puts(out, i > 2 ? " < " : "from ");
         text_add_safe(out, stack.items[stack.count - i]);
     }

@@ -17,7 +17,7 @@ void calls_write_json(struct buf *out, const struct call_report *report);
 
 /* Appends the functions of a call's stack, outermost first, as far as they have names yet. */
 void call_list_stack(const struct hit *call, const struct locations *locations, string_vec *out);
-/* Appends "from serve < main", made safe; or nothing. */
+/* Appends "from serve < main", made safe and without start-up code; or nothing. */
 void call_add_callers(struct buf *out, const struct hit *call, const struct locations *locations);
 /* Appends a sentence for each thing that limits the figures; interned. `all_hits` is how to ask for
  * every call. */

@@ -34,7 +34,7 @@ def test_from_a_function_to_what_its_slow_calls_did(terminal):
     screen.wait_for(r"serve order->dish")
     screen.press("Enter")
     screen.wait_for(r"Max  order->dish\n.*% .* roast\n.*% .* soup\n")
-    screen.wait_for(r'ms .* "roast"  from kitchen < main')
+    screen.wait_for(r'ms .* "roast"  from kitchen < main *\n')
     screen.press("V")
     screen.wait_for(r"A call of .*ms[\s\S]*order->dish = [\s\S]*from kitchen")
     screen.press("Escape")

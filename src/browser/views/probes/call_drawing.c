@@ -84,7 +84,7 @@ static void add_heading(const struct probe *probe, enum call_pane pane, bool is_
                         struct buf *out)
 {
     if (pane == CALLS_BARS)
-        return buf_puts(out, "    From     Calls log scale");
+        return buf_puts(out, "    From     Calls Log scale");
     if (pane == CALLS_GROUPS)
         return buf_printf(out, "    Time     Calls     p50%s     Max  %s",
                           is_wide ? "     p99" : "", probe->values.items[0].key);

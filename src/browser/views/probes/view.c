@@ -166,7 +166,7 @@ static bool act(struct view *view, enum action action)
         return true;
     }
     if (action == ACT_TIME_CALLS && (!shown || self->focus != PANE_CALLERS)) {
-        prompt_open(view, "Time the calls of", "", accept_timed);
+        prompt_open(view, "Time the calls of:", "", accept_timed);
         return true;
     }
     if (!shown)
