@@ -4,8 +4,10 @@
 
 bool selection_is_blank(const struct browser *browser)
 {
+    /* Slow calls without samples have no shares to compare. */
     return browser->selection->total.samples < FADED_SAMPLES &&
-           (!browser->baseline || browser->baseline->total.samples < FADED_SAMPLES);
+           (!browser->baseline || browser->filter.calls.event ||
+            browser->baseline->total.samples < FADED_SAMPLES);
 }
 
 static void explain_emptiness(const struct browser *browser, struct buf *out)
