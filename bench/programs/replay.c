@@ -99,8 +99,9 @@ int main(int count, char **words)
         jobs_finish(session->jobs);
     }
     uint64_t wanted = strtoull(words[2], NULL, 10) * SAMPLES_PER_MINUTE;
+    bool has_samples = ftell(copy) > 0;
     struct batch *again = xcalloc(1, sizeof *again);
-    while (replay.samples && replay.samples < wanted && !fseek(copy, 0, SEEK_SET))
+    while (has_samples && replay.samples < wanted && !fseek(copy, 0, SEEK_SET))
         while (load(copy, again))
             add(&replay, again);
     print_rows(replay.profile);
