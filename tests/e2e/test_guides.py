@@ -1,6 +1,7 @@
 """Each guide's commands are run in a terminal, and its keys lead to the screens that it shows."""
 import os
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,10 @@ WALKS = {
     "waits": ([], [r"% +fdatasync", ["H"], r"sqlite3\w+CommitPhase"]),
     "hangs": ([("perf events",)], [
         r"% +write +io", r"% +wait4 +child", ["8"], r"python3 .* child +\S*w", r"seq 99999 +io"]),
+    "slow-calls": ([("uprobes",)], [
+        r"keysCommand", ["5", "D", "call command=+0(+8(+0(+80(%di)))):string", "Enter"],
+        r"p50 .* max ", ["A"], r'Slowest .*\n.* s  "keys"', ["Enter"], r"calls of call ≥",
+        r"% +keysCommand"]),
     "did-it-help": ([("optional material", ZLIB)], [
         r"m?s → [\d.]+ m?s, .*baseline before.data", r"ΔSelf", r"ms +been_here"]),
 }
@@ -31,8 +36,10 @@ def test_a_guide_can_be_followed(terminal, guide):
         need(*fact)
     text = (ROOT / f"docs/guide-{guide}.md").read_text()
     Path("guide.sh").write_text("".join(re.findall(r"```sh\n(.*?)```", text, re.S)))
+    if guide == "slow-calls":  # so that no other process has the file that is probed
+        shutil.copy(shutil.which("redis-server"), ".")
     screen = terminal("-e", "guide.sh", program="bash",
-                      env={"PATH": f"{HOTLINE.parent}:{os.environ['PATH']}"})
+                      env={"PATH": f"{Path.cwd()}:{HOTLINE.parent}:{os.environ['PATH']}"})
     for step in steps:
         if isinstance(step, list):
             screen.press(*step)

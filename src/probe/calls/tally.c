@@ -228,6 +228,7 @@ uint64_t call_tally_total_from(struct call_tally *tally, uint64_t least)
 void call_summary_add_rate(struct buf *out, const struct call_summary *summary)
 {
     double rate = call_summary_rate(summary);
+    buf_puts(out, summary->coverage.is_sampled ? "≥ " : ""); /* windows slow the calls down */
     if (rate < 10)
         buf_printf(out, "%.1f", rate);
     else

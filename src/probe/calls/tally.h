@@ -55,7 +55,7 @@ static inline double call_summary_rate(const struct call_summary *summary)
     return (double)summary->all.calls * NS_PER_SECOND / (double)MAX(summary->coverage.timed, 1);
 }
 
-/* Appends that as "0.4" or "41,200". */
+/* Appends that as "0.4", "41,200" or "≥ 41,200". */
 void call_summary_add_rate(struct buf *out, const struct call_summary *summary);
 
 /* A trap that finds the caches cold costs up to a few times what is subtracted. A long stop is

@@ -4,7 +4,7 @@
 #include "probe/watch/trap_group.h"
 
 /* The traps earn this share of the time, and save up no more than the first amount. */
-#define EARNED_SHARE 0.035
+#define EARNED_SHARE 0.03
 #define SAVINGS (25.0 * NS_PER_MS)
 #define WINDOW_COST (6.0 * NS_PER_MS)
 /* A call may have been left unseen, so other calls' hits wait for it only until they cost this. */

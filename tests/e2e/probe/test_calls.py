@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from support import HOTLINE, PROGRAMS, build, cached, parse_folded, run, started, wait_until
-from support.live import unprivileged
+from support.live import tracer_of, unprivileged
 from support.machine import need
 from support.probes import own_copy, values, watch
 from support.recordings import perf_samples
@@ -225,6 +225,29 @@ def test_the_slow_calls_on_the_cpu_and_waiting(timer):
     # Without perf events, where a thread waited for a CPU is only an estimate.
     assert timer.prober == "ptrace" or steps.total() < 1.5 * slow
     assert min(steps["roast"], steps["rest_meat"]) > 8 * 5 * MS
+
+
+def test_the_slow_calls_by_a_value(timer):
+    need("debug registers")
+    report = json.loads(timer.run(
+        "top", "--format", "json", "-F", 2000, "--within", "serve", "--slower-than", "39ms",
+        "--by", "serve order->dish", "--", timer.program, "kitchen", 60).stdout)
+    assert report["rows"][0]["value"] == "roast"
+    assert "[outside]" not in [row["value"] for row in report["rows"]]
+
+
+@with_probers("ptrace")
+def test_the_target_outlives_hotline_in_the_middle_of_a_call(timer):
+    with started(timer.program, "reads", 3, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                 text=True, bufsize=1) as target:
+        assert target.stdout.readline() == "ready\n"
+        with started(HOTLINE, "probe", "--prober", "ptrace", "--calls", "reads", "-p", target.pid,
+                     stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+            assert "timing the calls" in process.stderr.readline()
+            target.stdin.write("\n")
+            assert target.stdout.readline() == "ready\n"
+        wait_until(lambda: not tracer_of(target.pid), "the tracer go")
+        assert target.communicate("\n\n")[0] == "ready\n" and target.returncode == 0
 
 
 def test_a_recording_of_the_slow_calls_opens_in_perf(timer):

@@ -58,7 +58,8 @@ static void take_answer(struct picker *picker, struct survey *survey)
 /* Keys are held until this is done, so nothing is ticked or armed from a draft. */
 static void survey_in_full(struct picker *picker, struct survey *draft)
 {
-    struct survey *survey = NEW(struct survey, .position = draft->position, .ticks_defaults = true);
+    struct survey *survey =
+        NEW(struct survey, .position = draft->position, .ticks_defaults = !picker->timed);
     survey->position.copies_max = 0;
     draft->position.weights = NULL;
     survey->text = picker->first_point ? xstrdup(picker->first_point) : NULL;
