@@ -19,6 +19,7 @@ pytestmark = [needs("debug registers"), needs("attaching without root")]
 
 KILLS = int(os.environ.get("HOTLINE_KILLS", 3))
 WATCH = ["probe", "-o", os.devnull, "--watch", "turn phase name", "--watch", "mark n"]
+CALLS = ["probe", "-o", os.devnull, "--calls", "turn name"]
 REPORT = ["top", "--stdio", "-o", os.devnull]
 # {name: (the fact that it needs, hotline's arguments)}
 WAYS = {
@@ -26,6 +27,9 @@ WAYS = {
     "uprobe": ("uprobes", [*WATCH, "--prober", "uprobe"]),
     "breakpoint": ("perf events", [*WATCH, "--prober", "breakpoint"]),
     "ptrace": ("debug registers", [*WATCH, "--prober", "ptrace"]),
+    "calls, uprobe": ("uprobes", [*CALLS, "--prober", "uprobe"]),
+    "calls, ptrace": ("debug registers", [*CALLS, "--prober", "ptrace"]),
+    "by value": ("debug registers", [*REPORT, "--by", "turn name", "--sampler", "ptrace"]),
     "perf sampler": ("perf events", [*REPORT, "-e", "wall-clock"]),
     "ptrace sampler": ("debug registers", [*REPORT, "-e", "wall-clock", "--sampler", "ptrace"]),
 }
@@ -106,9 +110,9 @@ def test_a_command_ends_and_the_daemon_that_it_started_runs_on(way, chance):
     script = f"exec 3<&0; setsid {program} restless <&3 & exec sleep 600"
     for _ in range(KILLS // 3):
         words = arguments_of(way, chance)
-        with started(HOTLINE, *words, *(["-x", program] if words[0] == "probe" else []), "--", "sh",
-                     "-c", script, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
-                     bufsize=1, start_new_session=True) as process:
+        words += [] if way.endswith("sampler") else ["-x", program]
+        with started(HOTLINE, *words, "--", "sh", "-c", script, stdin=subprocess.PIPE, text=True,
+                     stdout=subprocess.PIPE, bufsize=1, start_new_session=True) as process:
             assert process.stdout.readline() == "ready\n"
             [daemon] = [pid for pid in descendants(process.pid)
                         if state(pid) and is_leader(pid, "traced")]

@@ -62,6 +62,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     check_graph(object, function.range);
     check_addresses(object, function.range);
     resolve_as_watch(object, "main%return $retval");
+    resolve_as_watch(object, "main%return $duration $entry(argc)");
     object_store_free(store);
     return 0;
 }

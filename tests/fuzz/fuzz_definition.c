@@ -1,5 +1,6 @@
-/* What people type about probes: definitions, line ranges and conditions. */
+/* What people type about probes: definitions, line ranges, conditions and what --by takes. */
 #include "harness.h"
+#include "probe/by_value/subject.h"
 #include "probe/hits/condition.h"
 
 static void check_definition(const char *text)
@@ -36,6 +37,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char *text = input_as_text(data, MIN(size, TEXT_MAX));
     check_definition(text);
     check_condition(text);
+    succeeded(subject_check(text));
     struct line_range range;
     if (succeeded(line_range_parse(text, &range)))
         probe_definition_free(&range.start);

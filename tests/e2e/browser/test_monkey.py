@@ -23,6 +23,8 @@ OPENINGS = {
     "picker": PICKER,
     "values": WATCHING,
     "probes": [*WATCHING, ("5", r"[Hh]its")],
+    "by value": [*PICKER, ("b", r"Self .* in (bucket|takings|checksum)")],
+    "calls": [("5D", "(?i)time"), ("checkout count\r", r"p50 .* p99 ")],
     "processes": [("P", r"iB +(yes|no)? ")],
 }
 
