@@ -109,14 +109,36 @@ static struct error *choose_backends(struct arming *arming)
     return NULL;
 }
 
+void arming_add_title(struct buf *out, const struct probe *probe)
+{
+    size_t length = strcspn(probe->text, " \t");
+    if (strcspn(probe->text, "*?") < length &&
+        vec_any(site, &probe->sites, strcmp(site->event, probe->name) != 0))
+        buf_add(out, probe->text, length);
+    else
+        buf_puts(out, probe->name);
+}
+
+/* A server's work is mostly in the children that it has already. */
+static void warn_of_children(const struct target *target)
+{
+    uint32_t count = target_left_out(target).own;
+    if (count)
+        cli_warn(count == 1 ? "%u child process already ran, and is not watched; add --tree"
+                            : "%u child processes already ran, and are not watched; add --tree",
+                 count);
+}
+
 static void announce(const struct watch *watch)
 {
     const struct probe *probe = watch->probes.items[0];
+    AUTO_FREE struct buf title = {0};
+    arming_add_title(&title, probe);
     if (probe->timing == TIMING_CALLS)
         cli_warn("timing the calls of %s in %s, with %s", probe->timed_function,
                  probe->object->name, backend_describe(watch->status.backend, probe));
     else
-        cli_warn("watching %s at %zu site%s in %s, with %s", probe->name, probe->sites.count,
+        cli_warn("watching %s at %zu site%s in %s, with %s", title.data, probe->sites.count,
                  probe->sites.count == 1 ? "" : "s", probe->object->name,
                  backend_describe(watch->status.backend, probe));
 }
@@ -150,6 +172,8 @@ struct error *arming_release(struct arming *arming)
     vec_each (watch, &session->watches)
         if (!arming->is_quiet)
             announce(*watch);
+    if (session->only_hits) /* else Health says so */
+        warn_of_children(session->target);
     if (vec_any(watch, &session->watches, (*watch)->status.takes_turns))
         cli_warn("there are more sites than the %d debug registers, so they take turns and their "
                  "hits are sampled",

@@ -28,3 +28,6 @@ MUST_CHECK struct error *arming_prepare(struct arming *arming, struct object *ob
 MUST_CHECK struct error *arming_release(struct arming *arming);
 /* Before the session is closed. */
 void arming_end(struct arming *arming);
+
+/* Appends a probe's name for messages. One that a glob made is more than its first match. */
+void arming_add_title(struct buf *out, const struct probe *probe);

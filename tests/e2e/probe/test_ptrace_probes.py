@@ -1,6 +1,7 @@
 """The ptrace back end and the tracer, for an ordinary user to whom perf events are refused."""
 import json
 import os
+import re
 import signal
 from collections import Counter
 from pathlib import Path
@@ -111,7 +112,9 @@ def test_more_sites_than_registers_take_turns(user):
     words = ["--watch", "site_* n", "--", user.traced, "sites", 3000]
     hits, messages = watch("--count", 200, *words, launcher=user.refused)
     assert len({hit["site"] for hit in hits}) == 6 and all(hit["sampled"] for hit in hits)
-    assert "take turns" in messages
+    assert "take turns" in messages and "watching site_* at 6 sites" in messages
+    _, messages = watch("--duration", 0.2, *words, launcher=user.refused)
+    assert re.search(r"site_\*: \d+ hits?, sampled", messages)
     _, messages = watch("--all-hits", *words, launcher=user.refused, status=1)
     assert "only 4 hardware breakpoints" in messages
 
@@ -158,6 +161,17 @@ def test_a_running_process_is_traced_only_by_consent(user):
         hits, _ = watch("--prober", "ptrace", *words, launcher=user.refused)
         assert set(values(hits, "name")) <= {"churn", "child"} and len(hits) == 5
         assert tracer_of(target.pid) == 0 and answer(target) == "alive\n"
+
+
+@can_attach
+def test_children_that_already_ran_are_told_of():
+    program = own_copy("traced.c")
+    with prompted("sh", "-c", f"{program} restless; true") as shell:
+        words = ["--prober", "ptrace", "-x", program, "--watch", "turn name", "-p", shell.pid]
+        _, messages = watch("--duration", 0.01, *words)
+        assert re.search(r"child process.* not watched; add --tree", messages)
+        hits, messages = watch("--tree", "--count", 1, *words)
+        assert hits and "--tree" not in messages
 
 
 def test_refusals_name_the_cure(user):

@@ -85,18 +85,21 @@ static void print_summary(const struct watch_command *command)
     vec_each (watch, &command->session->watches) {
         struct watch_status status = (*watch)->status;
         AUTO_FREE struct buf text = {0};
-        buf_printf(&text, "%" PRIu64 " hit%s", status.hits, status.hits == 1 ? "" : "s");
+        arming_add_title(&text, (*watch)->probes.items[0]);
+        buf_printf(&text, ": %" PRIu64 " hit%s", status.hits, status.hits == 1 ? "" : "s");
         if (status.bursts)
             buf_printf(&text, ", sampled in %" PRIu64 " burst%s with %s", status.bursts,
                        status.bursts == 1 ? "" : "s",
                        backend_describe(status.backend, (*watch)->probes.items[0]));
+        else if (status.takes_turns)
+            buf_puts(&text, ", sampled in turns with other sites");
         if (status.bursts > 1 && status.is_sampled &&
             1 / sqrt((double)status.bursts) > MARGIN_SHOWN)
             buf_printf(&text, " (shares of time, to within %.0f points)",
                        100 / sqrt((double)status.bursts));
         if ((*watch)->condition)
             buf_printf(&text, ", of which %" PRIu64 " passed the condition", status.passed);
-        cli_warn("%s: %s", (*watch)->probes.items[0]->name, text.data);
+        cli_warn("%s", text.data);
     }
 }
 
