@@ -36,8 +36,9 @@ def bound_keys():
                        "".join(path.read_text() for path in headers))
     keys = [key.replace("Ctrl-", "C-").replace("Shift-", "B") for key in " ".join(found).split()]
     assert {"Enter", "O", "C-T"} <= set(keys)
-    # Left out: what quits or suspends. Esc and Del go by other names in tmux.
-    return [key for key in keys if key not in ("q", "C-C", "C-Z", "Esc", "Del")] + ["DC"]
+    # The help can quit and suspend too. Esc and Del go by other names in tmux.
+    left_out = "q", "C-C", "C-Z", "?", "h", "F1", "Esc", "Del"
+    return [key for key in keys if key not in left_out] + ["DC"]
 
 
 def random_keys(chance):
@@ -74,6 +75,10 @@ def test_keys_at_random(terminal, view):
             screen.screen()
         screen.resize(80, 24)
         screen.type("\x1b\x0c" * 8 + "1?")
-        screen.wait_for("Move up a page|Unfold everything")
-        screen.press("C-c")
-        assert screen.wait_exit() == 0
+        # A click may have landed on the hint that quits.
+        screen.wait_until(lambda text: re.search("Move up a page|Unfold everything", text) or
+                          screen.status() is not None)
+        shown = screen.screen()
+        if screen.status() is None:
+            screen.press("C-c")
+        assert screen.wait_exit() == 0, shown

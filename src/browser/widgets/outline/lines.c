@@ -56,8 +56,7 @@ static void find_ways_to_matches(struct outline *outline, struct index_map *ways
     vec_push(&queue, forest_top(outline->forest));
     for (size_t next = 0; next < queue.count && next < SEARCHED_MAX; next++) {
         struct branches children = forest_children(outline->forest, queue.items[next]);
-        for (struct branch *child = children.items; child < children.items + children.count;
-             child++) {
+        vec_each (child, &children) {
             if (child->is_row && !row_key_matches(&outline->only_row, &child->key))
                 continue;
             bool is_new = outline_matches(outline, child, outline->owner->search);
