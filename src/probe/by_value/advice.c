@@ -89,12 +89,11 @@ static void propose(struct adviser *adviser, const struct code_place *place, con
     if (!is_good)
         return;
     proposal.text = intern_printf("%s %s", place->name, expression);
-    struct proposal *known = adviser->proposals.items;
-    while (known < adviser->proposals.items + adviser->proposals.count &&
-           known->text != proposal.text)
-        known++;
-    if (known == adviser->proposals.items + adviser->proposals.count)
-        known = vec_push(&adviser->proposals, proposal);
+    struct proposal *known = NULL;
+    vec_each (each, &adviser->proposals)
+        if (each->text == proposal.text)
+            known = each;
+    known = known ?: vec_push(&adviser->proposals, proposal);
     known->trails += known->last != adviser->trail;
     known->last = adviser->trail;
 }
