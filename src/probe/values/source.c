@@ -53,7 +53,8 @@ static const char *read_text(struct reading *reading, const struct shape *shape,
 static const char *common_lack(const struct value *value)
 {
     const char *missing = NULL;
-    for (const struct value *part = value->parts; part < value->parts + value->part_count; part++) {
+    for (size_t i = 0; i < value->part_count; i++) {
+        const struct value *part = &value->parts[i];
         if (part->missing && part->is_cut)
             continue;
         if (!part->missing && (part->type->kind != VALUE_RECORD || part->part_count))
