@@ -76,7 +76,7 @@ const struct guide calls_guide = {
     "How long the calls of one function take, less what the probes add. p99 is the time that 99 "
     "calls in 100 stay within. A call that did not return is unfinished, and has no time.",
     KEYS({ACT_SELECT, "Show the profile of the calls that were at least this slow"},
-         {ACT_NEXT_PANE, "Go to the slowest calls, the histogram, the values or the probes"},
+         {ACT_NEXT_PANE, "Go to the histogram, the values or the slowest calls"},
          {ACT_DETAILS, "Show a slow call's values and callers in full"},
          {ACT_EDIT_PROBE, "Choose the values; calls are grouped by the first"},
          {ACT_ALL_HITS, "Time every call, or time them in windows again"},

@@ -100,6 +100,8 @@ static void write_histogram(struct buf *out, const struct call_summary *summary)
     buf_puts(out, "\n\n    From      Calls\n");
     for (size_t bar = call_bar_of(summary->all.min); bar <= call_bar_of(summary->all.max); bar++) {
         uint64_t calls = summary->bars[bar];
+        if (!calls && !summary->bars[bar - 1]) /* one row stands for a run of empty bars */
+            continue;
         add_time(out, call_bar_start(bar));
         add_count(out, calls);
         buf_puts(out, calls ? "  " : "");
