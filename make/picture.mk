@@ -1,4 +1,4 @@
-# `make picture` draws the README's picture again, from the real program. Its probe needs root.
+# `make picture` draws the README's picture again, from the real program.
 
 .PHONY: picture
 
