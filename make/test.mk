@@ -40,6 +40,12 @@ test-unit: $(UNIT_TESTS)
 test-e2e: $(BUILD)/hotline $(TEST_TOOLS)
 	HOTLINE=$(abspath $<) $(PYTHON) -m pytest -q -n $(shell echo $$((2 * $$(nproc)))) $(TESTS)
 
+# One guide needs sqlite with debug data, and its test skips until this has been made.
+build/sqlite/sqlite3:
+	@tools/packages.sh install gcc libc6-dev dpkg-dev tcl
+	@tools/fetch_sqlite.sh $(@D) >/dev/null
+	cd $(@D)/source && gcc -Og -g -w sqlite3.c shell.c -o ../sqlite3 -lm
+
 test-sanitized:
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' test
 

@@ -1,13 +1,14 @@
 """What users made with release 0.1, and the scripts that they wrote for it, keep working."""
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 
 from support import hotline, recording, run
 from support.live import busy
-from support.machine import needs
+from support.machine import need, needs
 from support.released import released, released_tree
 
 SUBCOMMANDS = ["top", "record", "report", "annotate", "diff", "probe", "config"]
@@ -43,9 +44,12 @@ def test_its_recordings_open_with_the_same_counts(options):
 
 @needs("perf events")
 @pytest.mark.parametrize("options", [
-    [], ["-z"], ["--sampler", "ptrace"], ["-e", "wall-clock"], ["--off-cpu"]], ids=" ".join)
+    [], ["-z"], ["--sampler", "ptrace"], ["-e", "wall-clock"], ["--off-cpu"],
+    ["--by", "main argv[1]"], ["--within", "split", "--slower-than", "1ms"]], ids=" ".join)
 def test_it_opens_our_recordings(options):
-    hotline("record", *options, "--", busy(), "split", 0.1)
+    if {"--by", "--within"} & set(options):
+        need("debug registers")
+    hotline("record", *options, "--", shutil.copy(busy(), "."), "split", 0.1)
     events, rows = counts(released, "perf.data", "-s", "tid")
     ours, our_rows = counts(hotline, "perf.data", "-s", "tid")
     assert (list(events.values()), rows) == (list(ours.values()), our_rows)

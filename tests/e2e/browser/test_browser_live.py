@@ -87,7 +87,9 @@ def test_freeze_zero_window_and_baseline(terminal):
     ran = int(task.read_text().split()[0])
     wait_until(lambda: int(task.read_text().split()[0]) > ran + 600e6, "the target run on")
     assert painted_anew() == frozen
-    screen.type("Wjj\r\rWjjjjjj\r\r")
+    screen.type("Wjj\r\r")
+    screen.wait_for("Wrote hotline.json")
+    screen.type("Wjjjjjj\r\r")
     screen.wait_for("Wrote hotline.script")
     event = json.loads(Path("hotline.json").read_text())["events"][0]
     assert Path("hotline.script").read_text().count(f" {event['name']}") == event["samples"]
@@ -180,7 +182,7 @@ def test_threads_groupings_and_zooms(terminal, workers):
     screen.wait_for(r"File\n.* two_workers\.c")
     screen.press("s", "j", "Enter")
     screen.wait_for(r"Object\n.* two_workers")
-    screen.press("s", "j", "Enter")
+    screen.press("s", "j", "j", "j", "Enter")
     screen.wait_for(in_order("Command +PID +TID", f"left .* {tids['left']}", "right"))
     screen.press("j", "Enter")
     screen.wait_for(TOP_ROW + "right_work")

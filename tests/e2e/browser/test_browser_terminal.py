@@ -179,7 +179,7 @@ def test_every_view_at_every_size(terminal):
     screen = open_stacks(terminal)
     first = screen.screen()
     sizes = random.Random(1)
-    for keys in ["2", "3", "4", "5", "6", "7", "1?", "qT", "qW", "q/"]:
+    for keys in ["2", "3", "4", "5", "6", "7", "8", "1?", "qW", "q/"]:
         screen.type(keys)
         for size in [(1, 1), (sizes.randint(2, 30), sizes.randint(2, 9)), (300, 2), (3, 90)]:
             screen.resize(*size)

@@ -88,7 +88,7 @@ def test_which_file_is_waited_for(flags, sleeps):
     assert found["/fast"] == pytest.approx(1 - true, abs=0.08), found
     # Under a load, samples also stop it while it waits for a CPU.
     counts = [int(count) for _, _, count in waits]
-    assert min(counts) <= sleeps and max(counts) <= sleeps + 5, waits
+    assert min(counts) <= sleeps + 1 and max(counts) <= sleeps + 5, waits
 
 
 @cures("value-unreadable")

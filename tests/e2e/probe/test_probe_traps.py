@@ -31,7 +31,7 @@ def test_a_site_that_cannot_move_is_refused():
 def only_hit(definition):
     need("uprobes")
     need("AVX2")
-    done = hotline("probe", "--format", "json", "--watch", definition, "--",
+    done = hotline("probe", "--format", "json", "--prober", "uprobe", "--watch", definition, "--",
                    own_copy("vector_sites.c"))
     [hit] = map(json.loads, done.stdout.splitlines())
     return hit

@@ -198,4 +198,7 @@ def test_an_annotation_opens_on_the_greatest_total(terminal, size, mode):
     screen.wait_for(mode)
     wait_selected(screen, r"parse\(digits\)")
     if size[0] == 160:
-        screen.wait_for(r'std::string digits = "0\." \+ std::string\(700, .7.\);')
+        lines = screen.wait_for(r'std::string digits = "0\." \+ std::string\(700').string
+        rows = lines.splitlines()[5:-1]
+        is_source_cut = any("…" in row[:90] for row in rows)
+        assert not is_source_cut or any("…" in row[140:] for row in rows), "room was left unused"
