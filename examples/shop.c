@@ -147,7 +147,7 @@ static NOINLINE long count_duplicates(void)
 }
 
 /* Now and then the catalogue is checked, while the customers wait. */
-static NOINLINE long sell(void)
+static NOINLINE long serve_queue(void)
 {
     static unsigned sales;
     const char *cart[CART_SIZE];
@@ -227,7 +227,7 @@ int main(int argc, char **argv)
         /* All three jobs go on all day, so that a watched line never falls silent. */
         for (unsigned round = 0; now() < end && now() < closing_time; round++) {
             unsigned job = round % 16 < 3 ? round % 16 : part;
-            total += job == 0 ? sell() : job == 1 ? rank_best_sellers() : close_till();
+            total += job == 0 ? serve_queue() : job == 1 ? rank_best_sellers() : close_till();
         }
     }
     printf("shop: closed, with %ld on the books\n", total);

@@ -18,8 +18,8 @@ hotline will profile examples/shop.c, whose hot spot moves every few seconds.
   What is in these variables?    Press Enter, p, Enter on the hottest function.
   Which of my lines is it?       O charges libc's time to the shop's own lines.
   Where does it wait?            u shows elapsed time, and 8 shows each thread.
-  Which input costs the time?    On lookup, press p, and then b on key.
-  Why is one call in 250 slow?   On sell, press D, and Enter on a slow call.
+  Which input costs the time?    On lookup, press p, move to key, and press b.
+  Why is one call in 250 slow?   On serve_queue, press D; Enter opens a call.
 
   / finds a function, ? is help, and q goes back or quits.
 

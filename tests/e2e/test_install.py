@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from support import HOTLINE, ROOT, build, hotline, run
+from support.live import unprivileged
+from support.machine import needs
 
 MANUAL = HOTLINE.parent / "manual"
 
@@ -114,3 +116,23 @@ def test_the_demo_invites_the_user_and_opens_the_browser(terminal):
     screen.wait_for(r"bucket.*inlined")
     screen.press("q", "q")
     assert screen.wait_exit() == 0
+
+
+@needs("debug registers")
+@pytest.mark.parametrize("steps", [
+    [("O", r"lookup +in \w*strcmp")],
+    [("uO", r"Mostly\n.*% +print_label +lock"), ("8", r"packer ×3")],
+    [("/lookup\rp", r"\[x\] key"), ("jb", r"key in lookup[\s\S]*apples, red, by the kilo")],
+    [("/serve_queue\rD", r"p50 "), ("A", r"Slowest .*\n.* ms .*from main")],
+], ids=["own code", "waits", "by value", "calls"])
+def test_the_example_answers_the_demos_questions_without_root(terminal, steps):
+    with unprivileged() as user:
+        launcher, *words = user.launcher("perf_event_open")
+        shop = user.share(build(ROOT / "examples/shop.c"))
+        screen = terminal(*words, user.hotline, "--", shop, 600, 600, program=launcher)
+        screen.wait_for(r"(?=[\s\S]*bucket \(inlined)(?=[\s\S]* lookup )[\s\S]* checkout ")
+        for keys, shown in steps:
+            screen.type(keys)
+            screen.wait_for(shown)
+        screen.press("C-c")
+        assert screen.wait_exit() == 0
