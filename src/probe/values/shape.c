@@ -98,7 +98,8 @@ static struct shape too_deep(enum value_kind kind)
 static struct shape finish(struct shape shape)
 {
     const char *missing = NULL;
-    for (const struct shape *part = shape.parts; part < shape.parts + shape.part_count; part++) {
+    for (size_t i = 0; i < shape.part_count; i++) {
+        const struct shape *part = &shape.parts[i];
         if (!part->missing || part->is_cut)
             return shape;
         missing = missing ?: part->missing;
