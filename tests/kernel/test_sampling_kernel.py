@@ -68,7 +68,7 @@ def test_an_installed_module_gives_its_lines(guest):
         report = guest.hotline_json("top", *QUICK, "-s", "srcline", "--", *SPIN)
     finally:
         guest.run("rm -r /lib/modules")
-    loop = ("MIXING", "while (spins--)", "sink = value =")
+    loop = ("MIXING", "while (spins--)", "value = hotmod_mix")
     found = shares(report, "srcline")
     assert sum(found.get(f"hotmod.c:{line_of(MODULE_SOURCE, each)}", 0) for each in loop) > 0.7
 

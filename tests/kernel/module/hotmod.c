@@ -28,12 +28,13 @@ static __always_inline unsigned long hotmod_mix(unsigned long value)
     return (value * 31 + 7) % 1000003; /* MIXING */
 }
 
+/* The loop stores nothing: on a page that once held code, qemu makes each store very slow. */
 __attribute__((noipa)) unsigned long hotmod_spin(unsigned long spins)
 {
     unsigned long value = 1;
     while (spins--)
-        sink = value = hotmod_mix(value);
-    return value;
+        value = hotmod_mix(value);
+    return sink = value;
 }
 
 __attribute__((noipa)) void hotmod_forbidden(void)
