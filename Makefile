@@ -4,7 +4,7 @@
 # make lint   check formatting, static analysis, warnings and the include order
 # The files in make/ add the other targets. Personal settings go in local.mk.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 # Debian's own interpreter, because that is the one that sees Debian's pytest.

@@ -106,7 +106,7 @@ def test_what_each_paranoid_level_allows(guest, paranoid, note, wide):
         everything = guest.hotline("top", "--duration", 0.2, nobody=True, status=0 if wide else 1)
     assert problems(report) & {"ptrace-sampler", "user-only"} == {note} - {None}
     assert shares(report)["heavy"] > 0.1
-    assert wide or re.search("perf_event_paranoid=0.*name a target", everything.stderr)
+    assert wide or re.search("name a target.*perf_event_paranoid=0", everything.stderr)
 
 
 def after_sysctl(guest, report, problem):
