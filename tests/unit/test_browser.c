@@ -44,7 +44,7 @@ static void keys_are_known_in_every_terminals_form(void **state)
     assert_true(click.kind == INPUT_CLICK && click.x == 299 && click.y == 6);
     click = decoded("\033[M %#");
     assert_true(click.kind == INPUT_CLICK && click.x == 4 && click.y == 2);
-    assert_int_equal(decoded("\033[<0;300;7m").kind, INPUT_IGNORED);
+    assert_int_equal(decoded("\033[<0;300;7m").kind, INPUT_RELEASE);
     assert_int_equal(decoded("\033[<65;1;1M").kind, INPUT_WHEEL_DOWN);
 }
 
