@@ -1,6 +1,8 @@
 #include "base/ending.h"
 
+#include <errno.h>
 #include <poll.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/param.h>
@@ -66,8 +68,11 @@ static bool is_held_up(void)
     return false;
 }
 
+static sem_t has_started;
+
 static void *await_signals(void *unused)
 {
+    sem_post(&has_started);
     for (bool was_asked = false;;) {
         struct pollfd fds[] = {{signal_fd, POLLIN, 0}, {was_asked ? -1 : wakeup, POLLIN, 0}};
         poll(fds, COUNT_OF(fds), was_asked ? LOOK_MS : -1);
@@ -101,7 +106,10 @@ static void start_thread(void)
     if (hang_up.sa_handler != SIG_IGN) /* as it is under nohup */
         sigaddset(&signals, SIGHUP);
     signal_fd = signal_fd_open(&signals);
+    /* The tracer is forked next, and must not inherit a lock that a starting thread holds. */
+    sem_init(&has_started, 0, 0);
     pthread_detach(thread_start("signals", await_signals, NULL));
+    TEMP_FAILURE_RETRY(sem_wait(&has_started));
 }
 
 void ending_catch(void)

@@ -88,7 +88,7 @@ static void dump(struct source *source)
     for (struct record record; next(source, &record); buf_truncate(&line, 0)) {
         struct json json = {.out = &line};
         json_begin_object(&json, NULL);
-        json_string(&json, "kind", kinds[record.kind]);
+        json_string(&json, "kind", record.kind < COUNT_OF(kinds) ? kinds[record.kind] : "other");
         json_string(&json, "event", source->info.events.items[record.event].name);
         json_uint(&json, "time", record.time);
         json_int(&json, "pid", record.pid);

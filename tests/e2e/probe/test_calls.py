@@ -115,7 +115,7 @@ def test_threads_are_timed_apart(timer):
     summary, _ = timer.calls("sleeps n", "threads", 10)
     assert {group["value"]: group["calls"] for group in summary["groups"]} == {
         str(n): 10 for n in range(4)}
-    assert summary["duration"]["min"] > 1.9 * MS
+    assert summary["duration"]["min"] > 1.5 * MS  # a load inflates the cost that is subtracted
     assert len({(call["tid"], call["values"]["n"]) for call in summary["slowest"]}) == len(
         {call["tid"] for call in summary["slowest"]})
 

@@ -43,6 +43,7 @@ static void take_answer(struct picker *picker, struct survey *survey)
     if (!picker->error || !probe_error_split(picker->error, &picker->error_columns))
         picker->error_columns = (struct text_span){0};
     if (survey->suggestions.statements.count) {
+        vec_free(&picker->suggestions.statements);
         picker->suggestions = survey->suggestions;
         picker->statement = survey->suggestions.hottest;
         survey->suggestions = (struct suggestions){0};
