@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/map.h"
 
-#define SLOT_NS (4 * NS_PER_MS)
+#define SLOT_NS (6 * NS_PER_MS)
 
 #define SAVING_NS (BUDGET_SAVINGS * NS_PER_SECOND / BUDGET_HITS_PER_SECOND)
 

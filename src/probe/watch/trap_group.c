@@ -5,6 +5,7 @@
 enum {
     BURST_SPREAD = 4, /* on a busy machine the traps are spread over more time than they cost */
     LATE_FACTOR = 4,
+    WAKING_FACTOR = 8, /* a hit costs so much more where an idle virtual CPU is slow to wake */
     /* See `run_start` in struct watch_status. */
     RUN_HITS_KEPT = 8,
     RUN_BURSTS = 4,
@@ -304,9 +305,10 @@ void trap_group_take(struct trap_group *group, struct trap *trap, struct record 
             trap_group_rest(group);
         return;
     }
-    /* A hit cannot have cost more than the time since the one before. */
+    /* A hit cannot have cost more than the time since the one before, or since the arming. */
     uint64_t gap = record->time - MIN(record->time, group->last_hit);
-    group->unpaid += MIN(gap, trap->backend->hit_cost);
+    uint64_t since_armed = record->time - MIN(record->time, group->armed_at);
+    group->unpaid += MIN(MIN(gap, since_armed ?: gap), WAKING_FACTOR * trap->backend->hit_cost);
     group->last_hit += gap;
     if (group->rests_until || (has_short_bursts(group) && !is_timely(group, record->time, gap)))
         return;
