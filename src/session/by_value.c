@@ -9,7 +9,7 @@
 
 #define INTERVAL_MIN (200 * NS_PER_US)
 
-enum { LABELLED_FREQUENCY = 139 }; /* in a virtual machine a stop can take 300 microseconds */
+enum { LABELLED_FREQUENCY = 113 }; /* in a virtual machine a stop can take 300 microseconds */
 
 static struct error *check_scope(const struct scope *scope)
 {

@@ -144,8 +144,9 @@ static void rest_briefly(struct trap_group *group)
     const struct backend *backend = group->set->backend;
     set_mode(group, TRAP_RESTING);
     uint64_t now = clock_now();
+    uint64_t last = MIN(now - MIN(now, group->last_hit), WAKING_FACTOR * backend->hit_cost);
     group->rests_until =
-        budget_rest_briefly(&group->budget, now, group->unpaid + group->arming_took);
+        budget_rest_briefly(&group->budget, now, group->unpaid + last + group->arming_took);
     uint64_t hits = MIN(group->hits_since_armed, BUDGET_SAVINGS) + 1;
     uint64_t start = MAX(group->last_hit - hits * backend->hit_cost, group->armed_at);
     if (!group->open_burst && group->last_hit >= group->armed_at)
