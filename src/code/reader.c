@@ -49,6 +49,7 @@ void reader_close(struct code_reader *reader)
     pointer_map_free(&reader->location_lists);
     pointer_map_free(&reader->definitions);
     pointer_map_free(&reader->layouts);
+    pointer_map_free(&reader->declared);
     callers_free(reader->callers);
     if (reader->eh_frame)
         dwarf_cfi_end(reader->eh_frame);

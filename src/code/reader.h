@@ -33,6 +33,7 @@ struct code_reader {
     struct pointer_map location_lists; /* by the address of their DIEs */
     struct pointer_map definitions;    /* of the records that a unit only declares; likewise */
     struct pointer_map layouts;        /* of library types; likewise */
+    struct pointer_map declared;       /* the variables of scopes; likewise */
     struct callers *callers;           /* see entry_values.c */
     Elf *elf;
     Dwarf_CFI *eh_frame;

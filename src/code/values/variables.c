@@ -36,7 +36,19 @@ static bool comes_later(const struct code_place *place, Dwarf_Die *die)
     return line > place->line || (line == place->line && place->starts_line);
 }
 
-static void add_variable(const struct code_place *place, Dwarf_Die *die, variable_vec *out)
+static struct variable seen_from(const struct code_place *place, struct variable variable)
+{
+    Dwarf_Die *die = &variable.die;
+    bool is_result = variable.is_parameter && die_flag(die, DW_AT_variable_parameter) &&
+                     die_language(die) == DIE_GO;
+    if (comes_later(place, die) || (is_result && place->is_entry))
+        variable.missing = "not yet initialized";
+    variable.is_declared_here =
+        variable.missing && !is_result && die_number(die, DW_AT_decl_line, 0) == place->line;
+    return variable;
+}
+
+static void add_variable(Dwarf_Die *die, variable_vec *out)
 {
     struct variable variable = {.name = dwarf_diename(die), .die = *die};
     variable.is_parameter = dwarf_tag(die) == DW_TAG_formal_parameter;
@@ -47,40 +59,32 @@ static void add_variable(const struct code_place *place, Dwarf_Die *die, variabl
     variable.is_escaped =
         variable.name[0] == '&' && variable.name[1] && die_language(die) == DIE_GO;
     variable.name += variable.is_escaped;
-    bool is_result = variable.is_parameter && die_flag(die, DW_AT_variable_parameter) &&
-                     die_language(die) == DIE_GO;
-    if (comes_later(place, die) || (is_result && place->is_entry))
-        variable.missing = "not yet initialized";
-    variable.is_declared_here =
-        variable.missing && !is_result && die_number(die, DW_AT_decl_line, 0) == place->line;
     if (!find_named(out, variable.name))
         vec_push(out, variable);
 }
 
 /* A block that has no code of its own may still hold static variables. */
-static void add_statics(const struct code_place *place, Dwarf_Die *block, unsigned depth,
-                        variable_vec *out)
+static void add_statics(Dwarf_Die *block, unsigned depth, variable_vec *out)
 {
     die_each_child (child, block) {
         if (dwarf_tag(&child) == DW_TAG_variable && variable_is_static(&child))
-            add_variable(place, &child, out);
+            add_variable(&child, out);
         else if (dwarf_tag(&child) == DW_TAG_lexical_block && depth < MAX_DIE_DEPTH)
-            add_statics(place, &child, depth + 1, out);
+            add_statics(&child, depth + 1, out);
     }
 }
 
-static void add_declared(const struct code_place *place, Dwarf_Die *scope, unsigned depth,
-                         variable_vec *out)
+static void add_declared(Dwarf_Die *scope, unsigned depth, variable_vec *out)
 {
     die_each_child (child, scope) {
         int tag = dwarf_tag(&child);
         if (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter)
-            add_variable(place, &child, out);
+            add_variable(&child, out);
         else if (tag == DW_TAG_GNU_formal_parameter_pack && !depth)
-            add_declared(place, &child, depth + 1, out);
+            add_declared(&child, depth + 1, out);
         else if (tag == DW_TAG_lexical_block && !dwarf_hasattr(&child, DW_AT_low_pc) &&
                  !dwarf_hasattr(&child, DW_AT_ranges))
-            add_statics(place, &child, 0, out);
+            add_statics(&child, 0, out);
     }
 }
 
@@ -93,23 +97,37 @@ static int compare_declarations(const void *a, const void *b)
                ?: COMPARE(dwarf_dieoffset(&left.die), dwarf_dieoffset(&right.die));
 }
 
-/* Lays one scope's variables over those of the scopes around it. */
-static void overlay(const struct code_place *place, Dwarf_Die *scope, variable_vec *out)
+/* Kept, since each name that is looked up asks again, and a scope may have thousands of DIEs. */
+static const variable_vec *declared_in(struct code_reader *reader, Dwarf_Die *scope)
 {
+    void **known = pointer_map_insert(&reader->declared, scope->addr, NULL);
+    if (*known)
+        return *known;
     AUTO_FREE variable_vec own = {0};
     Dwarf_Die origin;
-    add_declared(place, scope, 0, &own);
+    add_declared(scope, 0, &own);
     /* Variables that left no trace are only in the abstract origin. */
     if (dwarf_hasattr(scope, DW_AT_abstract_origin) &&
         die_reference(scope, DW_AT_abstract_origin, &origin))
-        add_declared(place, &origin, 0, &own);
+        add_declared(&origin, 0, &own);
     vec_sort(&own, compare_declarations);
-    vec_each (variable, &own) {
-        struct variable *outer = find_named(out, variable->name);
+    variable_vec *kept = *known = arena_alloc(&reader->arena, sizeof *kept);
+    if ((kept->count = own.count))
+        kept->items = arena_copy(&reader->arena, own.items, own.count * sizeof *own.items);
+    return kept;
+}
+
+/* Lays one scope's variables over those of the scopes around it. */
+static void overlay(const struct code_place *place, Dwarf_Die *scope, variable_vec *out)
+{
+    const variable_vec *own = declared_in(place->reader, scope);
+    vec_each (declared, own) {
+        struct variable variable = seen_from(place, *declared);
+        struct variable *outer = find_named(out, variable.name);
         if (!outer)
-            vec_push(out, *variable);
-        else if (!variable->missing)
-            *outer = *variable;
+            vec_push(out, variable);
+        else if (!variable.missing)
+            *outer = variable;
     }
 }
 
