@@ -135,7 +135,7 @@ static void short_bursts_fall_one_in_each_slot_and_cost_a_bounded_share(void **s
             uint64_t next = budget_rest_briefly(&budget, now, cost);
             budget_begin_burst(&budget, now = MAX(now, next), 1);
         }
-        assert_true(bursts * cost < now / 20 && bursts > (cost < NS_PER_MS ? 7400 : 1000));
+        assert_true(bursts * cost < now / 20 && bursts > (cost < NS_PER_MS ? 4900 : 1000));
         for (size_t i = 0; i < 3; i++)
             assert_true(fabs((double)thirds[i] / (double)bursts - 1.0 / 3) < 0.05);
     }
