@@ -238,11 +238,13 @@ static int storm(char **argv)
     return 0;
 }
 
+static double brief_seconds = 300e-6;
+
 KEPT void *brief(void *seconds)
 {
     long seed = 3;
     double start = used();
-    while (used() - start < 300e-6)
+    while (used() - start < brief_seconds)
         SPIN(30000);
     *(double *)seconds += used() - start;
     return NULL;
@@ -308,6 +310,7 @@ int main(int argc, char **argv)
            : !strcmp(mode, "fidget")   ? fidget()
            : !strcmp(mode, "clamour")  ? clamour()
            : !strcmp(mode, "swarm")    ? swarm()
+           : !strcmp(mode, "flock")    ? (brief_seconds = 1500e-6, swarm())
            : !strcmp(mode, "await")    ? await(argv[3])
            : !strcmp(mode, "storm")    ? storm(argv)
                                        : 2;

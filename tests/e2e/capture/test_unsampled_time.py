@@ -19,10 +19,9 @@ PROBLEM = "unsampled-time"
 THREADS = 1500
 
 
-def swarm(*options, launcher=(HOTLINE,), program=None):
+def swarm(*options, launcher=(HOTLINE,), program=None, work=("swarm", THREADS)):
     """The report, and the part of the true time in `brief` that it has."""
-    done = run(*launcher, "top", "--format", "json", *options, "--", program or busy(), "swarm",
-               THREADS)
+    done = run(*launcher, "top", "--format", "json", *options, "--", program or busy(), *work)
     report = json.loads(done.stdout)
     truth = float(re.search(r"brief (\S+)", done.stderr)[1])
     sampled = sum(row["total"] for row in report["rows"] if row["symbol"] == "brief")
@@ -60,9 +59,10 @@ def test_they_get_it_in_a_running_process():
 @cures("unsampled-time")
 @pytest.mark.parametrize("event", ["cpu-clock", "cpu-clock:u"])
 def test_a_shortfall_is_told_with_a_rate_that_cures_it(event):
-    report, part = swarm("-e", event, "-F", 500)
+    work = ("flock", 400)  # shorter threads call for rates that a busy virtual CPU cannot keep up
+    report, part = swarm("-e", event, "-F", 200, work=work)
     assert part < 0.6 and finding(report, PROBLEM)["share"] > 0.3
-    assert is_captured("-e", event, *advised(report, PROBLEM, r"-F \d+").split())
+    assert is_captured("-e", event, *advised(report, PROBLEM, r"-F \d+").split(), work=work)
 
 
 @cures("unsampled-time")
