@@ -38,7 +38,7 @@ test-unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do timeout 120 $(EMULATOR) $$test; done
 
 test-e2e: $(BUILD)/hotline $(TEST_TOOLS)
-	HOTLINE=$(abspath $<) $(PYTHON) -m pytest -q -n $(shell echo $$((2 * $$(nproc)))) $(TESTS)
+	HOTLINE=$(abspath $<) tools/run_tests.sh $(PYTHON) -n $(shell echo $$((2 * $$(nproc)))) $(TESTS)
 
 # One guide needs sqlite with debug data, and its test skips until this has been made.
 build/sqlite/sqlite3:

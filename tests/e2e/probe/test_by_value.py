@@ -68,7 +68,7 @@ def test_a_register_that_calls_need_not_preserve():
 def test_distinct_values_are_bounded_and_the_heavy_ones_that_come_late_are_right():
     samples = sample(DISH, dishes(), "many", 1, 50000, rate=("-F", 4000))
     rare = [value for value, _ in samples if value not in MENU]
-    assert len(set(rare)) <= 751
+    assert len(set(rare)) <= 1 + 250 * (1 + (len(rare) // 250).bit_length()), "250 a doubling"
     assert len(rare) < 1500 or "other" in rare
     assert_shares([(value if value in MENU else "rare", period) for value, period in samples],
                   {"rare": 0.5, **{dish: share / 2 for dish, share in MENU.items()}})

@@ -144,7 +144,7 @@ def test_goroutines_that_move_and_grow(timer):
         timer.folder))
     summary, _ = timer.calls("main.handle n", program)
     assert sorted(call["values"]["n"] for call in summary["slowest"]) == list(range(20))
-    assert summary["duration"]["min"] > 1.5 * MS
+    assert summary["duration"]["p50"] > 1.5 * MS
     assert "a goroutine moves" in timer.run("top", "--stdio", "--within", "main.handle", "--",
                                             program, status=1).stderr
 

@@ -15,7 +15,8 @@ from support.symbolizers import code_symbols, symbolize
 
 
 def heaviest(stacks):
-    return max(stacks, key=stacks.get)
+    """In user code, since a slow disk can outweigh a short program."""
+    return max((stack for stack in stacks if not stack[-1].endswith("_[k]")), key=stacks.get)
 
 
 @needs("x86-64")
