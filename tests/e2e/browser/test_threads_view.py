@@ -87,13 +87,13 @@ def test_the_wait_line_is_not_outvoted_by_parked_threads(terminal):
 def test_a_recording_of_cpu_time_claims_no_waits(terminal):
     screen = open_loaded(terminal, "report", recording(build("two_workers.c", "-O2 -g -pthread")))
     screen.press("8")
-    screen.wait_for(r"Share +Run +ID +Thread +Mostly")
+    screen.wait_for(r"Work +Run +ID +Thread +Mostly")
     screen.wait_for("Waits are not shown: this recording has no elapsed time")
     screen.wait_for(in_order(r"left +left_work +[▁-▇·]{15}", r"right +right_work {15,}[▁-▇·]",
                              r"\d+ +two_workers .*····"))
     screen.press("o")
     screen.wait_for(in_order(r"\d+ +two_workers", "left_work", "right_work"))
-    click(screen, *place_of(screen, "Share"))
+    click(screen, *place_of(screen, "Work"))
     screen.wait_for(in_order("left_work", "right_work", "two_workers"))
     screen.press("j")
     wait_selected(screen, "left_work")

@@ -303,7 +303,7 @@ static void draw_headings(const struct thread_layout *layout, struct canvas row)
     const struct threads *threads = layout->threads;
     struct pen pen = canvas_pen(canvas_fill(row, SET_COLUMNS), 0);
     if (layout->has_work)
-        draw_heading(&pen, WEIGHT_WIDTH, "Share", BY_WORK);
+        draw_heading(&pen, WEIGHT_WIDTH, "Work", BY_WORK);
     if (layout->has_running)
         draw_heading(&pen, RUN_WIDTH, "Run", BY_RUNNING);
     if (layout->has_states) {
