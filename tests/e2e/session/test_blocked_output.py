@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from support import HOTLINE, TIMEOUT, hotline_json, process_state, started, wait_until
+from support import run
 from support.live import busy, descendant_named, preloading, running, state
 from support.machine import needs
 from support.probes import code_is_intact, definitions_of, own_copy
@@ -30,8 +31,9 @@ def blocked_pipe(room=0):
 
 
 def is_writing(pid):
-    return any("pipe_write" in (task / "wchan").read_text()
-               for task in Path(f"/proc/{pid}/task").iterdir())
+    """Through grep, which passes over a thread that has just ended."""
+    files = Path(f"/proc/{pid}/task").glob("*/wchan")
+    return run("grep", "-qs", "pipe_write", *files, status=None).returncode == 0
 
 
 def command_pid():
