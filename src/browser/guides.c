@@ -98,7 +98,7 @@ const struct guide output_guide = {
 
 const struct guide threads_guide = {
     "Threads",
-    "A lane for each thread over time. Share is its part of all the samples; Run, Ready and Wait "
+    "A lane for each thread over time. Work is its part of all the samples; Run, Ready and Wait "
     "divide its own time. "
     "A cell shows the state that has most of it: a bar for running, r ready, l lock, c condition, "
     "s sleep, i io, p poll, w child, t stopped, o other. "
