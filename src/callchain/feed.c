@@ -204,10 +204,11 @@ static void take_from_gate(void *context, const struct record *record,
     take_with_subject(context, record, attr);
 }
 
-static void open_gate(struct feed *feed)
+static struct call_gate *open_gate(struct feed *feed)
 {
-    feed->gate =
-        feed->gate ?: call_gate_new(feed->options.within, &feed->batcher, take_from_gate, feed);
+    return feed->gate =
+               feed->gate
+                   ?: call_gate_new(feed->options.within, &feed->batcher, take_from_gate, feed);
 }
 
 /* For all but the prober's records. */
@@ -285,9 +286,7 @@ static void take_from_queue(struct feed *feed, enum producer producer,
 {
     const struct record *record = &queued->record;
     if (record->kind == RECORD_CALL)
-        open_gate(feed);
-    if (record->kind == RECORD_CALL)
-        call_gate_hear(feed->gate, record);
+        call_gate_hear(open_gate(feed), record);
     else if (record->kind == RECORD_BURST)
         bursts_add(&feed->bursts, record->burst);
     else if (producer == PRODUCER_LABELLER)

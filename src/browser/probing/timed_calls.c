@@ -60,8 +60,7 @@ void timed_calls_zoom(struct browser *browser, const struct shown_probe *shown, 
     uint32_t elapsed = profile_elapsed_event(browser->session->profile);
     if (elapsed != NO_EVENT && !query_shows_elapsed(browser)) {
         query->busy_event = query->event;
-        query->event = elapsed;
-        query->has_chosen_event = true;
+        query_choose_event(browser, elapsed);
     }
     query->has_own_baseline = false;
     query->baseline_taken = 0;

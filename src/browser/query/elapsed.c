@@ -3,13 +3,6 @@
 
 #include "browser/query/query.h"
 
-static void show_event(struct browser *browser, uint32_t event)
-{
-    browser->query->event = event;
-    browser->query->has_chosen_event = true;
-    query_changed(browser);
-}
-
 static void show_elapsed_time(struct browser *browser)
 {
     const struct profile *profile = browser->session->profile;
@@ -27,7 +20,7 @@ static void show_elapsed_time(struct browser *browser)
     }
     browser->query->busy_event = browser->query->event;
     zoom_remove(browser, ZOOM_CPU);
-    show_event(browser, event);
+    query_choose_event(browser, event);
 }
 
 static void show_cpu_time(struct browser *browser)
@@ -43,7 +36,7 @@ static void show_cpu_time(struct browser *browser)
     }
     zoom_remove(browser, ZOOM_STATE);
     zoom_remove(browser, ZOOM_WAKER);
-    show_event(browser, event);
+    query_choose_event(browser, event);
 }
 
 void elapsed_act(struct browser *browser, enum action action)

@@ -31,11 +31,6 @@ static void read_targets(const struct flow_graph *graph, struct bytes data, bool
     }
 }
 
-static int compare_addresses(const void *a, const void *b)
-{
-    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 static void read_tables(struct object *object, const struct flow_graph *graph,
                         const struct effect *effects, jump_table_vec *out)
 {
@@ -43,7 +38,7 @@ static void read_tables(struct object *object, const struct flow_graph *graph,
     for (size_t i = 0; i < graph->nodes.count; i++)
         if (address_named(&effects[i]) && address_named(&effects[i]) % 4 == 0)
             vec_push(&starts, address_named(&effects[i]));
-    vec_sort(&starts, compare_addresses);
+    vec_sort(&starts, compare_u64);
     vec_keep_if(start, &starts, start == &vec_last(&starts) || start[1] != *start);
     vec_each (start, &starts) {
         struct bytes data =

@@ -10,8 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support import HOTLINE, TIMEOUT, hotline_json, process_state, started, wait_until
-from support import run
+from support import HOTLINE, TIMEOUT, hotline_json, process_state, run, started, wait_until
 from support.live import busy, descendant_named, preloading, running, state
 from support.machine import needs
 from support.probes import code_is_intact, definitions_of, own_copy
