@@ -25,7 +25,7 @@ test-aarch64: test-packages aarch64
 	@$(CROSS_MAKE) $(PARALLEL) $(UNIT_TESTS:$(BUILD)/%=$(CROSS)/%) \
 		$(CROSS_PROGRAMS:%=$(CROSS)/emulated/%)
 	@$(CROSS_MAKE) test-unit
-	HOTLINE=$(abspath $(CROSS)/emulated/hotline) $(PYTHON) -m pytest -q -n $(shell nproc) \
+	HOTLINE=$(abspath $(CROSS)/emulated/hotline) tools/run_tests.sh $(PYTHON) -n $(shell nproc) \
 		-k '$(EMULATED_TESTS)' $(RECORDING_TESTS) $(TESTS)
 
 $(SYSROOT).done:

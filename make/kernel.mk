@@ -12,7 +12,7 @@ test-kernel:
 	@tools/packages.sh install $(BUILD_PACKAGES) $(KERNEL_PACKAGES)
 	@$(MAKE) --no-print-directory $(PARALLEL) $(BUILD)/hotline $(KERNEL)/module/hotmod.ko
 	HOTLINE=$(abspath $(BUILD)/hotline) HOTLINE_KERNEL=$(abspath $(KERNEL)) \
-		$(PYTHON) -m pytest -q tests/kernel $(TESTS)
+		tools/run_tests.sh $(PYTHON) tests/kernel $(TESTS)
 
 $(KERNEL)/vmlinuz:
 	@tools/fetch_kernel.sh guest $(KERNEL)

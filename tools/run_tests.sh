@@ -17,4 +17,6 @@ if [ "${#failed[@]}" = 0 ] || [ "${#failed[@]}" -gt 5 ] ||
 fi
 echo "Running these again, alone:"
 printf '  %s\n' "${failed[@]}"
+# Tests share recordings, and the one that failed may have been made in the busy moment.
+find build/test-cache -name '*.data' -printf '%h\0' | xargs -0 rm -rf
 "$python" -m pytest -q "${failed[@]}"

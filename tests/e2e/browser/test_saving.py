@@ -12,11 +12,13 @@ pytestmark = needs("perf events")
 
 
 def save_after(terminal, room):
-    """Profiles with so much room in TMPDIR, and returns the screen once W has written."""
+    """Profiles with so much room in TMPDIR. Returns Health, what W said and what it wrote."""
     script = f'mkdir -p small; mount -t tmpfs -o size={room} none small; TMPDIR=small exec "$@"'
     screen = terminal("--mount", "sh", "-c", script, "sh", HOTLINE, "-F", 10000, "--call-graph",
                       "fp", "--", busy(), "split", 0.3, program="unshare", size=(160, 24))
     screen.wait_for("exited")
+    screen.press("6")
+    screen.wait_for("Objects")
     before = screen.screen()
     screen.type(f"W\r\x15{room}.data\r")
     return before, screen.wait_for("Wrote .*")[0], hotline_json("report", f"{room}.data")

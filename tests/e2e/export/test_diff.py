@@ -12,14 +12,14 @@ from support.screens import in_order, open_loaded, write_script
 
 @pytest.fixture
 def old():
-    return recording(build("known_split.c"), "400", options="-F 4000")
+    return recording(build("known_split.c"), "400", options="-e cpu-clock:u -F 4000")
 
 
 @pytest.fixture
 def new():
     """Another build under another name, in which `heavy` takes 75% and no longer 50%."""
     rebuilt = build("known_split.c", "-O1 -g", "clang", name="rebuilt")
-    return recording(rebuilt, "400", "15", options="-F 4000")
+    return recording(rebuilt, "400", "15", options="-e cpu-clock:u -F 4000")
 
 
 def test_a_recording_against_itself_shows_no_change(old):
@@ -163,7 +163,7 @@ def test_time_is_judged_by_the_samples_of_each_side():
 
 
 def test_real_runs_differ_by_their_time(old):
-    longer = recording(build("known_split.c"), "800", options="-F 2000")
+    longer = recording(build("known_split.c"), "800", options="-e cpu-clock:u -F 2000")
     assert hotline_json("diff", old, longer)["overall"]["change"] == pytest.approx(1, abs=0.4)
 
 

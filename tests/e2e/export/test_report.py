@@ -14,16 +14,20 @@ from support import (HOTLINE, build, hotline, hotline_folded, hotline_json, line
 from support.perfdata import CALLCHAIN, CPU, USER, USUAL, Event, Recording
 
 SPLIT = {"heavy": 0.5, "light": 0.2, "mix": 0.3}
+# The program fixes only how its user code divides. The kernel's part depends on the machine.
+USER_TIME = "-e cpu-clock:u"
 
 
 @pytest.fixture
 def data():
-    return recording(build("known_split.c"), "500", options="-F 2000 --call-graph dwarf,1024")
+    return recording(build("known_split.c"), "500",
+                     options=f"{USER_TIME} -F 2000 --call-graph dwarf,1024")
 
 
 @pytest.fixture
 def two_halves():
-    return recording("env", "LATE=1", build("known_split.c"), "400", options="-F 4000 --sample-cpu")
+    return recording("env", "LATE=1", build("known_split.c"), "400",
+                     options=f"{USER_TIME} -F 4000 --sample-cpu")
 
 
 def assert_shares(found, expected):
@@ -42,7 +46,7 @@ def block_of(report, function):
 @pytest.mark.parametrize("compiler, flags", [
     ("gcc", "-O2 -g"), ("gcc", "-O2 -gdwarf-4 -no-pie"), ("clang", "-O2 -g")])
 def test_live_shares_are_right_by_function_and_by_line(compiler, flags):
-    report = hotline_json("top", "-s", "sym,dso,srcline", "-F", 3000, "--",
+    report = hotline_json("top", "-s", "sym,dso,srcline", *USER_TIME.split(), "-F", 3000, "--",
                           build("known_split.c", flags, compiler), 500)
     assert report["schema"] == 1
     assert_shares(shares(report), SPLIT)

@@ -16,7 +16,7 @@ from support.symbolizers import (SYMBOLIZE, addresses_of, code_symbols, disagree
 
 NAMES = PROGRAMS / "names"
 OPTIMISED = "-O2 -g -fno-optimize-sibling-calls"
-WITH_STACKS = "-F 4000 --call-graph dwarf,2048"
+WITH_STACKS = "-e cpu-clock:u -F 4000 --call-graph dwarf,2048"
 WHOLE_CHAIN = ("main", "outer", "work", "step_[i]")
 STEP_IN_WORK = [("step", line_of("names/chain.c", "in step")),
                 ("work", line_of("names/chain.c", "in work"))]
