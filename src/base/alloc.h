@@ -1,6 +1,7 @@
 /* Allocation that never returns NULL. Check a size that came from outside before asking for it. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +17,10 @@ void *xrealloc(void *old, size_t size) __attribute__((returns_nonnull));
 char *xstrdup(const char *text) __attribute__((returns_nonnull));
 char *xstrndup(const char *text, size_t length) __attribute__((returns_nonnull));
 char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((returns_nonnull));
+
+/* From now on, freed blocks of up to 32 MiB or of any size are kept for reuse. That is faster, but
+ * the process no longer shrinks. */
+void alloc_keep_freed(bool of_any_size);
 
 /* A new structure on the heap, with these initialisers. */
 #define NEW(type, ...) ((type *)memcpy(xmalloc(sizeof(type)), &(type){__VA_ARGS__}, sizeof(type)))

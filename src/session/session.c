@@ -196,6 +196,7 @@ struct error *session_open_next_input(struct session *session)
 struct error *session_open_files(string_vec paths, const struct session_options *options,
                                  struct session **out)
 {
+    alloc_keep_freed(options->interactive);
     struct session *session = new_session(options, false, NULL);
     AUTO_FREE struct buf title = {0};
     vec_each (path, &paths)
