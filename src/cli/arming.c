@@ -1,7 +1,6 @@
 #include "cli/arming.h"
 
 #include <errno.h>
-#include <signal.h>
 
 #include "cli/command.h"
 #include "probe/watch/startup_hold.h"
@@ -186,8 +185,8 @@ struct error *arming_release(struct arming *arming)
 
 void arming_end(struct arming *arming)
 {
-    if (arming->is_held) /* it has not begun, and must not */
-        kill(target_scope(arming->session->target)->pids.items[0], SIGKILL);
+    if (arming->is_held)
+        startup_abandon(arming->session->target);
     probes_free(&arming->probes);
     vec_free(&arming->names);
     vec_free(&arming->objects);

@@ -235,3 +235,15 @@ struct error *probe_suggest(const struct code_position *position, struct suggest
     finder_close(&finder);
     return error;
 }
+
+struct error *probe_spell_function(struct object *object, const struct function *function,
+                                   const char **out)
+{
+    struct suggestions spellings;
+    struct error *error =
+        probe_suggest(&(struct code_position){object, .function = function}, &spellings);
+    if (!error)
+        *out = spellings.statements.items[0].point;
+    vec_free(&spellings.statements);
+    return error;
+}

@@ -37,3 +37,6 @@ struct suggestions {
 /* Free out->statements, even after a failure. Blocks. */
 MUST_CHECK struct error *probe_suggest(const struct code_position *position,
                                        struct suggestions *out);
+/* The interned point that names this function and no namesake. `out` is left alone on an error. */
+MUST_CHECK struct error *probe_spell_function(struct object *object,
+                                              const struct function *function, const char **out);

@@ -152,7 +152,7 @@ struct error *session_sample_by_value(struct session *session,
     else
         error = labeller_set(session->labeller, subject);
     if (is_held && error)
-        kill(target_scope(session->target)->pids.items[0], SIGKILL);
+        startup_abandon(session->target);
     else if (is_held)
         startup_resume(session->target);
     return error;

@@ -83,20 +83,11 @@ static struct error *resolve_in_objects(struct shown_probe *shown, const char *d
     return NULL;
 }
 
-static struct error *spell_function(struct shown_probe *shown)
-{
-    struct suggestions spellings;
-    struct error *error = probe_suggest(
-        &(struct code_position){shown->object, .function = shown->function}, &spellings);
-    if (!error)
-        shown->definition = spellings.statements.items[0].point;
-    vec_free(&spellings.statements);
-    return error;
-}
-
 struct error *shown_probe_resolve(struct shown_probe *shown, const struct source_options *source)
 {
-    struct error *error = shown->function ? spell_function(shown) : NULL;
+    struct error *error =
+        shown->function ? probe_spell_function(shown->object, shown->function, &shown->definition)
+                        : NULL;
     /* A function that has just been chosen comes with its parameters, if those can be had. */
     if (!error && (shown->function || (!shown->object && !strchr(shown->definition, ' '))))
         error_free(

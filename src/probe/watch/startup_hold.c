@@ -116,3 +116,8 @@ void startup_resume(struct target *target)
 {
     kill(target_scope(target)->pids.items[0], SIGCONT);
 }
+
+void startup_abandon(struct target *target)
+{
+    kill(target_scope(target)->pids.items[0], SIGKILL);
+}

@@ -9,3 +9,5 @@
 MUST_CHECK struct error *startup_hold(struct target *target);
 /* Lets it run on. */
 void startup_resume(struct target *target);
+/* Ends it instead, before any of its own code has run. */
+void startup_abandon(struct target *target);
