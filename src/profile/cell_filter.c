@@ -146,8 +146,7 @@ struct cell_filter cell_filter_make(const struct profile *profile, const struct 
     }
     if (filter->no_idle)
         leave_out_idle(&cell_filter);
-    if (filter->kernel_only || filter->dsos.count || filter->symbols.count ||
-        filter_is_of_data(filter)) {
+    if (filter_tests_frames(filter)) {
         cell_filter.allows_all = false;
         cell_filter.stacks = test_stacks(profile, filter);
     }

@@ -13,8 +13,18 @@ struct selection *selection_like(const struct selection *model)
 
 void selection_sum_up(struct selection *selection)
 {
-    for (size_t i = 0; i < selection->nodes.count; i++)
-        weight_add(&selection->before[i + 1], selection->before[i]);
+    AUTO_FREE uint32_t *places = xcalloc(selection->location_count, sizeof *places); /* plus one */
+    struct weight sum = {0};
+    for (size_t i = 0; i < selection->nodes.count; i++) {
+        location_id location = selection->nodes.items[i].location;
+        if (!places[location]) {
+            vec_push(&selection->used, {.location = location});
+            places[location] = (uint32_t)selection->used.count;
+        }
+        selection->used.items[places[location] - 1].self += selection->before[i + 1].period;
+        weight_add(&sum, selection->before[i + 1]);
+        selection->before[i + 1] = sum;
+    }
     selection->total = selection->before[selection->nodes.count];
     vec_keep_if(group, &selection->groups, group->first < group->end);
 }

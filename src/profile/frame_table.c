@@ -52,16 +52,13 @@ struct frame_table *frame_table_new(const struct selection *selection, unsigned 
 {
     struct frame_table *table = xcalloc(1, sizeof *table);
     table->of_location = xcalloc(selection->location_count, sizeof *table->of_location);
-    /* Listed first, so that their frames can be on their way from memory when they are needed. */
-    AUTO_FREE u32_vec used = {0};
-    vec_each (node, &selection->nodes)
-        if (!table->of_location[node->location].end++)
-            vec_push(&used, node->location);
+    const struct used_location *used = selection->used.items;
+    size_t count = selection->used.count;
     struct numbering numbering = {.keys = keys};
-    vec_reserve(&table->slots, 2 * used.count);
-    for (size_t i = 0; i < used.count; i++) {
-        __builtin_prefetch(selection->frames[used.items[MIN(i + 8, used.count - 1)]]);
-        add_location(table, &numbering, selection, used.items[i]);
+    vec_reserve(&table->slots, 2 * count);
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(selection->frames[used[MIN(i + 8, count - 1)].location]);
+        add_location(table, &numbering, selection, used[i].location);
     }
     row_key_map_free(&numbering.by_key);
     index_map_free(&numbering.by_function);

@@ -43,13 +43,13 @@ static void weigh_objects(struct assessor *assessor)
     const struct selection *selection = assessor->selection;
     struct health *health = assessor->health;
     u32_vec places = {0}; /* by object id, plus one */
-    for (uint32_t i = 0; i < selection->nodes.count; i++) {
-        location_id location = selection->nodes.items[i].location;
-        if (location < LOCATION_MARKS) {
-            if (location == LOCATION_TRUNCATED)
-                assessor->truncated += selection_share(selection, selection_total(selection, i));
+    for (uint32_t i = 0; i < selection->nodes.count; i++)
+        if (selection->nodes.items[i].location == LOCATION_TRUNCATED)
+            assessor->truncated += selection_share(selection, selection_total(selection, i));
+    vec_each (used, &selection->used) {
+        location_id location = used->location;
+        if (location < LOCATION_MARKS)
             continue;
-        }
         struct object *object = assessor->profile->locations->places.items[location].object;
         if (object->id >= places.count)
             vec_resize(&places, (size_t)object->id + 1);
@@ -57,7 +57,7 @@ static void weigh_objects(struct assessor *assessor)
             vec_push(&health->objects, (struct object_share){.object = object});
             places.items[object->id] = (uint32_t)health->objects.count;
         }
-        double share = selection_share(selection, selection_self(selection, i));
+        double share = selection_share(selection, (struct weight){.period = used->self});
         health->objects.items[places.items[object->id] - 1].share += share;
         if (selection->frames[location]->out_of_range)
             assessor->out_of_range += share;

@@ -5,7 +5,10 @@
 #include "profile/frame_table.h"
 
 struct library_parts {
-    struct selection *tails;
+    const struct selection *whole;
+    unsigned keys;
+    /* These are made in turn. */
+    struct selection *all_tails, *tails;
     struct rows *rows;
     struct row_key_map row_numbers;
     struct calltree *tree;
@@ -29,6 +32,8 @@ static struct reshaping start_reshaping(const struct selection *from)
     vec_each (group, &from->groups)
         vec_push(&shape.to->groups, *group);
     shape.drafts = drafts_start(shape.to);
+    vec_reserve(&shape.drafts.nodes, from->groups.count + from->nodes.count);
+    vec_reserve(&shape.drafts.selves, from->groups.count + from->nodes.count);
     return shape;
 }
 
@@ -129,11 +134,22 @@ struct selection *selection_of_own_code(struct selection *whole)
     return selection;
 }
 
+static void copy_subtree(struct reshaping *shape, uint32_t first, uint32_t above)
+{
+    const struct selection_node *nodes = shape->from->nodes.items;
+    uint32_t shift = (uint32_t)shape->drafts.nodes.count - first;
+    for (uint32_t node = first; node < nodes[first].end; node++) {
+        drafts_add(&shape->drafts, node == first ? above : nodes[node].parent + shift,
+                   nodes[node].location);
+        vec_last(&shape->drafts.selves) = selection_self(shape->from, node);
+    }
+}
+
 struct selection *selection_gather_outside(const struct selection *own)
 {
     AUTO_FREE const struct frames **frames = list_own_frames(own);
     const struct selection_node *nodes = own->nodes.items;
-    if (!vec_any(node, &own->nodes, frames[node->location]))
+    if (!vec_any(used, &own->used, frames[used->location]))
         return NULL;
     struct reshaping shape = start_reshaping(own);
     for (uint32_t group = 0; group < own->groups.count; group++) {
@@ -144,9 +160,9 @@ struct selection *selection_gather_outside(const struct selection *own)
                 continue;
             }
             if (frames[nodes[node].location]) {
-                charge_subtree(&shape, frames, node,
-                               parent == NO_NODE ? group
-                                                 : child_of(&shape, group, LOCATION_TRUNCATED));
+                copy_subtree(&shape, node,
+                             parent == NO_NODE ? group
+                                               : child_of(&shape, group, LOCATION_TRUNCATED));
             } else {
                 uint32_t draft = child_of(&shape, group, LOCATION_OUTSIDE);
                 weight_add(&shape.drafts.selves.items[draft], selection_total(own, node));
@@ -173,14 +189,15 @@ struct authored_shares selection_authored_shares(const struct selection *whole)
 {
     AUTO_FREE const struct frames **own = list_own_frames(whole);
     struct weight charged = {0}, outside = {0};
+    /* A location of own code may still end in library code that was inlined into it. */
+    vec_each (used, &whole->used)
+        if (own[used->location] && !whole->no_inline &&
+            authorship_of(whole->profile->authorship, used->location)->tail->count != 1)
+            charged.period += used->self;
     for (uint32_t node = 0, own_until = 0; node < whole->nodes.count; node++) {
-        location_id location = whole->nodes.items[node].location;
-        if (own[location])
+        if (own[whole->nodes.items[node].location])
             own_until = MAX(own_until, whole->nodes.items[node].end);
-        bool is_own = own[location] &&
-                      (whole->no_inline ||
-                       authorship_of(whole->profile->authorship, location)->tail->count == 1);
-        if (!is_own)
+        else
             weight_add(node < own_until ? &charged : &outside, selection_self(whole, node));
     }
     return (struct authored_shares){selection_share(whole, charged),
@@ -210,11 +227,7 @@ static struct selection *select_tails(const struct selection *whole)
          location++)
         if (own[location])
             tails->frames[location] = authorship_of(whole->profile->authorship, location)->tail;
-    /* A library frame that only leads back to own code has no weight here. */
-    AUTO_FREE bool *all = memset(xmalloc(tails->nodes.count), true, tails->nodes.count);
-    struct selection *weighty = selection_subset(tails, all);
-    selection_free(tails);
-    return weighty;
+    return tails;
 }
 
 struct library_parts *library_parts_new(const struct rows *rows)
@@ -222,18 +235,44 @@ struct library_parts *library_parts_new(const struct rows *rows)
     if (!rows->selection->with_libraries || !(rows->keys & (KEY_SYMBOL | KEY_SRCLINE)) ||
         rows->keys & KEYS_OF_DATA)
         return NULL;
-    struct library_parts *parts = xcalloc(1, sizeof *parts);
-    parts->tails = select_tails(rows->selection->with_libraries);
-    parts->rows = rows_build(parts->tails, rows->keys);
-    parts->tree = calltree_new(parts->tails, &(struct calltree_options){.direction = CALLEES,
-                                                                        .keys = KEY_SYMBOL,
-                                                                        .fold_start_up = true});
-    struct authorship *authorship = rows->selection->profile->authorship;
+    return NEW(struct library_parts, .whole = rows->selection->with_libraries, .keys = rows->keys);
+}
+
+/* A library frame that only leads back to own code has no weight here. */
+static void drop_weightless_tails(struct library_parts *parts)
+{
+    size_t count = parts->all_tails->nodes.count;
+    AUTO_FREE bool *all = memset(xmalloc(count), true, count);
+    parts->tails = selection_subset(parts->all_tails, all);
+    selection_free(parts->all_tails);
+    parts->all_tails = NULL;
+}
+
+static void build_rows(struct library_parts *parts)
+{
+    parts->rows = rows_build(parts->tails, parts->keys);
+    struct authorship *authorship = parts->whole->profile->authorship;
     for (uint32_t i = 0; i < parts->rows->list.count; i++)
         if (parts->rows->list.items[i].hottest == LOCATION_OUTSIDE ||
             authorship_is_own(authorship, parts->rows->list.items[i].frame))
             *row_key_map_insert(&parts->row_numbers, parts->rows->list.items[i].key, NULL) = i;
-    return parts;
+}
+
+bool library_parts_prepare(struct library_parts *parts)
+{
+    static const struct calltree_options shape = {
+        .direction = CALLEES, .keys = KEY_SYMBOL, .fold_start_up = true};
+    if (!parts || parts->tree)
+        return false;
+    if (parts->rows)
+        parts->tree = calltree_new(parts->tails, &shape);
+    else if (parts->tails)
+        build_rows(parts);
+    else if (parts->all_tails)
+        drop_weightless_tails(parts);
+    else
+        parts->all_tails = select_tails(parts->whole);
+    return true;
 }
 
 void library_parts_free(struct library_parts *parts)
@@ -244,6 +283,7 @@ void library_parts_free(struct library_parts *parts)
     row_key_map_free(&parts->row_numbers);
     rows_free(parts->rows);
     selection_free(parts->tails);
+    selection_free(parts->all_tails);
     free(parts);
 }
 
@@ -258,6 +298,8 @@ static const char *describe(const struct call_node *heaviest, double row_period)
 
 struct library_part library_part_of(struct library_parts *parts, const struct row_key *row)
 {
+    while (library_parts_prepare(parts))
+        continue;
     struct library_part part = {.tree = parts->tree};
     const uint32_t *number = row_key_map_find(&parts->row_numbers, *row);
     if (!number)

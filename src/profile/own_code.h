@@ -26,6 +26,9 @@ struct library_parts;
 
 /* NULL unless the rows are functions or lines of own code. */
 struct library_parts *library_parts_new(const struct rows *rows);
+/* Does one slow step of what the first library_part_of() needs. False if none was left. Accepts
+ * NULL. */
+bool library_parts_prepare(struct library_parts *parts);
 void library_parts_free(struct library_parts *parts);
 
 struct library_part {

@@ -192,10 +192,9 @@ static void weigh_cells(struct selection_builder *builder, const struct cells *c
 }
 
 /* The kernel counts each thread's time, and how much of it the thread did not run. */
-static bool chooses_whole_threads(const struct selection *selection, const struct filter *filter)
+static bool chooses_whole_threads(const struct filter *filter)
 {
-    return !(filter_keys(filter) & ~(KEY_COMM | KEY_PID | KEY_TID)) && !filter->dsos.count &&
-           !filter->symbols.count && !filter->kernel_only && !selection->is_of_data;
+    return !(filter_keys(filter) & ~(KEY_COMM | KEY_PID | KEY_TID)) && !filter_tests_frames(filter);
 }
 
 static struct selection *select_once(struct profile *profile, const struct filter *filter)
@@ -214,7 +213,7 @@ static struct selection *select_once(struct profile *profile, const struct filte
                                         .stacks = &cells->stacks,
                                         .cell_filter = cell_filter_make(profile, filter)};
     selection->has_exact_total =
-        selection_event(selection)->is_elapsed && chooses_whole_threads(selection, filter);
+        selection_event(selection)->is_elapsed && chooses_whole_threads(filter);
     selection->idle_threads = builder.cell_filter.idle_threads;
     make_groups(&builder, profile, filter);
     vec_resize(&builder.first_group, cells->stacks.nodes.count);
@@ -240,6 +239,30 @@ struct selection *profile_select(struct profile *profile, const struct filter *f
         selection->by_wait = select_once(profile, &split);
     }
     return selection;
+}
+
+static struct selection *restyle(struct selection *old, const struct filter *filter)
+{
+    struct selection *whole = old, *by_wait = old->by_wait;
+    old->by_wait = NULL;
+    if (old->with_libraries) {
+        whole = (struct selection *)old->with_libraries;
+        old->owns_that = false;
+        selection_free(old);
+    }
+    whole->no_inline = filter->no_inline;
+    struct selection *selection = filter->own_code ? selection_of_own_code(whole) : whole;
+    selection->by_wait = by_wait ? restyle(by_wait, filter) : NULL;
+    return selection;
+}
+
+struct selection *profile_reselect(struct profile *profile, const struct filter *filter,
+                                   struct selection *old)
+{
+    if (!filter_tests_frames(filter))
+        return restyle(old, filter);
+    selection_free(old);
+    return profile_select(profile, filter);
 }
 
 struct selection *selection_subset(const struct selection *whole, const bool *keeps_self)
@@ -284,6 +307,7 @@ void selection_free(struct selection *selection)
         selection_free((struct selection *)selection->with_libraries);
     vec_free(&selection->groups);
     vec_free(&selection->nodes);
+    vec_free(&selection->used);
     free(selection->before);
     free(selection->frames);
     free(selection);

@@ -77,6 +77,11 @@ struct selection_group {
     uint32_t waking;      /* as in a context, if the split has those */
 };
 
+struct used_location {
+    location_id location;
+    double self; /* a period */
+};
+
 struct selection {
     const struct profile *profile;
     uint32_t event;
@@ -92,6 +97,7 @@ struct selection {
     struct weight *before;        /* [i]: the self weight of nodes [0, i) */
     const struct frames **frames; /* by location */
     size_t location_count;
+    VEC(struct used_location) used; /* those that have nodes, in the order of their first */
     const struct selection
         *with_libraries; /* what a selection of own code was made from; else NULL */
     bool owns_that;
@@ -99,6 +105,10 @@ struct selection {
 };
 
 struct selection *profile_select(struct profile *profile, const struct filter *filter);
+/* The same, but quicker where `old` has the right samples: no sample or name has come since, and
+ * its filter differed only in `no_inline` and `own_code`. Takes `old`. */
+struct selection *profile_reselect(struct profile *profile, const struct filter *filter,
+                                   struct selection *old);
 /* A new selection of the stacks that end at the nodes marked in `keeps_self`. */
 struct selection *selection_subset(const struct selection *whole, const bool *keeps_self);
 void selection_free(struct selection *selection);
@@ -109,6 +119,12 @@ struct weight profile_sum(struct profile *profile, const struct filter *filter);
 static inline bool filter_is_of_data(const struct filter *filter)
 {
     return filter->type.type || filter->member.type;
+}
+
+static inline bool filter_tests_frames(const struct filter *filter)
+{
+    return filter->kernel_only || filter->dsos.count || filter->symbols.count ||
+           filter_is_of_data(filter);
 }
 
 /* The keys of the labels that it restricts. */

@@ -16,31 +16,27 @@ struct labelling_request {
 };
 
 /* As a user would type it, so that it stands for no namesake. */
-static const char *spell_function(struct object *object, const struct probe_site *site)
+static const char *function_of_site(struct object *object, const struct probe_site *site)
 {
     const struct frames *frames = object_frames_at(object, site->offset, DEPTH_DEBUG);
-    struct code_position position = {.object = object};
-    for (uint32_t i = 0; i < frames->count && !position.function; i++)
+    const struct function *function = NULL;
+    for (uint32_t i = 0; i < frames->count && !function; i++)
         if (frames->items[i].function->name == site->function)
-            position.function = frames->items[i].function;
-    struct suggestions found = {0};
-    if (position.function)
-        error_free(probe_suggest(&position, &found));
-    AUTO_FREE struct buf text = {0};
-    if (found.statements.count)
-        buf_puts(&text, found.statements.items->point);
-    else
-        probe_point_print(&(struct probe_point){.function = site->function}, &text);
-    vec_free(&found.statements);
-    return intern(buf_text(&text));
+            function = frames->items[i].function;
+    AUTO_FREE struct buf plain = {0};
+    probe_point_print(&(struct probe_point){.function = site->function}, &plain);
+    const char *point = intern(buf_text(&plain));
+    if (function)
+        error_free(probe_spell_function(object, function, &point));
+    return point;
 }
 
 static void label(void *argument)
 {
     struct labelling_request *request = argument;
     if (request->object)
-        request->text =
-            intern_printf("%s %s", spell_function(request->object, &request->site), request->text);
+        request->text = intern_printf("%s %s", function_of_site(request->object, &request->site),
+                                      request->text);
     request->error = session_label_by(request->browser->session, request->text, request->object);
 }
 
@@ -54,11 +50,10 @@ static void labelled(void *argument)
         browser_complain(browser, request->error);
         return;
     }
-    browser->is_frozen = browser->query->has_own_baseline = false;
-    browser->query->baseline_taken = 0;
+    browser->is_frozen = false;
+    query_drop_baseline(browser);
     zoom_remove(browser, ZOOM_TIME);
     zoom_remove(browser, ZOOM_VALUE);
-    query_changed(browser);
     browser_say(browser, request->text ? "The profile starts afresh, with a value for each sample"
                                        : "The profile starts afresh, without values");
 }

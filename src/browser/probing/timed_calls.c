@@ -62,8 +62,7 @@ void timed_calls_zoom(struct browser *browser, const struct shown_probe *shown, 
         query->busy_event = query->event;
         query_choose_event(browser, elapsed);
     }
-    query->has_own_baseline = false;
-    query->baseline_taken = 0;
+    query_drop_baseline(browser);
     zoom_to_calls(browser, shown->watch, least);
     browser_clear_search(browser, ACT_FUNCTIONS); /* which found the function */
     browser_show(browser, ACT_FUNCTIONS);

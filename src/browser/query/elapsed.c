@@ -14,8 +14,8 @@ static void show_elapsed_time(struct browser *browser)
     }
     /* Nothing in the past can show it. */
     if (!profile->events.items[event].samples) {
-        browser->is_frozen = browser->query->has_own_baseline = false;
-        browser->query->baseline_taken = 0;
+        browser->is_frozen = false;
+        query_drop_baseline(browser);
         zoom_remove(browser, ZOOM_TIME);
     }
     browser->query->busy_event = browser->query->event;

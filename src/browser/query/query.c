@@ -85,10 +85,17 @@ static struct filter make_filter(const struct browser *browser)
 }
 
 /* Idle threads show if nothing else would. */
-static void select_current(struct browser *browser)
+static void select_current(struct browser *browser, bool has_same_samples)
 {
+    bool no_idle = browser->filter.no_idle;
     struct filter filter = browser->filter = make_filter(browser);
     filter.explains_waits = true;
+    if (has_same_samples) {
+        filter.no_idle = browser->filter.no_idle = no_idle;
+        browser->selection =
+            profile_reselect(browser->session->profile, &filter, browser->selection);
+        return;
+    }
     selection_free(browser->selection);
     browser->selection = profile_select(browser->session->profile, &filter);
     if (browser->selection->idle_threads && browser->selection->total.samples < FADED_SAMPLES) {
@@ -194,11 +201,13 @@ void query_run(struct browser *browser)
     uint64_t start = clock_now();
     if (!query->has_chosen_event)
         query->event = profile_default_event(browser->session->profile);
+    bool has_same_samples = query->is_changed && !query->needs_other_samples &&
+                            query->was_complete && query->data_version == data_version(browser);
     query->is_changed |= query->was_complete != is_complete(browser);
     query->was_complete = is_complete(browser);
     query->data_version = data_version(browser);
 
-    select_current(browser);
+    select_current(browser, has_same_samples);
     select_baseline(browser);
     browser->measure = choose_measure(browser);
     query->samples = count_samples(browser);
@@ -212,7 +221,7 @@ void query_run(struct browser *browser)
     }
     query->selection_number++;
     query->change_number += query->is_changed;
-    query->is_changed = false;
+    query->is_changed = query->needs_other_samples = false;
     query->made_at = start;
 }
 
@@ -245,6 +254,11 @@ uint64_t query_due(const struct browser *browser)
 
 void query_changed(struct browser *browser)
 {
+    browser->query->is_changed = browser->query->needs_other_samples = true;
+}
+
+void query_restyled(struct browser *browser)
+{
     browser->query->is_changed = true;
 }
 
@@ -252,6 +266,13 @@ void query_choose_event(struct browser *browser, uint32_t event)
 {
     browser->query->event = event;
     browser->query->has_chosen_event = true;
+    query_changed(browser);
+}
+
+void query_drop_baseline(struct browser *browser)
+{
+    browser->query->has_own_baseline = false;
+    browser->query->baseline_taken = 0;
     query_changed(browser);
 }
 

@@ -55,6 +55,7 @@ struct query {
     uint64_t selection_number; /* rises with each new selection */
     uint64_t change_number;    /* rises when one differs by more than the passing of time */
     bool is_changed;           /* by the user, since the last selection */
+    bool needs_other_samples;  /* because of that change */
     uint64_t data_version;     /* that the selection was made from */
     bool was_complete;
     uint64_t made_at, cost; /* the shell sets the cost, which includes refreshing the views */
@@ -74,7 +75,11 @@ uint64_t query_due(const struct browser *browser);
 void query_run(struct browser *browser);
 /* Makes it due at once, after a field of the query has been changed. */
 void query_changed(struct browser *browser);
+/* The same for `no_inline` and `own_code`, which show the same samples in another way. */
+void query_restyled(struct browser *browser);
 void query_choose_event(struct browser *browser, uint32_t event);
+/* Forgets the baseline that was taken from this session, if there is one. */
+void query_drop_baseline(struct browser *browser);
 
 /* The next one may take long enough for a paint to be worth it first. */
 bool query_is_slow(const struct browser *browser);

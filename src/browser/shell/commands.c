@@ -62,8 +62,7 @@ static void toggle_baseline(struct shell *shell)
     if (browser->options->baseline) {
         browser_say(browser, "The baseline is %s", browser->options->baseline->title);
     } else if (query->has_own_baseline) {
-        query->has_own_baseline = false;
-        query->baseline_taken = 0;
+        query_drop_baseline(browser);
     } else if (browser->filter.calls.least) {
         query->compares_calls = !query->compares_calls;
     } else if (!has_range && !query_is_live(browser)) {
@@ -221,11 +220,11 @@ static bool act_on_profile(struct shell *shell, enum action action)
         return true;
     case ACT_INLINES:
         shell->query.no_inline = !shell->query.no_inline;
-        query_changed(browser);
+        query_restyled(browser);
         return true;
     case ACT_OWN_CODE:
         shell->query.own_code = !shell->query.own_code;
-        query_changed(browser);
+        query_restyled(browser);
         return true;
     case ACT_PROCESSES:
         processes_open(browser);

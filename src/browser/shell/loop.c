@@ -23,6 +23,8 @@
 #define REPAIR_INTERVAL NS_PER_SECOND
 #define PROGRAM_POLL_INTERVAL (50 * NS_PER_MS)
 
+enum { MANY_NODES = 100000 };
+
 static int quitting_signal;
 
 /* Whatever feeds us through a pipe may write on our screen too, until just after the pipe ends. */
@@ -135,7 +137,10 @@ static void run_query(struct shell *shell)
 {
     if (shell->needs_paint && query_is_slow(&shell->browser))
         shell_paint(shell);
+    bool was_asked_for = shell->query.is_changed;
     query_run(&shell->browser);
+    /* The rows then show, and keys are taken, before their trends and other extras are made. */
+    shell->answers_key |= was_asked_for && shell->browser.selection->nodes.count > MANY_NODES;
     shell_refresh_views(shell);
     shell->query.cost = clock_now() - shell->query.made_at;
     shell->needs_paint = true;

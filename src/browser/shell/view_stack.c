@@ -1,4 +1,6 @@
 /* The stack of views, and what the browser does for them. */
+#include <poll.h>
+
 #include "base/clock.h"
 #include "browser/shell/shell.h"
 #include "browser/views/views.h"
@@ -259,7 +261,8 @@ void browser_repaint(struct browser *browser)
 bool browser_is_hurried(struct browser *browser)
 {
     struct shell *shell = browser->shell;
-    if (!shell->answers_key || !query_is_slow(browser))
+    struct pollfd keyboard = {browser_interrupt_fd(browser), POLLIN, 0};
+    if (!query_is_slow(browser) || (!shell->answers_key && poll(&keyboard, 1, 0) <= 0))
         return false;
     shell->needs_paint = true;
     return true;

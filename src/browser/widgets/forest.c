@@ -9,8 +9,8 @@ struct forest {
     struct forest_options options;
     const struct selection *selections[SIDES];
     struct selection *gathered[SIDES]; /* that stand in for them, or NULL */
-    struct library_parts *library;     /* made on first use */
-    struct row_waits *waits;           /* likewise */
+    struct library_parts *library;     /* or NULL */
+    struct row_waits *waits;           /* made on first use */
     struct rows *rows[SIDES];
     struct calltree *trees[SIDES]; /* made on first use */
     struct diff *diff;
@@ -47,6 +47,8 @@ struct forest *forest_new(const struct selection *selection, const struct select
     forest->top.direction = options->tree.direction;
     if (options->keys || baseline)
         forest->rows[CURRENT] = rows_build(selection, keys);
+    if (options->keys && !baseline)
+        forest->library = library_parts_new(forest->rows[CURRENT]);
     forest->top.is_current = true;
     forest->top.total = change_of(forest, selection->total);
     if (baseline) {
@@ -205,9 +207,7 @@ static void add_node(struct branch *parent, const struct diff_node *pair)
 static const struct library_part *library_part(struct forest *forest, struct branch *row)
 {
     static const struct library_part none;
-    if (!row->is_row || forest->diff || row->self.new.period <= 0)
-        return &none;
-    if (!forest->library && !(forest->library = library_parts_new(forest->rows[CURRENT])))
+    if (!row->is_row || !forest->library || row->self.new.period <= 0)
         return &none;
     if (!row->library) {
         struct library_part part = library_part_of(forest->library, &row->key);
@@ -221,6 +221,11 @@ static struct row_waits *waits_of(struct forest *forest, const struct branch *ro
     if (!row->is_row || forest->diff)
         return NULL;
     return forest->waits = forest->waits ?: row_waits_new(forest->rows[CURRENT]);
+}
+
+bool forest_prepare_mostly(struct forest *forest)
+{
+    return library_parts_prepare(forest->library);
 }
 
 const char *forest_mostly(struct forest *forest, struct branch *row)

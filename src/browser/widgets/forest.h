@@ -88,6 +88,8 @@ struct branches forest_children(struct forest *forest, struct branch *branch);
 /* In what state a row mostly spent its time, and among own code where; or NULL. The first call is
  * slow. */
 const char *forest_mostly(struct forest *forest, struct branch *row);
+/* Does one step of that call's work ahead. False if none was left. */
+bool forest_prepare_mostly(struct forest *forest);
 /* The colour of that state, or else `otherwise`. */
 enum colour_set forest_state_colour(struct forest *forest, const struct branch *row,
                                     enum colour_set otherwise);

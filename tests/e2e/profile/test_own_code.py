@@ -185,6 +185,26 @@ def test_search_takes_alternatives_and_exclusion(terminal, search, names):
     screen.wait_until(lambda shown: set(re.findall(r"^ \+.*% +(\S+)", shown, re.M)) == names)
 
 
+def test_own_code_and_inlines_are_switched_in_any_order(terminal):
+    """The browser makes each of these from the one before."""
+    less, add, fit = "std::less::operator()", "Book::add", "Curve::fit"
+    plain = {less: 50, add: 5, "Book::compare": 10}
+    hosts = {less: 50, add: 5, "std::sort": 10}
+    own = {add: 55, fit: 25, "Book::compare": 10}
+    own_hosts = {add: 65, fit: 25}
+    screen = open_loaded(terminal, "report", write_folded("stacks", STACKS))
+
+    def self_shares(shown):
+        rows = re.findall(r"^ [+ ] +([\d.]+)%.*% +(\S+)", shown, re.M)
+        return {name: float(share) for share, name in rows
+                if float(share) and name in {*plain, *hosts, *own}}
+
+    for key, expected in zip("OiOiiOiO", [own, own_hosts, hosts, plain, hosts, own_hosts, own,
+                                          plain]):
+        screen.press(key)
+        screen.wait_until(lambda shown: self_shares(shown) == expected, expected)
+
+
 def test_a_live_run_switches_to_own_code(terminal):
     screen = terminal("--", program_of("g++"), 60000, size=(160, 50))
     screen.wait_for("^ O own code ")

@@ -104,10 +104,13 @@ static void measure_mostly(struct layout *layout, int width)
     struct outline *outline = layout->outline;
     const struct outline_line *line;
     layout->has_only_states = outline->shape.keys & KEY_SRCLINE && width < ROOMY_WIDTH;
-    if (((!outline->selection->by_wait || outline->baseline) &&
-         (!outline->selection->with_libraries || layout->has_only_states)) ||
-        browser_is_hurried(outline->owner->browser))
+    if ((!outline->selection->by_wait || outline->baseline) &&
+        (!outline->selection->with_libraries || layout->has_only_states))
         return;
+    do {
+        if (browser_is_hurried(outline->owner->browser))
+            return;
+    } while (forest_prepare_mostly(outline->forest));
     for (int y = 0; (line = outline_visible_line(outline, y)); y++) {
         const char *mostly = forest_mostly(outline->forest, line->branch);
         if (!mostly)
