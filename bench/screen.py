@@ -13,6 +13,7 @@ from pathlib import Path
 from measure import Command
 
 QUIET_SECONDS = 0.15
+UNBOUND_KEY = "\x1b[24~"  # F12
 CONTROL = re.compile(rb"\x1b(\[[0-9;?]*[@-~]|\(B|[=>78M])|[\r\x0e\x0f]")
 
 
@@ -78,6 +79,20 @@ class Screen:
         while self.read(QUIET_SECONDS if settle else 0.005):
             last = time.perf_counter()
         return 1000 * (first - start), 1000 * (last - start)
+
+    def longest_wait(self, key: str, seconds: float) -> float:
+        """The most milliseconds for which hotline left a key unread in the time after this one.
+        The later keys do nothing, and each follows 2 ms after the last has been read."""
+        terminal = os.open(f"/proc/{self.pid}/fd/0", os.O_RDONLY | os.O_NOCTTY)
+        longest, end = 0.0, self.send(key) + seconds
+        while time.perf_counter() < end:
+            self.drain(0.002)
+            sent = self.send(UNBOUND_KEY)
+            while select.select([terminal], [], [], 0)[0]:
+                self.read(0.0005)
+            longest = max(longest, time.perf_counter() - sent)
+        os.close(terminal)
+        return 1000 * longest
 
     def cpu_seconds(self) -> float:
         return sum(int(path.read_text().split()[0])

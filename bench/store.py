@@ -7,7 +7,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from live import report
-from measure import PYTHON, ROOT, Setting, row, table, verdict
+from measure import PYTHON, ROOT, Setting, row, spread, table, verdict
 from reports import KEYS
 from screen import Screen
 
@@ -78,18 +78,22 @@ def keys_on_many_stacks(setting: Setting) -> None:
     with path.open("wb") as file:
         subprocess.run([setting.program("synthesise"), PYTHON, "1000000", "1", "1", "10", "200000"],
                        stdout=file, check=True)
-    rounds = []
+    rounds, waits = [], []
     for _ in range(min(setting.runs, 3)):
         with Screen([setting.hotline, "report", path]) as screen:
             screen.drain(3)
             press_until_idle(screen, "\x0c")
             rounds.append([press_until_idle(screen, key) for key in KEYS])
+        with Screen([setting.hotline, "report", path]) as screen:
+            screen.drain(3)
+            waits.append(max(screen.longest_wait(key, 0.4) for key in KEYS))
     path.unlink()
-    for index, what in enumerate(("painted", "complete, which the next key waits for")):
+    for index, what in enumerate(("painted", "complete")):
         by_key = [[times[index] for times in presses] for presses in zip(*rounds)]
         worst = max(by_key, key=statistics.median)
-        report(f"200,000 stacks, the slowest key ({KEYS[by_key.index(worst)]!r}): {what}", worst,
-               "ms", 50)
+        row(f"200,000 stacks, the slowest key ({KEYS[by_key.index(worst)]!r}): {what}",
+            spread(worst, "ms"), "")
+    report("200,000 stacks, the longest wait of a key that follows", waits, "ms", 50)
 
 
 def store(setting: Setting) -> None:
