@@ -15,11 +15,32 @@ static uint64_t entry_of(struct code_scope *scope)
     return dwarf_formudata(&attribute, &offset) ? start : start + offset;
 }
 
-static bool has_location_list(Dwarf_Die *die)
+static bool is_in_memory(const Dwarf_Op *ops, size_t count)
+{
+    unsigned first = count ? ops[0].atom : 0, last = count ? ops[count - 1].atom : 0;
+    bool is_based = (first >= DW_OP_breg0 && first <= DW_OP_breg31) || first == DW_OP_fbreg ||
+                    first == DW_OP_entry_value || first == DW_OP_GNU_entry_value;
+    return is_based && last != DW_OP_stack_value && last != DW_OP_piece;
+}
+
+/* Whether it has a list of locations, as in optimized code. LLVM also makes one without optimizing,
+ * for an object that is passed by its address. */
+static bool moves_about(const struct code_unit *unit, Dwarf_Die *die)
 {
     Dwarf_Attribute attribute;
     Dwarf_Block block;
-    return dwarf_attr(die, DW_AT_location, &attribute) && dwarf_formblock(&attribute, &block);
+    if (!dwarf_attr(die, DW_AT_location, &attribute) || !dwarf_formblock(&attribute, &block))
+        return false;
+    if (unit->is_gcc)
+        return true;
+    Dwarf_Addr base, start, end;
+    Dwarf_Op *ops;
+    size_t count;
+    ptrdiff_t next = 0;
+    while ((next = dwarf_getlocations(&attribute, next, &base, &start, &end, &ops, &count)) > 0)
+        if (!is_in_memory(ops, count))
+            return true;
+    return next < 0;
 }
 
 static struct code_scope *add_scope(struct host_function *host, Dwarf_Die *die,
@@ -42,7 +63,7 @@ static struct code_scope *add_scope(struct host_function *host, Dwarf_Die *die,
         else if (is_scope)
             host->is_cut = true;
         else if (!host->is_optimized && (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter))
-            host->is_optimized = has_location_list(&child);
+            host->is_optimized = moves_about(host->unit, &child);
     }
     return scope;
 }

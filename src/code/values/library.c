@@ -210,13 +210,13 @@ static struct elements characters_at(const struct code_place *place,
     return elements;
 }
 
-/* clang leaves the members of std::string to the library's own debug data. But the name of its
- * namespace stands for a layout, which the library may never change. */
+/* clang leaves some or all members of std::string to the library's own debug data. But the name of
+ * its namespace stands for a layout, which the library may never change. */
 static bool decode_gnu_string(const struct code_place *place, struct lvalue object,
                               const struct library_layout *layout, struct elements *out)
 {
     *out = characters_at(place, layout, word_of(place, object, 0, 8), word_of(place, object, 8, 8));
-    return !layout->is_defined;
+    return !layout->is_defined || dwarf_bytesize((Dwarf_Die *)&layout->type.die) == 32;
 }
 
 /* libstdc++'s older ABI: the length, the capacity and a count of owners lie before the text. */

@@ -272,6 +272,14 @@ def test_rust_paths_and_shared_slices(prober):
     assert values(hits) == [{"path": "oak", "owned": "a/b", "name": "fir", "numbers": [1, 2, 3]}]
 
 
+def test_unoptimized_functions_that_take_objects_by_value_show_their_parameters():
+    program = build("values/by_value.cpp", "-O0 -g -std=c++17", "clang++")
+    assert values(hits_of(program, "greet $params")) == [
+        {"name": "a name that is too long to lie inside", "times": 2}]
+    assert values(hits_of(build("values/kinds.rs", "-g"), "kinds::texts word owned")) == [
+        {"word": "birch", "owned": "café"}]
+
+
 def test_text_spells_values_as_their_language_does():
     need("debug registers")
     said = hotline("probe", "--watch", f"{at('kinds.rs', '// choices')} bonus shape",
