@@ -14,8 +14,8 @@ void scope_list_processes(const struct scope *scope, pid_vec *out)
         procfs_list_processes(out);
     vec_each (pid, &scope->pids)
         vec_push(out, *pid);
-    if (scope->is_command)
-        procfs_add_descendants(out, 0);
+    if (scope->is_command || scope->tree_listed)
+        procfs_add_descendants(out, scope_children_since(scope, UINT64_MAX));
     vec_each (tid, &scope->tids) {
         pid_t pid = procfs_process_of(*tid);
         if (pid > 0 && !pids_contain(out, pid))
@@ -37,7 +37,7 @@ struct scope scope_with_descendants(const struct scope *scope, uint64_t since)
         vec_push(&copy.tids, *tid);
     vec_each (cpu, &scope->cpus)
         vec_push(&copy.cpus, *cpu);
-    procfs_add_descendants(&copy.pids, scope->is_command ? 0 : since);
+    procfs_add_descendants(&copy.pids, scope_children_since(scope, since));
     return copy;
 }
 

@@ -8,9 +8,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/intern.h"
 #include "base/nearest.h"
 #include "base/text.h"
+#include "capture/clocks.h"
 #include "capture/target/activity.h"
 #include "capture/target/command.h"
 #include "capture/target/exit_monitor.h"
@@ -132,6 +134,10 @@ static void list_descendants(const struct scope *scope, pid_vec *out)
 static void add_descendants(struct target *target, bool takes_them)
 {
     AUTO_FREE pid_vec descendants = {0};
+    /* /proc rounds the start of a process down to a tick. */
+    if (takes_them)
+        target->scope.tree_listed =
+            clock_read(CLOCK_BOOTTIME) - NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
     list_descendants(&target->scope, &descendants);
     vec_each (pid, &descendants) {
         if (procfs_is_foreign(*pid))

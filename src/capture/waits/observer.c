@@ -301,6 +301,9 @@ static void sleep_until(struct observer *observer, uint64_t deadline)
     observer->round_due = deadline;
     struct pollfd asked = {record_queue_fd(observer->queue), POLLIN, 0};
     for (uint64_t now; (now = clock_now()) < deadline && !observer->should_stop;) {
+        /* The reader asks before it takes an exit, which closes that thread's account. */
+        if (asked.revents)
+            read_trace(observer, NULL);
         record_queue_advance(observer->queue, now);
         struct timespec left = {(time_t)((deadline - now) / NS_PER_SECOND),
                                 (long)((deadline - now) % NS_PER_SECOND)};

@@ -1,10 +1,11 @@
 """wall-clock and off-cpu, on a program that times its own functions."""
 import json
 import shutil
+import subprocess
 
 import pytest
 
-from support import HOTLINE, hotline, hotline_folded, hotline_json, run
+from support import HOTLINE, build, hotline, hotline_folded, hotline_json, run, shares, started
 from support.cures import advised, cures
 from support.live import problems, unprivileged
 from support.machine import needs
@@ -86,3 +87,20 @@ def test_an_ordinary_user_is_told_what_needs_more_rights():
     assert lacks <= problems(limited) and not lacks & problems(whole)
     assert time_of(limited["rows"], state="sleep", waker="[unknown]") > 0.1e9
     assert time_of(whole["rows"], state="sleep", waker="[timer]") > 0.1e9
+
+
+@needs("tracepoints")
+def test_the_waker_of_a_thread_that_ends_at_once():
+    report = hotline_json("top", "-e", "off-cpu", "--states", "lock", "-s", "waker", "--",
+                          build("waits/handover.c", "-O2 -g -pthread"))
+    assert shares(report, "waker")["hand_over"] > 0.9
+
+
+@needs("attaching without root")
+def test_a_tree_has_the_children_that_begin_during_the_attach():
+    with started(build("waits/brood.c"), stdout=subprocess.PIPE) as parent:
+        report = hotline_json("top", "-e", "off-cpu", "-s", "pid", "--tree", "-p", parent.pid, "--",
+                              "sh", "-c", "cat >children", stdin=parent.stdout)
+    with open("children") as listed:
+        children = set(map(int, listed))
+    assert len(children) == 150 and not children - {row["pid"] for row in report["rows"]}

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from support import hotline, hotline_json, shares
+from support import hotline, hotline_json, run, shares
 from support.cures import advised, cures
-from support.live import HOTLINE_PID, busy, pinned, preloading, problems, running, until_it_has_run
+from support.live import (HOTLINE_PID, busy, pinned, preloading, problems, running, unprivileged,
+                          until_it_has_run)
 from support.machine import needs
 
 pytestmark = needs("perf events")
@@ -29,6 +30,17 @@ def test_linux_4_1_samples_a_command_and_a_running_process():
     with running(busy(), "split") as process:
         report = top_under("4.1", "-p", process.pid, *until_it_has_run(process.pid, 0.05))
     assert shares(report, column="total")["split"] > 0.7
+
+
+@needs("user-only sampling without root")
+def test_linux_4_1_sees_the_end_of_an_ordinary_users_command():
+    with unprivileged() as user:
+        settings = preloading("other_kernel.c")
+        *_, imitation = libraries = settings["LD_PRELOAD"].split()
+        settings["LD_PRELOAD"] = " ".join([*libraries[:-1], str(user.share(Path(imitation)))])
+        run(*user.launcher(), "env", *(f"{name}={value}" for name, value in settings.items()),
+            "OTHER_KERNEL=4.1", "GLIBC_TUNABLES=glibc.pthread.rseq=0", user.hotline, "record",
+            "--sampler", "perf", "-o", "/dev/null", "--", "sh", "-c", "exit 7", status=7)
 
 
 def test_linux_4_1_counts_the_lost_samples_that_it_reports():

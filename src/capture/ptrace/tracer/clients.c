@@ -116,7 +116,7 @@ void clients_hold(struct tracer *tracer, enum tracer_client client, pid_t tid,
     vec_push(&tracer->holds, {thread->hold, tracer->now, client, tid});
     put(tracer, client, (struct tracer_report){REPORT_HELD, .hold = thread->hold}, NULL);
     /* Or else we would hear of this stop again and again. */
-    waitid(P_PID, (id_t)tid, &(siginfo_t){0}, WSTOPPED | WNOHANG | __WALL);
+    waitid(P_PID, (id_t)tid, &(siginfo_t){0}, WSTOPPED | WNOHANG);
 }
 
 /* Ends a client's holds up to `last`. */

@@ -10,7 +10,9 @@
 #include "capture/ptrace/tracer/tracer.h"
 
 /* WNOWAIT leaves a signal with its tracee, which so gets it even if we are killed in between. */
-#define PEEK_AT_NEWS (WEXITED | WSTOPPED | WNOWAIT | WNOHANG | __WALL)
+/* Since Linux 4.7 every tracee counts without __WALL. Before, waitid() refuses that flag, and the
+ * tracer can only be a command's parent. */
+#define PEEK_AT_NEWS (WEXITED | WSTOPPED | WNOWAIT | WNOHANG)
 #define FOLLOW_CHILDREN (PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK)
 
 enum {
@@ -61,7 +63,7 @@ static void list_whole_processes(const struct tracer *tracer, pid_vec *out)
         vec_push(out, *pid);
     if (scope->is_command)
         vec_push(out, tracer->birth.command ?: getpid());
-    procfs_add_descendants(out, scope->is_command ? 0 : tracer->started);
+    procfs_add_descendants(out, scope_children_since(scope, tracer->started));
     vec_keep_if(pid, out,
                 *pid != getpid() && *pid != tracer->birth.hotline &&
                     (scope->is_command || *pid != tracer->command));
@@ -69,7 +71,7 @@ static void list_whole_processes(const struct tracer *tracer, pid_vec *out)
 
 int threads_attach(struct tracer *tracer, pid_t *failed)
 {
-    if (waitid(P_ALL, 0, &(siginfo_t){0}, PEEK_AT_NEWS) && errno == EINVAL)
+    if (waitid(P_ALL, 0, &(siginfo_t){0}, PEEK_AT_NEWS | __WALL) && errno == EINVAL)
         return EINVAL;
     const struct scope *scope = tracer->birth.scope;
     AUTO_FREE pid_vec pids = {0}, tids = {0};
@@ -248,7 +250,7 @@ static void on_exec(struct tracer *tracer, pid_t pid)
 {
     /* Whichever thread did it now has the main thread's id. The kernel refuses all requests for
      * that id until we have taken the news, since they might be meant for its former owner. */
-    waitid(P_PID, (id_t)pid, &(siginfo_t){0}, WSTOPPED | WNOHANG | __WALL);
+    waitid(P_PID, (id_t)pid, &(siginfo_t){0}, WSTOPPED | WNOHANG);
     unsigned long former_tid = (unsigned long)pid;
     ptrace(PTRACE_GETEVENTMSG, pid, NULL, &former_tid);
     const struct traced_thread *found = traced_threads_find(&tracer->threads, (pid_t)former_tid);
@@ -355,7 +357,7 @@ static void on_end(struct tracer *tracer, siginfo_t info)
     if (tid == tracer->command && tracer->birth.start_command)
         on_command_end(tracer, &info);
     else
-        waitid(P_PID, (id_t)tid, &info, WEXITED | WNOHANG | __WALL);
+        waitid(P_PID, (id_t)tid, &info, WEXITED | WNOHANG);
 }
 
 /* Of thread `tid`, or of any if that is 0. */
@@ -368,7 +370,7 @@ static bool serve_news(struct tracer *tracer, pid_t tid)
     if (info.si_code == CLD_TRAPPED)
         on_stop(tracer, info.si_pid, info.si_status & 0xff, info.si_status >> 8);
     else if (info.si_code == CLD_STOPPED) /* a child that we do not trace */
-        waitid(P_PID, (id_t)info.si_pid, &info, WSTOPPED | WNOHANG | __WALL);
+        waitid(P_PID, (id_t)info.si_pid, &info, WSTOPPED | WNOHANG);
     else
         on_end(tracer, info);
     return true;
