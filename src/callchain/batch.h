@@ -102,8 +102,9 @@ struct batch {
     u32_vec waking_frames;
     VEC(struct batch_task) tasks;
     VEC(struct batch_loss) losses;
-    const char *subject; /* of the values of its samples; interned, or NULL */
-    bool begins_subject; /* a live source's samples are labelled by that from here on */
+    const char *subject;            /* of the values of its samples; interned, or NULL */
+    bool begins_subject;            /* a live source's samples are labelled by that from here on */
+    struct call_choice call_choice; /* its function is interned */
     uint64_t throttles;
     VEC(struct batch_coverage) coverage;
     note_vec notes; /* new since the last batch */
@@ -115,5 +116,5 @@ static inline bool batch_is_empty(const struct batch *batch)
 {
     return !batch->samples.count && !batch->losses.count && !batch->throttles &&
            !batch->coverage.count && !batch->notes.count && !batch->tasks.count &&
-           !batch->begins_subject;
+           !batch->begins_subject && !batch->call_choice.function;
 }

@@ -156,6 +156,12 @@ static void add_loss(struct batcher *batcher, const struct record *record)
     vec_push(&batcher->batch->losses, {record->event, record->loss, record->lost});
 }
 
+static void add_call_choice(struct batcher *batcher, const struct record *record)
+{
+    batcher->batch->call_choice = record->call_choice;
+    batcher->batch->call_choice.function = intern(record->call_choice.function);
+}
+
 static void add_task(struct batcher *batcher, const struct record *record)
 {
     processes_apply(batcher->processes, record);
@@ -185,6 +191,8 @@ const struct mapping *batcher_add(struct batcher *batcher, const struct record *
         batcher->batch->throttles++;
     else if (record->kind == RECORD_COVERAGE)
         vec_push(&batcher->batch->coverage, {record->event, record->coverage});
+    else if (record->kind == RECORD_CALL_CHOICE)
+        add_call_choice(batcher, record);
     else if (record->kind == RECORD_FORK || record->kind == RECORD_EXIT ||
              record->kind == RECORD_COMM || record->kind == RECORD_COMMAND_LINE)
         add_task(batcher, record);

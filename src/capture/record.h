@@ -28,6 +28,7 @@ enum record_kind {
     RECORD_COMMAND_LINE,
     RECORD_SUBJECT, /* from here on, samples are labelled by it */
     RECORD_CALL,
+    RECORD_CALL_CHOICE,
 };
 
 /* 64-bit words in our byte order, maybe unaligned: read them with word_at(). */
@@ -40,6 +41,13 @@ struct words {
  * the sample, and whoever drops the sample frees it. */
 struct attachment {
     void (*free)(struct attachment *attachment);
+};
+
+/* The samples are only of these calls. */
+struct call_choice {
+    const char *function; /* NULL if they are not */
+    uint64_t slower_than;
+    uint64_t covered_percent; /* of the time, in which calls were timed; 100 only for all of it */
 };
 
 #define BURST_OPEN UINT64_MAX
@@ -150,6 +158,7 @@ struct record {
         const char *command_line; /* of the process, or its title, from now on */
         struct burst burst;
         struct call_news call;
+        struct call_choice call_choice;
         struct coverage coverage;
         const char *subject; /* as in the details */
         struct {

@@ -203,17 +203,12 @@ struct error *display_end_output(struct output *output, struct error *error)
 void display_warn_of_lost_names(const struct display_settings *display,
                                 const struct selection *selection, const char *title)
 {
-    static const char *const problems[] = {"missing-file", "file-changed", "damaged-file",
-                                           "no-kernel-symbols", "no-jit-map"};
     if (display->quiet)
         return;
-    struct health health;
-    health_assess(selection, &health);
+    struct health health = {0};
+    health_add_lost_names(selection, title, &health);
     vec_each (finding, &health.findings)
-        for (size_t i = 0; i < COUNT_OF(problems); i++)
-            if (finding->is_grave && !strcmp(finding->note.problem, problems[i]))
-                cli_warn("%.0f%% of %s has no names to compare: %s; %s", 100 * finding->share,
-                         title, finding->note.cause, finding->note.advice);
+        cli_warn("%s; %s", finding->note.cause, finding->note.advice);
     health_free(&health);
 }
 

@@ -26,7 +26,7 @@ static void file_notes(struct assessor *assessor, double share)
         /* An old build that was found is worth a word, but spoils no sample. */
         double spoilt = strcmp(note->problem, "rebuilt-file") ? share : UNKNOWN_SHARE;
         vec_push(&assessor->health->findings,
-                 (struct health_finding){*note, spoilt, spoilt > ATTENTION_SHARE});
+                 (struct health_finding){*note, spoilt, .is_grave = spoilt > ATTENTION_SHARE});
     }
     assessor->notes.count = 0;
 }
@@ -235,7 +235,7 @@ static void report_deadlocks(struct assessor *assessor)
     }
     deadlocks_free(&deadlocks);
     vec_each (note, &assessor->notes)
-        vec_push(&assessor->health->findings, {*note, UNKNOWN_SHARE, true});
+        vec_push(&assessor->health->findings, {*note, UNKNOWN_SHARE, .is_grave = true});
     assessor->notes.count = 0;
 }
 
@@ -291,12 +291,32 @@ void health_assess(const struct selection *selection, struct health *out)
     report_deadlocks(&assessor);
     report_hidden_tasks(&assessor);
     vec_each (note, &profile->notes)
-        vec_push(&out->findings, (struct health_finding){*note, UNKNOWN_SHARE, false});
+        vec_push(&out->findings, (struct health_finding){*note, .share = UNKNOWN_SHARE});
     vec_free(&assessor.notes);
     vec_sort(&out->findings, compare_findings);
     out->needs_attention = assessor.out_of_range > ATTENTION_SHARE;
     vec_each (finding, &out->findings)
         out->needs_attention |= finding->is_grave;
+}
+
+void health_add_lost_names(const struct selection *side, const char *title, struct health *out)
+{
+    static const char *const problems[] = {"missing-file", "file-changed", "damaged-file",
+                                           "no-kernel-symbols", "no-jit-map"};
+    struct health own;
+    health_assess(side, &own);
+    vec_each (finding, &own.findings) {
+        for (size_t i = 0; finding->is_grave && i < COUNT_OF(problems); i++) {
+            if (strcmp(finding->note.problem, problems[i]) != 0)
+                continue;
+            struct health_finding *added = vec_push(&out->findings, *finding);
+            added->note.cause = intern_printf("%.0f%% of %s has no names to compare: %s",
+                                              100 * finding->share, title, finding->note.cause);
+            added->spoils_comparison = out->needs_attention = true;
+        }
+    }
+    health_free(&own);
+    vec_sort(&out->findings, compare_findings);
 }
 
 void health_free(struct health *health)

@@ -13,6 +13,7 @@ struct health_finding {
     struct note note;
     double share;  /* of the profile that it touches; negative if that cannot be said */
     bool is_grave; /* worth a mark or a warning where Health is not shown */
+    bool spoils_comparison;
 };
 
 struct health {
@@ -23,4 +24,6 @@ struct health {
 };
 
 void health_assess(const struct selection *selection, struct health *out);
+/* Adds to `out` what keeps one side of a comparison, called `title`, from having names. */
+void health_add_lost_names(const struct selection *side, const char *title, struct health *out);
 void health_free(struct health *health);

@@ -14,6 +14,8 @@ static const char *doubt_about(const struct selection *before, const struct sele
     const struct profile_event *old = selection_event(before), *new = selection_event(after);
     if (has_lost_many(old) || has_lost_many(new))
         return "samples were lost";
+    if (before->profile->lacks_some_calls || after->profile->lacks_some_calls)
+        return "only some calls were timed";
     if (before->profile->throttles || after->profile->throttles)
         return "the kernel throttled the sampling";
     return old->is_user_only != new->is_user_only ? "only one side sampled the kernel" : NULL;

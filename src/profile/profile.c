@@ -367,10 +367,32 @@ static void take_subject(struct profile *profile, const struct batch *batch)
     profile->subject_changes++;
 }
 
+void profile_choose_calls(struct profile *profile, const struct call_choice *choice)
+{
+    if (!choice->function)
+        return;
+    AUTO_FREE struct buf text = {0};
+    buf_printf(&text, "calls of %s", choice->function);
+    if (choice->slower_than) {
+        buf_puts(&text, " that took ");
+        text_add_time(&text, choice->slower_than);
+        buf_puts(&text, " or more");
+    }
+    profile->calls = intern(buf_text(&text));
+    if (choice->covered_percent >= 100)
+        return;
+    profile->lacks_some_calls = true;
+    notes_add(&profile->notes, "calls-in-windows", NULL, "add --all-hits to time every call",
+              "calls of %s were timed in windows that cover %" PRIu64
+              "%% of the time, and the others have no samples",
+              choice->function, choice->covered_percent);
+}
+
 void profile_add_batch(struct profile *profile, const struct batch *batch)
 {
     struct profile_store *store = profile->store;
     take_subject(profile, batch);
+    profile_choose_calls(profile, &batch->call_choice);
     vec_each (place, &batch->locations)
         vec_push(&store->input_locations, locations_add(profile->locations, place));
     spans_take_wakings(profile, batch);

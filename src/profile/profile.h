@@ -76,6 +76,8 @@ struct profile {
     const char *machine, *kernel_release; /* of the last input; NULL if not known */
     const char *subject;                  /* what LABEL_VALUE is the value of; interned, or NULL */
     uint32_t subject_changes;
+    const char *calls;     /* "calls of serve that took 5 ms or more", if it has no other samples */
+    bool lacks_some_calls; /* of those, as they were timed in windows */
     uint64_t throttles;
     note_vec notes;
     struct waits *waits; /* see profile/waits.h */
@@ -128,6 +130,9 @@ uint32_t profile_counterpart(const struct profile *profile, const struct profile
 /* Widens `range` to the edges of the buckets that it touches: the samples that a filter with that
  * range selects are exactly those of the result. */
 struct time_range profile_align_range(const struct profile *profile, struct time_range range);
+
+/* Takes note that the samples are only of those calls, if `choice` has a function. */
+void profile_choose_calls(struct profile *profile, const struct call_choice *choice);
 
 /* It says why the values of the profile's subject cannot be trusted. */
 static inline bool note_is_of_values(const struct note *note)

@@ -261,6 +261,10 @@ struct error *session_end_recording(struct session *session, struct writer_total
 {
     struct writer *writer = session->writer;
     session->writer = NULL;
+    struct record calls = {RECORD_CALL_CHOICE, .cpu = -1,
+                           .call_choice = session_call_choice(session)};
+    if (calls.call_choice.function)
+        writer_add(writer, &calls);
     return writer_close(writer, totals);
 }
 

@@ -211,3 +211,18 @@ void watches_free(struct session *session)
     }
     vec_free(&session->watches);
 }
+
+struct call_choice session_call_choice(const struct session *session)
+{
+    if (!session->options.within.drops_others || !session->watches.count)
+        return (struct call_choice){0};
+    const struct watch *watch = session->watches.items[0];
+    struct call_summary summary = {0};
+    call_tally_read(watch->tally, &summary);
+    double percent = 100 * call_summary_covered(&summary);
+    struct call_choice choice = {watch->probes.items[0]->timed_function,
+                                 session->options.within.slower_than,
+                                 percent >= 100 ? 100 : (uint64_t)MIN(MAX(percent + 0.5, 1), 99)};
+    call_summary_free(&summary);
+    return choice;
+}

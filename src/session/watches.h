@@ -36,3 +36,6 @@ void watches_take_batch(struct session *session, struct batch *batch);
 uint64_t watches_deadline(const struct session *session);
 /* Their jobs and the feed must be gone. */
 void watches_free(struct session *session);
+
+/* Which calls the samples are kept to, for good. Its function is NULL if they are not. */
+struct call_choice session_call_choice(const struct session *session);

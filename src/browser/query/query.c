@@ -215,6 +215,9 @@ void query_run(struct browser *browser)
         !query->health.objects.count) {
         health_free(&query->health);
         health_assess(browser->selection, &query->health);
+        const struct session *other = browser->options->baseline;
+        if (other && session_is_complete(other))
+            health_add_lost_names(browser->baseline, other->title, &query->health);
         query->is_mostly_library =
             !query->own_code && selection_authored_shares(browser->selection).charged > 0.5;
         query->assessed_at = start;

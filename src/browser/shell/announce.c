@@ -25,7 +25,7 @@ static void announce_end(struct shell *shell)
 /* Findings that the user should not have to open Health for. */
 static bool is_urgent(const struct health_finding *finding)
 {
-    return !strcmp(finding->note.problem, "range-error") ||
+    return finding->spoils_comparison || !strcmp(finding->note.problem, "range-error") ||
            text_ends_with(finding->note.problem, "-recording");
 }
 

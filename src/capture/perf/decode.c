@@ -462,10 +462,18 @@ static bool read_own_record(struct decoder *decoder, struct cursor body, struct 
     cursor_take(&body, 2, 8); /* a count and its id */
     if (body.failed || read_coverage(body, out))
         return !body.failed;
-    if (cursor_u64(&body) != COMMAND_LINE_MAGIC)
+    uint64_t magic = cursor_u64(&body);
+    if (magic == COMMAND_LINE_MAGIC) {
+        out->kind = RECORD_COMMAND_LINE;
+        out->command_line = take_name(decoder, &body);
+    } else if (magic == CALL_CHOICE_MAGIC) {
+        out->kind = RECORD_CALL_CHOICE;
+        out->call_choice.slower_than = cursor_u64(&body);
+        out->call_choice.covered_percent = cursor_u64(&body);
+        out->call_choice.function = take_name(decoder, &body);
+    } else {
         return false;
-    out->kind = RECORD_COMMAND_LINE;
-    out->command_line = take_name(decoder, &body);
+    }
     return !body.failed;
 }
 

@@ -268,6 +268,12 @@ void encode_record(const struct encoder *encoder, const struct record *record, s
         start = begin_own_record(out, record, COMMAND_LINE_MAGIC);
         put_name(out, start, record->command_line);
         break;
+    case RECORD_CALL_CHOICE:
+        start = begin_own_record(out, record, CALL_CHOICE_MAGIC);
+        put_u64(out, record->call_choice.slower_than);
+        put_u64(out, record->call_choice.covered_percent);
+        put_name(out, start, record->call_choice.function);
+        break;
     case RECORD_SWITCH:
         start =
             encode_begin(out, PERF_RECORD_SWITCH,

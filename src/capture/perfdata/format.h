@@ -8,6 +8,7 @@
  * details, to READ how much CPU time was sampled, and to LOST_SAMPLES why they are missing. */
 #define OWN_FIELDS_MAGIC UINT64_C(0x31656e696c746f68)   /* "hotline1" */
 #define COMMAND_LINE_MAGIC UINT64_C(0x32656e696c746f68) /* "hotline2" */
+#define CALL_CHOICE_MAGIC UINT64_C(0x33656e696c746f68)  /* "hotline3" */
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 
 enum {

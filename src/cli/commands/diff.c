@@ -140,6 +140,11 @@ static void check_time(const struct diff *diff, double percent, int *status)
 static struct error *check_events(const struct diff_input sides[2])
 {
     const struct selection *old = sides[0].selection, *new = sides[1].selection;
+    for (const struct diff_input *side = sides; side < sides + 2; side++)
+        if (side->session->profile->lacks_some_calls)
+            return error_new("record with --all-hits to compare times: %s has only the calls that "
+                             "were timed in windows",
+                             side->session->title);
     if (!old->total.samples || !new->total.samples || periods_are_comparable(old, new))
         return NULL;
     return error_new(

@@ -10,6 +10,7 @@
 #include "cli/options/perf.h"
 #include "cli/options/source.h"
 #include "cli/options/target.h"
+#include "session/watches.h"
 
 struct top_settings {
     struct display_settings display;
@@ -129,6 +130,8 @@ static struct error *print(struct top_settings *settings)
     target_terminate(session->target);
     ending_release();
     calls_warn_of_limits(session);
+    struct call_choice calls = session_call_choice(session);
+    profile_choose_calls(session->profile, &calls);
     display->filter.event = profile_default_event(session->profile);
     error = session_take_error(session);
     error = error ? display_end_output(&output, error)

@@ -21,6 +21,10 @@ static void add_title(struct buf *out, const struct session *session,
     text_add_safe(out, session->title);
     buf_puts(out, ": ");
     column_add_total(out, selection);
+    if (profile->calls) {
+        buf_puts(out, ", in ");
+        text_add_safe(out, profile->calls);
+    }
     buf_puts(out, selection->with_libraries ? ", charged to own code" : "");
     if (selection_event(selection)->lost) {
         buf_puts(out, ", ");
@@ -117,6 +121,8 @@ static const char *why_no_samples(const struct session *session)
 {
     if (session->options.times.count)
         return "none lies within --time";
+    if (session->profile->calls)
+        return "there was no such call, or none was sampled";
     return vec_any(note, &session->profile->notes, strstr(note->problem, "children"))
                ? "the target only waited, and its children were left out"
                : "the target ran too briefly, or only waited";

@@ -33,11 +33,24 @@ static void drop_left(struct pairing *pairing, struct call_stack *stack,
         pop(pairing, stack, NULL);
 }
 
+static uint64_t hash_registers(const struct call_step *step)
+{
+    struct words regs = step->record->sample.regs;
+    return hash_bytes(regs.data, 8 * regs.count);
+}
+
+/* A goroutine that is preempted on a breakpoint stops there again. */
+static bool is_stopped_again(const struct open_call *call, const struct call_step *step)
+{
+    return step->hit->probe->has_goroutines && call->inner_hits == 1 &&
+           call->registers == hash_registers(step);
+}
+
 static struct open_call *push(struct call_stack *stack, const struct call_step *step)
 {
-    return vec_push(&stack->calls,
-                    {step->frame, step->returns_to, step->record->time, step->record->pid,
-                     step->record->tid, stack->delay, step->cost, .ip = step->ip});
+    return vec_push(&stack->calls, {step->frame, step->returns_to, step->record->time,
+                                    step->record->pid, step->record->tid, stack->delay, step->cost,
+                                    .ip = step->ip, .registers = hash_registers(step)});
 }
 
 static bool may_push(const struct pairing *pairing, const struct call_stack *stack)
@@ -54,6 +67,10 @@ static void enter(struct pairing *pairing, struct call_stack *stack, struct open
     if (same && (same->may_reenter || pairing->watches_returns)) {
         same->may_reenter = false;
         return;
+    }
+    if (same && same->hit && is_stopped_again(same, step)) {
+        hit_free(same->hit);
+        same->hit = NULL;
     }
     if (same)
         pop(pairing, stack, NULL);

@@ -29,6 +29,7 @@ struct open_call {
     uint64_t delay; /* its owner's, as it began */
     uint64_t cost;  /* of its entry */
     uint64_t ip;
+    uint64_t registers; /* a hash of those at its entry */
     unsigned inner_hits;
     struct hit *hit;           /* NULL if it was under way at first */
     struct kept_sample *entry; /* if those are kept */

@@ -112,13 +112,16 @@ struct error *perf_cache_keep(struct object *object)
     if (!file || !file->build_id.size || !object_image_path(object) || elf_file_has_changed(file))
         return NULL;
     AUTO_FREE char *folder = cache_folder();
-    struct error *error = NULL;
-    if (folder && is_own_folder(folder) && !is_cached(&file->build_id)) {
-        AUTO_FREE char *entry = xasprintf("%s/%s", object->path, build_id_text(&file->build_id));
-        AUTO_FREE char *path = xasprintf("%s%s/elf", folder, entry);
-        int code = add_file(object, file, path) ?: add_index_link(&file->build_id, entry);
-        if (code)
-            error = error_errno(code, "cannot keep a copy of %s in %s", object->path, folder);
-    }
-    return error;
+    if (!folder || is_cached(&file->build_id))
+        return NULL;
+    if (!is_own_folder(folder))
+        return path_is_packaged(object->path)
+                   ? NULL
+                   : error_new("cannot keep a copy of %s in %s, which is not yours; set "
+                               "PERF_BUILDID_DIR to a folder that is",
+                               object->path, folder);
+    AUTO_FREE char *entry = xasprintf("%s/%s", object->path, build_id_text(&file->build_id));
+    AUTO_FREE char *path = xasprintf("%s%s/elf", folder, entry);
+    int code = add_file(object, file, path) ?: add_index_link(&file->build_id, entry);
+    return code ? error_errno(code, "cannot keep a copy of %s in %s", object->path, folder) : NULL;
 }

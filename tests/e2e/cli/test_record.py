@@ -108,7 +108,7 @@ def test_the_file_is_private_and_an_old_one_is_kept():
     assert "record -- echo greeting" in header
 
 
-def test_a_recording_outlives_a_rebuild_in_hotline_and_in_perf():
+def test_a_recording_outlives_a_rebuild_in_hotline_and_in_perf(terminal):
     binary = Path(shutil.copy(program(), "prog")).resolve()
     record(binary, "plain", options="-N", path="uncached.data")
     assert not Path(".debug").exists()
@@ -120,6 +120,15 @@ def test_a_recording_outlives_a_rebuild_in_hotline_and_in_perf():
     assert "no names" not in hotline("diff", "perf.data", "perf.data").stderr
     shutil.rmtree(".debug")
     assert "of uncached.data has no names" in hotline("diff", "uncached.data", "perf.data").stderr
+    terminal("diff", "uncached.data", "perf.data").wait_for("of uncached.data has no names")
+
+
+def test_a_cache_in_a_home_that_is_gone_is_told_of(monkeypatch):
+    monkeypatch.setenv("HOME", "/nonexistent")
+    assert "set PERF_BUILDID_DIR" in hotline("record", *command(program(), "plain")).stderr
+    monkeypatch.setenv("PERF_BUILDID_DIR", os.path.abspath("cache"))
+    assert "cannot keep" not in hotline("record", *command(program(), "plain")).stderr
+    assert list(Path("cache").rglob("elf"))
 
 
 @cures("not-cached")

@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 from support import HOTLINE, PROGRAMS, build, cached, parse_folded, run, started, wait_until
-from support.live import tracer_of, unprivileged
+from support.cures import advised, cures
+from support.live import problems, tracer_of, unprivileged
 from support.machine import need
 from support.probes import own_copy, values, watch
 from support.recordings import perf_samples
@@ -144,7 +145,7 @@ def test_goroutines_that_move_and_grow(timer):
         timer.folder))
     summary, _ = timer.calls("main.handle n", program)
     assert sorted(call["values"]["n"] for call in summary["slowest"]) == list(range(20))
-    assert summary["duration"]["p50"] > 1.5 * MS
+    assert summary["duration"]["p50"] > 1.5 * MS and summary["unfinished"] == 0
     assert "a goroutine moves" in timer.run("top", "--stdio", "--within", "main.handle", "--",
                                             program, status=1).stderr
 
@@ -263,6 +264,21 @@ def test_a_limit_that_no_call_reaches_is_told_of(timer):
     done = timer.run("top", "--stdio", "--within", "serve", "--slower-than", "99s", "--",
                      timer.program, "kitchen", 2, status=None)
     assert "lower --slower-than" in done.stderr
+    assert re.search(r"calls of serve that took 99.* or more\n#\n.*no such call", done.stdout)
+
+
+@cures("calls-in-windows")
+def test_a_recording_remembers_that_calls_were_timed_in_windows(timer):
+    def recorded(*options):
+        timer.run("record", "-e", "wall-clock", "--within", "brief", *options, "--", timer.program,
+                  "hot", 5000)
+        return json.loads(timer.run("report", "--format", "json").stdout)
+
+    gate = ["diff", "--stdio", "--fail-slower", 5, "perf.data", "perf.data"]
+    cure = advised(recorded(), "calls-in-windows", "--all-hits")
+    assert "record with --all-hits" in timer.run(*gate, status=1).stderr
+    assert "calls-in-windows" not in problems(recorded(cure))
+    timer.run(*gate)
 
 
 # c->argv[0]->ptr, since Debian's build has no debug data.
