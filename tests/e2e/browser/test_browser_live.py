@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from support import (HOTLINE, build, cached, hotline_json, line_of, perf_record, recording, run,
-                     started, wait_until)
+from support import (HOTLINE, build, cached, hotline_json, line_of, perf_record, perf_recorder,
+                     recording, run, started, wait_until)
 from support.cures import advised, cures
 from support.live import problems
 from support.machine import needs
@@ -255,7 +255,7 @@ def test_choosing_among_events(terminal):
 
 def test_a_pipe_shows_results_while_it_loads(terminal):
     piped = cached("pipe.data", "in many rounds", lambda path: path.write_bytes(run(
-        "perf", "record", "-q", "-N", "--no-bpf-event", "-e", "cpu-clock", "-F", "4000", "-m", "4",
+        *perf_recorder(), "-N", "-e", "cpu-clock", "-F", "4000", "-m", "4",
         "-o", "-", build("known_split.c"), "400", text=False).stdout))
     os.mkfifo("pipe")
     screen = terminal("-c", f"exec {shlex.quote(str(HOTLINE))} report -i - <pipe", program="sh")

@@ -151,6 +151,7 @@ def test_tracepoints_count_every_occurrence():
         ("sched:sched_process_fork", 8)]
 
 
+@needs("root")  # for rings as large as the cure's
 @cures("lost-samples")
 def test_lost_samples_are_counted():
     # While the reader is stopped, the small rings fill.

@@ -110,7 +110,8 @@ def test_the_header_and_health_show_it_until_the_profile_is_zeroed(terminal):
 
 
 @pytest.mark.parametrize("options", [
-    ("-e", "cpu-clock:u"), ("-e", "cpu-clock:k"), ("-e", "page-faults"),
+    ("-e", "cpu-clock:u"), ("-e", "page-faults"),
+    pytest.param(("-e", "cpu-clock:k"), marks=needs("samples of the kernel")),
     ("-F", 8000, "--max-rate", 300, "--call-graph", "none"), ("--sampler", "ptrace"),
     ("--duration", 0.2)], ids=str)
 def test_no_false_alarm_for_a_command(options):

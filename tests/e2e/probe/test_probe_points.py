@@ -126,6 +126,7 @@ def test_cpp_lines_and_overloads_agree_with_gdb(compiler, level):
 @pytest.mark.parametrize("flags", ["-O2", "-O0", "-O2 -fno-pie -no-pie", "-O2 -fuse-ld=mold",
                                    "-O2 -fno-pie -no-pie -fuse-ld=lld"])
 def test_definitions_agree_with_perf(flags):
+    need("tracepoints")  # without tracefs, perf spells types as the oldest kernels do
     program = points("gcc", flags)
     for definition in ["check", "restock key:string",
                        "restock amount k=key:string table->next->size table->label[2]:u8",

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from support import (PROGRAMS, build, cached, hotline, hotline_folded, hotline_json, line_of, run,
-                     shares)
+from support import (PROGRAMS, build, cached, hotline, hotline_folded, hotline_json, line_of,
+                     perf_recorder, run, shares)
 from support.cures import cures
 from support.screens import in_order, open_loaded, wait_selected, write_config, write_folded
 
@@ -36,7 +36,7 @@ def program_of(language):
 def recorded(language="g++"):
     program = program_of(language)
     return cached("ledger.data", program, lambda path: run(
-        "perf", "record", "-q", "-N", "--no-bpf-event", "-e", "cpu-clock", "-F", 1000,
+        *perf_recorder(), "-N", "-e", "cpu-clock", "-F", 1000,
         "--call-graph", "dwarf", "-o", path, "--", program, 900))
 
 

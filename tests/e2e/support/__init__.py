@@ -116,10 +116,18 @@ def line_of(source, marker):
     return number
 
 
+def perf_recorder():
+    """The start of a command that records with perf, as far as this user may."""
+    from support.machine import FACTS, need  # which needs this module
+    need("perf events")
+    own_part = ["--all-user", "--user-callchains"] if FACTS["samples of the kernel"]() else []
+    return ["perf", "record", "-q", "--no-bpf-event", *own_part]
+
+
 def perf_record(path, *arguments):
     """Records with perf: `arguments` are its options and then the command."""
     event = [] if "-e" in arguments else ["-e", "cpu-clock"]
-    run("perf", "record", "-q", "-N", "--no-bpf-event", *event, "-o", path, *arguments)
+    run(*perf_recorder(), "-N", *event, "-o", path, *arguments)
     return path
 
 

@@ -86,6 +86,12 @@ def perf_events():
     return refusal(build("can_open.c"), "clock")
 
 
+@fact("samples of the kernel")
+def kernel_samples():
+    if os.geteuid() != 0 and (level := sysctl("perf_event_paranoid")) > 1:
+        return f"this is user {os.geteuid()}, and kernel.perf_event_paranoid is {level}"
+
+
 @fact("tracepoints")
 def tracepoints():
     event = "events/sched/sched_process_fork/id"

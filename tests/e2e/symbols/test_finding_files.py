@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from support import (HOTLINE, PROGRAMS, TIMEOUT, build, hotline, hotline_folded, hotline_json,
-                     perf_record, run, shares, started, wait_until)
+                     perf_record, perf_recorder, run, shares, started, wait_until)
 from support.live import HOTLINE_PID
 from support.machine import need, needs
 
@@ -252,7 +252,7 @@ def test_a_jit_map_is_read_as_it_grows():
 
 
 def test_a_jit_map_must_be_a_plain_file_of_a_trusted_user():
-    done = run("perf", "record", "-q", "-N", "--no-bpf-event", "-e", "cpu-clock", "-F", "500",
+    done = run(*perf_recorder(), "-N", "-e", "cpu-clock", "-F", "500",
                "-o", "perf.data", "--", build("names/jit.c"), "no-map")
     Path("listing").write_text(done.stdout)
 

@@ -204,11 +204,12 @@ def test_folded_code_that_is_called_through_a_pointer():
 
 @cures("folded-code")
 def test_functions_that_rustc_has_merged(monkeypatch):
+    keep = "unsafe {{ std::ptr::read_volatile(&{}) }}".format
     Path("sums.rs").write_text("".join(
-        f"#[inline(never)] pub fn {name}(n: u64) {{ for i in 0..n {{ std::hint::black_box(i); }} }}"
+        f"#[inline(never)] pub fn {name}(n: u64) {{ for i in 0..n {{ {keep('i')}; }} }}"
         for name in ("one", "two")))
     Path("same.rs").write_text(
-        "fn main() { for f in std::hint::black_box([sums::one, sums::two]) { f(100_000_000) } }")
+        f"fn main() {{ for f in {keep('[sums::one, sums::two]')} {{ f(100_000_000) }} }}")
 
     def sampled(*flags):
         run("rustc", "-O", *flags, "--crate-type=rlib", "sums.rs")

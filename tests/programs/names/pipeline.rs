@@ -1,5 +1,5 @@
 // Several closures on one line, inlined and not, and a generic function with two instances.
-use std::hint::black_box;
+fn black_box<T: Copy>(value: T) -> T { unsafe { std::ptr::read_volatile(&value) } } // Rust 1.63 lacks it
 
 #[inline(never)]
 fn apply<F: Fn(u64) -> u64>(step: F, value: u64) -> u64 { step(step(value)) }

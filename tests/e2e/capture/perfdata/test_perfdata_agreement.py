@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from support import (build, hotline, hotline_folded, hotline_json, perf_record, recording, run,
-                     started, wait_until)
+from support import (build, hotline, hotline_folded, hotline_json, perf_record, perf_recorder,
+                     recording, run, started, wait_until)
 from support.machine import shared
 from support.recordings import parse_sample, perf_samples, tally
 
@@ -57,7 +57,7 @@ def test_perfs_ways_of_recording(program, options):
 
 @pytest.mark.parametrize("options", [[], ["-z"]])
 def test_a_pipe_straight_from_perf(program, options):
-    piped = run("perf", "record", "-q", "--no-bpf-event", "-e", "cpu-clock", "-F", "3000", "-g",
+    piped = run(*perf_recorder(), "-e", "cpu-clock", "-F", "3000", "-g",
                 *options, "-o", "-", program, "40", text=False).stdout
     Path("saved").write_bytes(piped)
     assert_agreement("saved")
@@ -77,7 +77,7 @@ def test_forks_and_execs_agree_down_to_the_address(program):
 
 
 def test_a_killed_perf_leaves_its_samples(program):
-    with started("perf", "record", "-q", "--no-bpf-event", "-e", "cpu-clock", "-F", "3000", "-m",
+    with started(*perf_recorder(), "-e", "cpu-clock", "-F", "3000", "-m",
                  "4", "-o", "killed", program, "100000", stderr=subprocess.DEVNULL,
                  start_new_session=True) as perf:
         try:
