@@ -92,7 +92,8 @@ enum key_scope {
     X(ACT_UNFOLD_ALL, "unfold-all", IN_ROWS, "E", "Unfold everything")                             \
     X(ACT_FOLD_ALL, "fold-all", IN_PROFILE, "C", "Fold everything; show the whole flame")          \
     X(ACT_REVERSE, "reverse", IN_PROFILE, "r", "Callers or callees")                               \
-    X(ACT_ORDER, "order", IN_ROWS | IN_PROCESSES, "o", "Order by self or total")                   \
+    X(ACT_ORDER, "order", IN_ROWS | IN_PROCESSES, "o",                                             \
+      "Order by self or total; processes by the next column")                                      \
     X(ACT_GROUP, "group", IN_ROWS, "s", "Group by function, line, file, object, thread or CPU")    \
     X(ACT_RECURSION, "recursion", IN_PROFILE, "R", "Fold direct recursion")                        \
     X(ACT_START_UP, "start-up", IN_PROFILE, "S", "Show or fold the frames that start a thread")    \

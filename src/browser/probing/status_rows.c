@@ -96,4 +96,7 @@ void shown_probe_draw_method(const struct shown_probe *shown, struct pen *pen)
     if (!status.takes_turns && shown->watch->state == WATCH_ARMED)
         pen_printf(pen, SET_DIM, "; %s %s", keymap_key_name(shown->keymap, ACT_ALL_HITS),
                    shown->all_hits ? "samples" : "takes every hit");
+    static const char weighing[] = ". A hit stands for the time before it";
+    if (status.is_sampled && !shown->probe->timing && pen_room(pen) >= (int)sizeof weighing)
+        pen_text(pen, SET_DIM, weighing);
 }

@@ -20,10 +20,11 @@ static void show(struct browser *browser)
 
 static void show_once_sampled(struct error *error, void *browser)
 {
-    if (error)
-        browser_complain(browser, error_wrap(error, "Cannot sample page faults"));
-    else
-        show(browser);
+    if (!error)
+        return show(browser);
+    AUTO_FREE char *text = error_text(error);
+    browser_complain(browser, error_new("Memory growth cannot be sampled: %s", text));
+    error_free(error);
 }
 
 void growth_toggle(struct view *view)

@@ -282,7 +282,10 @@ static void find_readable(struct picker *picker)
 
 static void add_command(const struct picker *picker, struct buf *out)
 {
-    command_line_add(picker->object, text_of(picker), picker->view.browser->session->target, out);
+    const struct session *session = picker->view.browser->session;
+    bool is_gone =
+        session->has_ended && session->target && target_scope(session->target)->is_command;
+    command_line_add(picker->object, text_of(picker), is_gone ? NULL : session->target, out);
 }
 
 static void copy_command(struct picker *picker)
