@@ -156,6 +156,8 @@ def elapsed_recordings():
     own = pd.Recording(event(1, "wall-clock"))
     own.add_with_trailer(read, struct.pack("<iiQQ8s", 100, 100, 0, 1, b"hotline2") +
                          pd.c_string("db: idle"))
+    own.add_with_trailer(read, struct.pack("<iiQQ8sQQ", 0, 0, 0, 1, b"hotline3", 5000, 40) +
+                         pd.c_string("serve"))
     for flags, state in enumerate(("running", "lock", "ready", "sleep")):
         parts = [(1, struct.pack("<QQ4I", 100 * flags, 100 * flags + 100, 1, flags, 101, 101)),
                  (2, pd.c_string(f"state\0{state}")), (3, own.words([100, *chain]))]
