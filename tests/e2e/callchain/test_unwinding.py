@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support import PROGRAMS, cached, hotline, hotline_folded, perf_record, run
+from support import LARGE_RINGS, PROGRAMS, cached, hotline, hotline_folded, perf_record, run
 from support.machine import needs, sysctl
 from support.stacks import (FRAME_POINTERS, command, gdb_spinning, outline, problems, program,
                             record, spinning, user_stacks)
@@ -18,7 +18,7 @@ LONG = {"microseconds": 200000}
 
 
 def perf(binary, call_graph, *scenes, **timing):
-    return perf_record("perf.data", "-e", "cpu-clock:u", "-F", "4000", "-m", "8M", "--call-graph",
+    return perf_record("perf.data", "-e", "cpu-clock:u", "-F", "4000", *LARGE_RINGS, "--call-graph",
                        call_graph, "--", *command(binary, *scenes, **timing))
 
 

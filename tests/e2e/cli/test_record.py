@@ -11,7 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from support import HOTLINE, TIMEOUT, hotline, hotline_json, perf_record, run, started, wait_until
+from support import (HOTLINE, LARGE_RINGS, TIMEOUT, hotline, hotline_json, perf_record, run,
+                     started, wait_until)
 from support.cures import cures
 from support.stacks import FRAME_POINTERS, command, outline, program, record, spinning
 
@@ -65,7 +66,7 @@ def test_perf_annotate_agrees_on_a_recording():
 
 def test_files_are_twenty_times_smaller_than_perfs():
     ours = record(program(), "plain", microseconds=100000)
-    theirs = perf_record("theirs.data", "-e", "cpu-clock:u", "-F", "4000", "-m", "8M",
+    theirs = perf_record("theirs.data", "-e", "cpu-clock:u", "-F", "4000", *LARGE_RINGS,
                          "--call-graph", "dwarf", "--",
                          *command(program(), "plain", microseconds=100000))
     assert (20 * os.path.getsize(ours) / sample_count(ours)

@@ -14,6 +14,8 @@ PROGRAMS = ROOT / "tests/programs"
 CACHE = ROOT / "build/test-cache"
 SANITIZER_STATUS = 99
 TIMEOUT = 120
+# For perf. An ordinary user may lock too little memory for them.
+LARGE_RINGS = ["-m", "8M"] if os.geteuid() == 0 else []
 
 
 def run(*command, status=0, **options):
