@@ -69,7 +69,7 @@ def test_only_the_authors_lines_are_left(terminal, language, suffix, prefix):
     assert set(re.findall(r"(\S+):\d+ ", shown)) == {f"ledger.{suffix}"}
 
     screen.press("O", "3")
-    screen.wait_for(in_order(r"- \[start-up\]", rf"─ - ({prefix}main|work)\b"))
+    screen.wait_for(in_order(r"- \[start-up\]", rf" - ({prefix}main|work)\b"))
 
 
 def test_stacks_lose_their_library_frames_and_no_weight():
