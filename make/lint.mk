@@ -1,7 +1,7 @@
 # Static checks. `make format` mends what the first of them finds.
 # The profiled test programs are left alone: their layout and odd code are what the tests measure.
 
-LINT_PACKAGES := clang clang-format clang-tidy flake8 mypy libcmocka-dev
+LINT_PACKAGES := clang clang-format clang-tidy flake8 mypy libcmocka-dev libstb-dev
 LINTED_C = $(shell find src tests tools bench examples -name '*.[ch]' -not -path 'tests/*programs/*')
 # The guest's module compiles only inside a kernel's build.
 COMPILED_C = $(filter-out tests/kernel/%,$(filter %.c,$(LINTED_C)))
