@@ -17,6 +17,7 @@ enum { ROUNDS = 101, RING_BYTES = 64 << 10 };
  * steps that of the other, which must not be one that does nothing. */
 extern const char timed_stepped[], timed_emulated[], timed_return[];
 __asm__(".text\n.balign 16\n"
+        ".globl timed_stepped, timed_emulated, timed_return\n" /* or -flto loses them */
         "timed_stepped:\n"
 #if defined(__x86_64__)
         "mov %rdi, %rax\n"
