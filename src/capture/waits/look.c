@@ -215,13 +215,3 @@ bool look_at_thread(struct looker *looker, struct observed_thread *thread,
     }
     return is_new || sample->ip.v || (reading->kind == READING_WOKEN && last != READING_WOKEN);
 }
-
-/* It has then left a CPU as often as it has been given one. */
-bool look_for_queued(struct observed_thread *thread)
-{
-    struct thread_standing standing = thread->standing;
-    if (standing.sleeps + standing.preemptions < thread->times.turns &&
-        thread_files_standing(&thread->files, &standing))
-        return false;
-    return standing.sleeps + standing.preemptions == thread->times.turns;
-}

@@ -29,7 +29,5 @@ static inline bool is_long_wait(const struct observed_thread *thread, uint64_t n
  * gets any stack, which is valid until the next look. */
 bool look_at_thread(struct looker *looker, struct observed_thread *thread,
                     struct sample_record *sample);
-/* For a thread that has just been found runnable: whether it has no CPU. */
-bool look_for_queued(struct observed_thread *thread);
 /* For a reading that is to be reported: a mutex changes hands while others go on waiting. */
 void look_for_holder(const struct looker *looker, struct observed_thread *thread);

@@ -15,9 +15,13 @@
 #define REPORT_INTERVAL (100 * NS_PER_MS) /* of a thread without news */
 #define QUIET_INTERVAL (20 * NS_PER_MS)   /* while all threads are in long waits */
 #define LONG_WAIT_LOOK NS_PER_MS          /* how often one of those is looked at */
+/* A thread that is preempted after less than this was mostly in a call that woke another. */
+#define BRIEF_TURN (500 * NS_PER_US)
+#define MISPLACED_MIN (200 * NS_PER_MS) /* that is worth a note */
 
 enum {
     REST_PER_WORK = 9,
+    BRIEF_TURNS_MIN = 3,      /* between two looks; fewer may be chance */
     NEW_IDS_MAX = 32,         /* for a round, where the source reports new threads too */
     NEW_IDS_ALONE_MAX = 4096, /* and where it does not */
 };
@@ -52,8 +56,8 @@ struct observer {
     struct looker *looker;
     struct wait_labeller labeller;
     struct scheduler_trace *trace;
-    uint64_t round_due; /* when the round was to begin */
-    bool has_tried_wakings, has_noted_bursts, has_noted_refusal;
+    bool has_tried_wakings, has_noted_bursts, has_noted_refusal, has_noted_misplaced;
+    uint64_t misplaced;    /* ready time after brief turns, without a trace to place it */
     size_t next_long_wait; /* in the roster's list */
     uint64_t long_waits_paid_at;
     unsigned short random[3];
@@ -67,7 +71,7 @@ static void add_note(struct observer *observer, const char *problem, const char 
     pthread_mutex_unlock(&observer->lock);
 }
 
-/* Without the rights, ready time is placed less well, and that is all. */
+/* Without the rights, ready time is placed less well; see count_misplaced(). */
 static void open_trace(struct observer *observer, bool is_waiting)
 {
     const struct scope *whole = observer->scope;
@@ -113,26 +117,6 @@ static void push(struct observer *observer, struct record *record, struct attach
                       record->event == OBSERVED_WAKING ? scheduler_trace_attr() : look_attr());
 }
 
-/* Only those that end a wait which has been seen are of use. `leaving` is a thread whose wait has
- * just been found to be over, or NULL. */
-static void keep_switch(struct observed_thread *thread, const struct record *record)
-{
-    struct sample_record *sample = &thread->left_at.sample;
-    thread->left_at = *record;
-    buf_truncate(&thread->left_with, 0);
-    buf_add(&thread->left_with, sample->regs.data, 8 * sample->regs.count);
-    buf_add(&thread->left_with, sample->chain.data, 8 * sample->chain.count);
-    if (sample->stack.size)
-        buf_add(&thread->left_with, sample->stack.data, sample->stack.size);
-    sample->regs.data = (const uint8_t *)thread->left_with.data;
-    sample->chain.data = sample->regs.data + 8 * sample->regs.count;
-    sample->stack.data = sample->chain.data + 8 * sample->chain.count;
-    /* The scheduler's own frames say nothing. */
-    sample->ip.v = word_at(sample->chain.data, 1);
-    thread->left_at.cpumode = PERF_RECORD_MISC_USER;
-    sample->was_queued = true;
-}
-
 /* Only a waking that ends a wait which has been seen is of use. `leaving` is a thread whose wait
  * has just been found to be over, or NULL. */
 static void read_trace(struct observer *observer, const struct observed_thread *leaving)
@@ -147,27 +131,34 @@ static void read_trace(struct observer *observer, const struct observed_thread *
             observed_threads_find(&observer->roster.threads, is_waking ? waking.woken : record.tid);
         if (thread && is_waking && (*thread == leaving || (*thread)->waits_since))
             push(observer, &record, &waking.attachment, sizeof waking);
-        if (thread && !is_waking && record.sample.regs.count && record.sample.chain.count > 1)
-            keep_switch(*thread, &record);
+        if (thread && !is_waking)
+            queueing_follow(&(*thread)->queueing, &record,
+                            scheduler_trace_whole_since(observer->trace), observer->random);
     }
 }
 
-/* A thread without a CPU is where it last left one. One that left it for this very round is not
- * counted. */
-static void push_queued(struct observer *observer, struct observed_thread *thread)
+/* `ready` is how long it has waited for a CPU since the last look. */
+static void push_queued(struct observer *observer, struct observed_thread *thread, uint64_t ready)
 {
-    if (scheduler_trace_coverage(observer->trace, OBSERVED_SWITCH, thread->looked_at) !=
-            TRACED_ALL ||
-        !look_for_queued(thread))
-        return;
-    read_trace(observer, NULL);
-    struct record record = thread->left_at;
-    if (record.time >= observer->round_due ||
-        scheduler_trace_coverage(observer->trace, OBSERVED_SWITCH, record.time) != TRACED_ALL)
-        return;
-    record.time = thread->looked_at;
-    record.sample.period = thread->looked_at - thread->reading.previous;
-    record_queue_push(observer->queue, &record, scheduler_trace_attr());
+    bool is_whole = scheduler_trace_coverage(observer->trace, OBSERVED_SWITCH,
+                                             thread->reading.previous) == TRACED_ALL;
+    struct record drawn[QUEUE_CAUSES];
+    size_t count = queueing_draw(&thread->queueing, ready, is_whole, observer->random, drawn);
+    for (size_t i = 0; i < count; i++) {
+        drawn[i].time = thread->looked_at;
+        record_queue_push(observer->queue, &drawn[i], scheduler_trace_attr());
+    }
+}
+
+/* Without a trace, ready time goes where the thread was seen running. That is right if a tick
+ * preempted it, but not if the thread that it woke did. */
+static void count_misplaced(struct observer *observer, uint64_t preemptions, uint64_t running,
+                            uint64_t ready)
+{
+    if (observer->options.traces_switches && preemptions >= BRIEF_TURNS_MIN &&
+        running / preemptions < BRIEF_TURN &&
+        scheduler_trace_coverage(observer->trace, OBSERVED_SWITCH, 0) == TRACED_NONE)
+        observer->misplaced += ready;
 }
 
 static void push_mappings(struct observer *observer, const struct observed_thread *thread)
@@ -197,13 +188,20 @@ static void observe(struct observer *observer, struct observed_thread *thread, b
                             .cpumode = PERF_RECORD_MISC_USER};
     struct thread_standing before = thread->standing;
     bool was_waiting = thread->waits_since;
+    struct thread_times times = thread->times;
     bool has_news = look_at_thread(observer->looker, thread, &record.sample);
     record.time = thread->looked_at;
     struct thread_reading *reading = &thread->reading;
+    uint64_t ready = thread->times.ready - MIN(times.ready, thread->times.ready);
     if (was_waiting && reading->kind != READING_SAME_WAIT)
         read_trace(observer, thread);
-    if (reading->previous && (reading->kind == READING_RUNNABLE || reading->kind == READING_WOKEN))
-        push_queued(observer, thread);
+    else if (ready)
+        read_trace(observer, NULL);
+    if (ready)
+        push_queued(observer, thread, ready);
+    if (reading->previous)
+        count_misplaced(observer, thread->standing.preemptions - before.preemptions,
+                        thread->times.running - times.running, ready);
     if (!has_news && !must_report && record.time - thread->reported_at < REPORT_INTERVAL)
         return;
     if (observer->options.reports_mappings && record.sample.ip.v)
@@ -264,6 +262,13 @@ static void note_limits(struct observer *observer)
             "run with sudo, or if the process is yours, 'sudo sysctl kernel.yama.ptrace_scope=0'",
             "some waits have no stack and no state, since this user may not read their threads");
     observer->has_noted_refusal = observer->looker->refusal;
+    uint64_t lasted = clock_read(CLOCK_BOOTTIME) - observer->attached_at;
+    if (observer->has_noted_misplaced || observer->misplaced < MAX(MISPLACED_MIN, lasted / 20))
+        return;
+    add_note(observer, "ready-misplaced", "run with sudo, or come closer with --sampler ptrace",
+             "threads often lose their CPU to one that they wake, and that ready time is shown "
+             "where they ran, not in the call that woke it");
+    observer->has_noted_misplaced = true;
 }
 
 /* Threads in long waits take turns. Returns whether there is any other. */
@@ -298,7 +303,6 @@ static bool look_around(struct observer *observer, bool is_last)
 
 static void sleep_until(struct observer *observer, uint64_t deadline)
 {
-    observer->round_due = deadline;
     struct pollfd asked = {record_queue_fd(observer->queue), POLLIN, 0};
     for (uint64_t now; (now = clock_now()) < deadline && !observer->should_stop;) {
         /* The reader asks before it takes an exit, which closes that thread's account. */

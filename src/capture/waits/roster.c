@@ -96,7 +96,7 @@ static bool forget(struct roster *roster, struct observed_thread *thread)
     }
     observed_threads_remove(&roster->threads, thread->files.tid);
     thread_files_close(&thread->files, 0);
-    buf_free(&thread->left_with);
+    queueing_free(&thread->queueing);
     free(thread);
     return false;
 }

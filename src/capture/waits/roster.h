@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "capture/target/mappings.h"
+#include "capture/waits/queueing.h"
 #include "capture/waits/reading.h"
 #include "capture/waits/thread_files.h"
 
@@ -17,8 +18,7 @@ struct observed_thread {
     uint64_t waits_since; /* 0 unless it waits */
     bool was_preempted;   /* and has not run since */
     bool needs_larger_copy;
-    struct record left_at; /* the last sample at which it left its CPU, which points into... */
-    struct buf left_with;  /* ...this */
+    struct queueing queueing;
 };
 
 struct observed_process {

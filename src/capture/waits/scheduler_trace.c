@@ -60,6 +60,7 @@ static struct error *choose_event(enum observation kind, struct perf_event_attr 
     attr->config = config;
     /* The kernel's part of a waking tells a timer from another interrupt. */
     attr->exclude_callchain_kernel = kind == OBSERVED_SWITCH;
+    attr->context_switch = kind == OBSERVED_SWITCH;
     return error;
 }
 
@@ -92,6 +93,11 @@ enum trace_coverage scheduler_trace_coverage(const struct scheduler_trace *trace
                                         : TRACED_ALL;
 }
 
+uint64_t scheduler_trace_whole_since(const struct scheduler_trace *trace)
+{
+    return trace->whole_since;
+}
+
 void scheduler_trace_refresh(struct scheduler_trace *trace)
 {
     if (trace->collector)
@@ -101,6 +107,8 @@ void scheduler_trace_refresh(struct scheduler_trace *trace)
 bool scheduler_trace_next(struct scheduler_trace *trace, struct record *sample)
 {
     while (trace->collector && collector_next(trace->collector, sample)) {
+        if (sample->kind == RECORD_SWITCH)
+            return true;
         uint64_t count = sample->kind == RECORD_LOST ? MIN(sample->lost, LOSSES_PAID_MAX) : 1;
         trace->paid_at = MAX(trace->paid_at, sample->time) + count * TIME_PER_SAMPLE;
         if (sample->kind == RECORD_SAMPLE)

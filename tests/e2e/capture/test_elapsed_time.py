@@ -1,5 +1,6 @@
 """wall-clock and off-cpu, on a program that times its own functions."""
 import json
+import os
 import shutil
 import subprocess
 
@@ -33,6 +34,22 @@ def test_each_function_gets_its_time_and_its_state(level, refused):
         waited = sum(row["total"] for row in rows if row["symbol"] == function
                      and row["state"] not in ("running", "ready", "stopped"))
         assert time_of(rows, symbol=function, state=state) > 0.8 * waited > 0, function
+
+
+@needs("root")
+@needs("user-only sampling without root")
+@cures("ready-misplaced")
+def test_a_thread_that_is_preempted_by_its_own_write_waits_in_that_write():
+    with unprivileged() as user:
+        words = ["top", "-e", "wall-clock", "--format", "json", "-s", "tid,sym", "--", "taskset",
+                 "-c", max(os.sched_getaffinity(0)), user.share(timed()), 2, "pipe"]
+        limited = json.loads(run(*user.launcher(), user.hotline, *words).stdout)
+        done = hotline(*words)
+    whole, own = json.loads(done.stdout), own_times(done.stderr)
+    assert advised(limited, "ready-misplaced", "sudo") and "ready-misplaced" not in problems(whole)
+    for tid in {tid for tid, _ in own}:
+        assert time_of(whole["rows"], tid=tid, symbol="send_byte") == pytest.approx(
+            own[tid, "send_byte"], abs=0.15 * own[tid, "lifetime"])
 
 
 @needs("attaching without root")
