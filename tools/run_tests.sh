@@ -18,5 +18,7 @@ fi
 echo "Running these again, alone:"
 printf '  %s\n' "${failed[@]}"
 # Tests share recordings, and the one that failed may have been made in the busy moment.
-find build/test-cache -name '*.data' -printf '%h\0' | xargs -0 rm -rf
+for entry in build/test-cache/*/; do
+    [ -z "$(find "$entry" -name '*.data' -print -quit)" ] || rm -rf "$entry"
+done
 "$python" -m pytest -q "${failed[@]}"
