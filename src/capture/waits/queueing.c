@@ -4,22 +4,20 @@
 
 #define TIME_PER_SAMPLE NS_PER_MS
 
-static void keep(struct leaving *leaving, const struct record *record)
+static struct kept_sample *keep_leaving(const struct record *record)
 {
-    struct sample_record *sample = &leaving->record.sample;
-    leaving->record = *record;
-    buf_truncate(&leaving->bytes, 0);
-    buf_add(&leaving->bytes, sample->regs.data, 8 * sample->regs.count);
-    buf_add(&leaving->bytes, sample->chain.data, 8 * sample->chain.count);
-    if (sample->stack.size)
-        buf_add(&leaving->bytes, sample->stack.data, sample->stack.size);
-    sample->regs.data = (const uint8_t *)leaving->bytes.data;
-    sample->chain.data = sample->regs.data + 8 * sample->regs.count;
-    sample->stack.data = sample->chain.data + 8 * sample->chain.count;
+    struct kept_sample *kept = sample_keep(record);
     /* The scheduler's own frames say nothing. */
-    sample->ip.v = word_at(sample->chain.data, 1);
-    leaving->record.cpumode = PERF_RECORD_MISC_USER;
-    sample->was_queued = true;
+    kept->record.sample.ip.v = word_at(record->sample.chain.data, 1);
+    kept->record.cpumode = PERF_RECORD_MISC_USER;
+    kept->record.sample.was_queued = true;
+    return kept;
+}
+
+static void replace(struct kept_sample **place, struct kept_sample *sample)
+{
+    free(*place);
+    *place = sample;
 }
 
 static bool is_drawn(uint64_t part, uint64_t whole, unsigned short random[3])
@@ -30,12 +28,11 @@ static bool is_drawn(uint64_t part, uint64_t whole, unsigned short random[3])
 static void come_back(struct queueing *queueing, uint64_t time, unsigned short random[3])
 {
     enum queue_cause cause = queueing->is_preempted ? QUEUED_BY_PREEMPTION : QUEUED_BY_WAKING;
-    uint64_t weight = queueing->is_preempted ? time - queueing->last.record.time : 1;
+    uint64_t weight = queueing->is_preempted ? time - queueing->leaving->record.time : 1;
     queueing->weights[cause] += weight;
     if (is_drawn(weight, queueing->weights[cause], random)) {
-        struct leaving spare = queueing->drawn[cause];
-        queueing->drawn[cause] = queueing->last;
-        queueing->last = spare;
+        replace(&queueing->drawn[cause], queueing->leaving);
+        queueing->leaving = NULL;
     }
 }
 
@@ -44,15 +41,15 @@ void queueing_follow(struct queueing *queueing, const struct record *record, uin
 {
     if (record->kind == RECORD_SAMPLE) {
         if (record->sample.regs.count && record->sample.chain.count > 1)
-            keep(&queueing->last, record);
+            replace(&queueing->leaving, keep_leaving(record));
     } else if (record->switched.is_out) {
         queueing->is_preempted = record->switched.is_preempted;
     } else {
-        if (queueing->last.record.time > whole_since)
+        if (queueing->leaving && queueing->leaving->record.time > whole_since)
             come_back(queueing, record->time, random);
         else
             queueing->has_gap = true;
-        queueing->last.record.time = 0;
+        replace(&queueing->leaving, NULL);
     }
 }
 
@@ -67,7 +64,7 @@ size_t queueing_draw(struct queueing *queueing, uint64_t ready, bool is_whole,
     for (enum queue_cause cause = 0; cause < QUEUE_CAUSES; cause++) {
         if (is_whole && queueing->weights[cause] &&
             is_drawn(times[cause], TIME_PER_SAMPLE, random)) {
-            out[count] = queueing->drawn[cause].record;
+            out[count] = queueing->drawn[cause]->record;
             out[count++].sample.period = MAX(times[cause], TIME_PER_SAMPLE);
         }
         queueing->weights[cause] = 0;
@@ -79,7 +76,7 @@ size_t queueing_draw(struct queueing *queueing, uint64_t ready, bool is_whole,
 
 void queueing_free(struct queueing *queueing)
 {
-    buf_free(&queueing->last.bytes);
+    free(queueing->leaving);
     for (enum queue_cause cause = 0; cause < QUEUE_CAUSES; cause++)
-        buf_free(&queueing->drawn[cause].bytes);
+        free(queueing->drawn[cause]);
 }

@@ -3,22 +3,15 @@
  * is often over before a look is. Times are in nanoseconds. The observer's thread. */
 #pragma once
 
-#include "base/buf.h"
-#include "capture/record.h"
-
-/* A sample at which the thread left its CPU. */
-struct leaving {
-    struct record record; /* its time is 0 if there is none */
-    struct buf bytes;     /* what that points to */
-};
+#include "capture/record_copy.h"
 
 enum queue_cause { QUEUED_BY_PREEMPTION, QUEUED_BY_WAKING, QUEUE_CAUSES };
 
 struct queueing {
-    struct leaving last;
+    struct kept_sample *leaving; /* where it left its CPU, until it comes back; or NULL */
     bool is_preempted;
     /* Since the last look. Of each cause's leavings, one is drawn by weight. */
-    struct leaving drawn[QUEUE_CAUSES];
+    struct kept_sample *drawn[QUEUE_CAUSES];
     uint64_t weights[QUEUE_CAUSES]; /* a time for preemptions, and a count for wakings */
     bool has_gap;                   /* it came back from a leaving that was not traced */
     uint64_t ahead;                 /* preempted time that the kernel's sum did not have yet */
