@@ -95,7 +95,7 @@ static uint64_t system_cpu_time(const struct scope *scope)
             isdigit((unsigned char)line[3]) && scope_has_cpu(scope, cpu))
             ticks += user + nice + system + irq + softirq;
     }
-    return ticks * (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+    return ticks * procfs_tick();
 }
 
 /* Interned; NULL if the kernel does not say. */

@@ -59,6 +59,11 @@ bool procfs_read(struct buf *out, const char *format, ...)
     return was_read;
 }
 
+uint64_t procfs_tick(void)
+{
+    return NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+}
+
 static bool parse_status(const char *text, struct task_status *out)
 {
     /* The name may hold spaces and parentheses, but nothing after it does. */
@@ -69,7 +74,7 @@ static bool parse_status(const char *text, struct task_status *out)
     char *at = (char *)close + 3;
     for (size_t i = STAT_PARENT; i <= STAT_CPU; i++)
         fields[i] = strtoull(at, &at, 10);
-    uint64_t step = NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+    uint64_t step = procfs_tick();
     *out = (struct task_status){
         .state = close[2],
         .parent = (pid_t)fields[STAT_PARENT],

@@ -66,6 +66,9 @@ void procfs_list_children(pid_t pid, pid_vec *out);
 /* Adds the children of those in `pids`, and theirs, if their `started` is at least `since`. */
 void procfs_add_descendants(pid_vec *pids, uint64_t since);
 
+/* The nanoseconds in one tick, to which /proc rounds its times down. */
+uint64_t procfs_tick(void);
+
 /* Parses a list such as "0,2-3" into ordered, distinct numbers. */
 bool cpus_parse(const char *text, u32_vec *out);
 void cpus_list_online(u32_vec *out);

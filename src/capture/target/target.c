@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/intern.h"
 #include "base/nearest.h"
 #include "base/text.h"
@@ -136,8 +135,7 @@ static void add_descendants(struct target *target, bool takes_them)
     AUTO_FREE pid_vec descendants = {0};
     /* /proc rounds the start of a process down to a tick. */
     if (takes_them)
-        target->scope.tree_listed =
-            clock_read(CLOCK_BOOTTIME) - NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+        target->scope.tree_listed = clock_read(CLOCK_BOOTTIME) - procfs_tick();
     list_descendants(&target->scope, &descendants);
     vec_each (pid, &descendants) {
         if (procfs_is_foreign(*pid))
