@@ -10,11 +10,8 @@ bool growth_is_shown(const struct browser *browser)
 
 static void show(struct browser *browser)
 {
-    struct query *query = browser->query;
-    query->event_before_growth = query->event;
-    query->event = session_growth_event(browser->session);
-    query->has_chosen_event = true;
-    query_changed(browser);
+    browser->query->event_before_growth = browser->query->event;
+    query_choose_event(browser, session_growth_event(browser->session));
     browser_show(browser, ACT_LINES);
 }
 
